@@ -1,0 +1,39 @@
+PYTHON ?= python3
+PORT ?= 5000
+BIN := $(CURDIR)/.venv/bin
+
+export PATH := $(BIN):$(PATH)
+export MLFLOW_DISABLE_TELEMETRY := true
+
+.PHONY: repro experiments ui test lint lock setup
+
+repro: setup
+	"$(BIN)/dvc" repro
+
+experiments: setup
+	@"$(BIN)/dvc" exp show --only-changed --drop 'Created|.*/[^:]*$$|.*test_.*' --keep '.*validation_.*'
+
+ui: setup
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false "$(BIN)/mlflow" ui --host 127.0.0.1 --port $(PORT) --workers 1
+
+test: setup
+	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
+
+lint: setup
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports" --no-cache
+
+lock: setup
+	"$(BIN)/uv" pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate -o requirements.lock
+
+# A virtual environment holds its own path, so it is made again when the project has moved.
+setup:
+	@{ echo "$(CURDIR)"; cat requirements.lock pyproject.toml; } | cmp -s - .venv/installed || { \
+		echo "Setting up .venv ..." && \
+		$(PYTHON) -m venv --clear .venv && \
+		"$(BIN)/python" -m pip install -q --disable-pip-version-check -c requirements.lock uv && \
+		"$(BIN)/uv" pip install -q -p .venv --compile-bytecode -r requirements.lock -e . && \
+		{ echo "$(CURDIR)"; cat requirements.lock pyproject.toml; } > .venv/installed; }
