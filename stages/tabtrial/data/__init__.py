@@ -1,0 +1,1 @@
+"""Sources, the one reader of tables, and splits."""

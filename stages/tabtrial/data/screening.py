@@ -1,0 +1,142 @@
+"""Find the columns that should not be features: ids, free text, constants, and giveaways."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tabtrial.store import Array
+
+_FEWEST_ROWS = 20
+_MOST_ROWS = 20_000
+_EXACT = 1e-4  # The share of the target's variance that a giveaway leaves unexplained.
+_LATITUDE = {"lat", "latitude", "latitud", "breitengrad", "широта", "위도", "纬度", "緯度"}
+_LONGITUDE = {
+    "lon",
+    "lng",
+    "long",
+    "longitude",
+    "longitud",
+    "längengrad",
+    "долгота",
+    "경도",
+    "经度",
+    "経度",
+}
+
+
+def words(name: str) -> list[str]:
+    """`pickupLat` and `pickup_lat` both give pickup and lat."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def is_named_as_id(name: str) -> bool:
+    return "".join(words(name)[-1:]) in ("id", "uuid", "guid")
+
+
+def identifiers(frame: pd.DataFrame, kinds: dict[str, str]) -> dict[str, str]:
+    """Columns that name rows, or hold prose, each with the reason. The target plays no part."""
+    found = {}
+    for name, kind in kinds.items():
+        values = frame[name].dropna()
+        if len(values) < _FEWEST_ROWS or kind not in ("number", "category"):
+            continue
+        distinct = values.nunique() / len(values)
+        if kind == "category":
+            length = values[:2000].astype("str").str.split().str.len().mean()
+            if distinct > 0.9 or (distinct > 0.3 and length >= 5 and values.nunique() >= 50):
+                found[name] = "free text" if length >= 3 else "an id"
+        elif distinct > 0.9 and (values % 1 == 0).all():
+            dense = np.ptp(values) < 1.25 * len(values)
+            if is_named_as_id(name):
+                found[name] = "an id"
+            elif dense and distinct > 0.99 and (values.min() in (0, 1) or len(values) > 300):
+                found[name] = "a row number"
+    return found
+
+
+def coordinates(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str] | None:
+    """The first latitude and longitude that are named alike and hold degrees."""
+
+    def named(vocabulary: set[str], limit: int) -> dict[tuple[str, ...], str]:
+        return {
+            tuple(word for word in words(name) if word not in vocabulary): name
+            for name, kind in kinds.items()
+            if kind == "number"
+            and vocabulary & set(words(name))
+            and frame[name].abs().max() <= limit
+        }
+
+    latitudes, longitudes = named(_LATITUDE, 90), named(_LONGITUDE, 360)
+    return next(
+        ([name, longitudes[stem]] for stem, name in latitudes.items() if stem in longitudes), None
+    )
+
+
+def useless_or_leaking(training: pd.DataFrame, target: str) -> dict[str, str]:
+    """Judged on training rows. Columns that are all there is to learn from are no leak."""
+    constant = [name for name in training if training[name].nunique(dropna=False) == 1]
+    rows = training.drop(columns=constant, errors="ignore").iloc[:: 1 + len(training) // _MOST_ROWS]
+    leaks: dict[str, str] = {}
+    if len(rows) >= _FEWEST_ROWS and target in rows:
+        y, rows = rows[target], rows.drop(columns=target)
+        leaks = {name: "gives the target away" for name in rows if _gives_away(rows[name], y)}
+        while y.dtype != "category" and (terms := _summands(rows.drop(columns=list(leaks)), y)):
+            formula = " ".join(f"{'+' if sign > 0 else '-'} {name}" for name, sign in terms.items())
+            leaks |= dict.fromkeys(
+                terms, f"gives the target away: it is {formula.removeprefix('+ ')}"
+            )
+        leaks = leaks if len(leaks) < rows.shape[1] else {}
+    return {name: "constant" for name in constant if name != target} | leaks
+
+
+def _gives_away(x: Any, y: Any) -> bool:
+    is_label = x.dtype == "category"
+    if y.dtype != "category" and not is_label:
+        both = pd.DataFrame({"x": x.rank() if x.dtype.kind == "M" else x, "y": y}).dropna()
+        if len(both) < len(x) / 2 or both["x"].nunique() < 2:
+            return False
+        return any(1 - version.corr().iloc[0, 1] ** 2 < _EXACT for version in (both, both.rank()))
+
+    # Sorted by a giveaway, a row has the same target as the next, or the same within one label.
+    codes = pd.factorize(x, sort=True)[0]
+    order = np.lexsort([np.random.default_rng(0).random(len(x)), codes])
+    pairs = np.diff(codes[order]) == 0 if is_label else np.ones(len(x) - 1, bool)
+    if pairs.sum() < len(x) / 2:
+        return False
+    if y.dtype != "category":
+        return bool(np.square(np.diff(y.to_numpy()[order])[pairs]).mean() < 2 * _EXACT * y.var())
+    labels = pd.factorize(y)[0]
+    by_chance = pairs.sum() * (1 - np.square(np.bincount(labels) / len(labels)).sum())
+    changes = (np.diff(labels[order]) != 0)[pairs].sum() - (0 if is_label else labels.max())
+    return bool(by_chance >= 15 + labels.max() and changes <= 0.005 * by_chance)
+
+
+def _summands(rows: pd.DataFrame, target: Any) -> dict[str, int]:
+    """Columns that, added or subtracted, equal the target in nearly every row; with their signs."""
+    numbers = rows.select_dtypes("float")
+    x, y = numbers.fillna(0).to_numpy(), target.to_numpy()
+    likeliest = np.argsort(-np.abs((y - y.mean()) @ x / (x.std(axis=0) + 1e-300)))
+    chosen = list(_independent(x, likeliest[: min(len(x) // 3, 200)]))
+    design, trusted = np.column_stack([x[:, chosen], np.ones(len(x))]), np.ones(len(x), bool)
+    for _ in range(4):  # A few mistyped rows must not hide the sum.
+        slopes = np.linalg.lstsq(design[trusted], y[trusted])[0]
+        errors = np.abs(design @ slopes - y)
+        trusted = errors <= np.quantile(errors, 0.9)
+    signs = np.where(np.abs(np.abs(slopes[:-1]) - 1) < 0.02, np.sign(slopes[:-1]), 0)
+    rest = y - x[:, chosen] @ signs
+    exact = np.abs(rest - np.median(rest)) <= 1e-3 * np.abs(y - np.median(y)).mean()
+    if exact.mean() < 0.95 or exact[y != np.median(y)].mean() < 0.9:
+        return {}
+    return {
+        numbers.columns[i]: int(sign) for i, sign in sorted(zip(chosen, signs, strict=True)) if sign
+    }
+
+
+def _independent(x: Array, order: Array) -> Iterator[int]:
+    """Those columns, in `order`, that are no combination of the ones before."""
+    centred = x[:, order] - x[:, order].mean(axis=0)
+    new = np.abs(np.diag(np.linalg.qr(centred, mode="r")))
+    yield from order[new > 1e-8 * np.linalg.norm(centred, axis=0)]

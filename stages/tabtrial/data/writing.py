@@ -1,0 +1,50 @@
+"""Write CSV that a spreadsheet can open without running any of it."""
+
+import csv
+import io
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+# A leading = or @, or a sign that does not start a number or a plain label such as "-" or "+ve".
+_FORMULA = r"^(\s*[=@]|\s*[-+].*[(|!*/+^=&])"
+
+
+def csv_bytes(table: pa.Table, header: bool = True) -> bytes:
+    """Text that reads as a formula gets the apostrophe that spreadsheets use to mark text."""
+    out = io.BytesIO()
+    if header:
+        line = io.StringIO()
+        csv.writer(line, lineterminator="\n").writerow(
+            _defused(pa.array(table.column_names)).to_pylist()
+        )
+        out.write(line.getvalue().encode())
+    columns, quoting = [], "none"
+    for column in table.columns:
+        if pa.types.is_boolean(column.type):
+            column = pc.if_else(column, "True", "False")
+        elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+            column = _defused(column)
+            if pc.any(pc.match_substring_regex(column, '[",\r\n]')).as_py():
+                quoting = "needed"
+        columns.append(column)
+    options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+    pyarrow.csv.write_csv(pa.table(columns, names=table.column_names), out, options)
+    return out.getvalue()
+
+
+def write_csv(path: Path, frame: pd.DataFrame) -> None:
+    """A table of results, with numbers to ten digits."""
+    numbers = frame.select_dtypes("float")
+    frame = frame.assign(
+        **{name: numbers[name].map(lambda x: float(f"{x:.10g}")) for name in numbers}
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(csv_bytes(pa.Table.from_pandas(frame, preserve_index=False)))
+
+
+def _defused(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(text, _FORMULA, r"'\1")

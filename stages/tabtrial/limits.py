@@ -1,0 +1,43 @@
+"""How much tabtrial takes on. Work past a limit is refused before it starts."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tabtrial.errors import Problem
+
+CLASSES = 1_000
+COLUMNS = 5_000
+VARIANTS = 2_000  # In one study.
+WEIGHTS = 20_000_000  # In one network.
+LINE_CHARACTERS = 4_000_000
+
+# Peak bytes in a stage, for each unit of its input.
+BYTES_PER_CELL = 64
+BYTES_PER_FEATURE_VALUE = 16
+BYTES_PER_SOURCE_BYTE = 4
+
+
+def memory() -> int:
+    """The bytes that this process may use: the machine's, or less in a container or a ulimit."""
+    caps = [psutil.virtual_memory().total]
+    with suppress(OSError, ValueError):
+        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    if hasattr(psutil, "RLIMIT_AS"):
+        caps.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
+    return int(min(cap for cap in caps if cap > 0))
+
+
+def require_memory(needed: float, what: str, remedy: str) -> None:
+    if needed > (available := memory()):
+        raise Problem(
+            f"{what} would need {needed / 1e9:,.1f} GB of memory or more, "
+            f"and there is {available / 1e9:,.1f} GB. {remedy}"
+        )
+
+
+def require_source_size(size: int, name: str) -> None:
+    """Refuse a download, or an archive's content, that could never be read into memory."""
+    what = f"{name}: a table of {size / 1e9:,.1f} GB"
+    require_memory(size * BYTES_PER_SOURCE_BYTE, what, "Point data.source at a sample of its rows.")

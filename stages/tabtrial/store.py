@@ -1,0 +1,86 @@
+"""Save typed records as a JSON file and an archive of arrays. No pickle: loading runs no code."""
+
+import hashlib
+import zipfile
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    SerializationInfo,
+    ValidationInfo,
+)
+
+from tabtrial.errors import Problem
+
+ARRAYS = "arrays.npz"
+
+
+def _array_to_name(array: NDArray[Any], info: SerializationInfo) -> str:
+    seen: Any = info.context  # By identity, so that an array that records share is saved once.
+    return str(seen.setdefault(id(array), (str(len(seen)), array))[0])
+
+
+def _name_to_array(value: Any, info: ValidationInfo) -> NDArray[Any]:
+    return np.asarray(info.context[value] if info.context else value)
+
+
+Array = Annotated[NDArray[Any], PlainValidator(_name_to_array), PlainSerializer(_array_to_name)]
+
+
+class Record(BaseModel):
+    """A value that one stage hands to another."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", ser_json_inf_nan="constants", defer_build=True
+    )
+
+
+R = TypeVar("R", bound=Record)
+
+
+def json_path(folder: Path, kind: type[Record]) -> Path:
+    return folder / f"{kind.__name__.lower()}.json"
+
+
+def save(folder: Path, record: Record) -> None:
+    """Write `record`. Equal records give equal bytes, which is how DVC knows to skip a stage."""
+    seen: dict[int, tuple[str, Any]] = {}
+    text = record.model_dump_json(context=seen).encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    np.savez(folder / ARRAYS, allow_pickle=False, seal=_seal(text), **dict(seen.values()))
+    json_path(folder, type(record)).write_bytes(text)
+
+
+def load(folder: Path, kind: type[R]) -> R:
+    try:
+        text = json_path(folder, kind).read_bytes()
+        with (folder / ARRAYS).open("rb") as file:
+            arrays = dict(np.load(file, allow_pickle=False))
+        if not np.array_equal(arrays["seal"], _seal(text)):
+            raise ValueError("the files do not belong together")
+        return kind.model_validate_json(text, context=arrays)
+    except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+        raise Problem(
+            f"{folder}: {json_path(folder, kind).name} or {ARRAYS} is missing or damaged. "
+            "Restore the folder with `dvc checkout --force`, or make it with `dvc repro`."
+        ) from error
+
+
+def digest(*folders: Path) -> str:
+    """A short name for what these saved records hold. Each archive seals its JSON file."""
+    total = hashlib.sha256()
+    for folder in folders:
+        with (folder / ARRAYS).open("rb") as file:
+            total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()[:16]
+
+
+def _seal(text: bytes) -> NDArray[np.uint8]:
+    """The archive checks its own bytes; holding this hash extends that check to the JSON file."""
+    return np.frombuffer(hashlib.sha256(text).digest(), np.uint8)
