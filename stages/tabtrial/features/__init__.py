@@ -1,0 +1,1 @@
+"""Columns into numbers for a model, fitted on training rows alone."""

@@ -1,0 +1,164 @@
+"""Everything that one study trains on: its feature sets, fitted and applied fold by fold."""
+
+import numpy as np
+import pandas as pd
+
+from tabtrial import limits
+from tabtrial.data.names import require
+from tabtrial.data.split import Folds
+from tabtrial.features.derive import sources_of, with_derived
+from tabtrial.features.encoders import ONE_HOT_LEVELS, Training
+from tabtrial.features.feature_set import Features, Plan, fit_features, plan_features
+from tabtrial.features.geography import GEOGRAPHY_INPUTS
+from tabtrial.features.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
+from tabtrial.params.base import bad_setting
+from tabtrial.params.features import Step
+from tabtrial.params.project import Params
+from tabtrial.params.recipe import LOSSES, Recipe
+from tabtrial.params.study import require_few_variants
+from tabtrial.scoring.metrics import Task, make_task
+from tabtrial.store import Array, Record
+
+_SIGNAL_CLASSES = 8
+
+
+class Inputs(Record):
+    """One feature set. Its rows go fold by fold: training rows, then validation rows."""
+
+    name: str
+    without: str | None
+    fitted: list[Features]  # One for each fold.
+    x: Array  # (rows, inputs), float32. A fold with fewer inputs is padded with zeros.
+
+
+class Prepared(Record):
+    task: Task
+    normalize_target: list[Step]
+    sizes: list[tuple[int, int]]  # Each fold's training and validation rows.
+    truth: Array  # (rows,), in the order of `Inputs.x`: the target, or the class's position.
+    sets: list[Inputs]
+
+
+def prepare(params: Params, study: str, rows: pd.DataFrame, folds: Folds) -> Prepared:
+    task = make_task(params.data, folds.table.task, folds.classes)
+    truth = task.truth(rows[folds.table.target])
+    recipes = params.studies[study].recipes(study)
+    plans = _plans(params, rows, folds)
+    used = {recipe.features: plans[recipe.features] for recipe in recipes}
+    wanted: list[tuple[str, str | None]] = [(name, None) for name in used]
+    wanted += dict.fromkeys((r.features, r.without) for r in recipes if r.without)
+    if params.studies[study].leave_out:
+        wanted += [(name, column) for name, plan in used.items() for column in plan.kinds]
+        require_few_variants(len(wanted) * len(recipes) // len(used), study)
+
+    frame = with_derived(rows, params.data.derive)
+    order = np.concatenate([part for fold in folds.folds for part in (fold.train, fold.validation)])
+    width = sum(_most_inputs(used[name], frame) for name, _ in wanted)
+    limits.require_memory(
+        len(order) * width * limits.BYTES_PER_FEATURE_VALUE,
+        f"params.yaml: studies.{study}: {len(order):,} rows (over all folds) of {width:,} inputs",
+        "Lower split.folds, set split.rows, or give the study fewer feature sets or columns.",
+    )
+    for recipe in recipes:
+        _check_recipe(recipe, study, task, _most_inputs(used[recipe.features], frame))
+    if not task.classes:
+        _check_target(recipes, params.data.normalize_target, study, truth)
+
+    sets = []
+    for name, without in wanted:
+        plan = used[name]
+        if without:
+            plan = plan.without(require(without, plan.kinds, f"studies.{study}"))
+        fitted, x = _fit_folds(plan, frame[list(plan.kinds)], truth, task, folds)
+        sets.append(Inputs(name=name, without=without, fitted=fitted, x=x))
+    return Prepared(
+        task=task,
+        normalize_target=params.data.normalize_target,
+        sizes=[(len(fold.train), len(fold.validation)) for fold in folds.folds],
+        truth=truth[order],
+        sets=sets,
+    )
+
+
+def coordinates_of(params: Params, folds: Folds) -> list[str] | None:
+    names = params.data.coordinates
+    return names and [require(name, folds.table.kinds, "data.coordinates") for name in names]
+
+
+def _plans(params: Params, rows: pd.DataFrame, folds: Folds) -> dict[str, Plan]:
+    """Every feature set is checked, whether or not this study uses it."""
+    schema = folds.table
+    derived = sources_of(params.data.derive, schema.kinds, schema.target)
+    kinds = schema.kinds | dict.fromkeys(derived, "number")
+    coordinates = coordinates_of(params, folds)
+    for name, limit in zip(coordinates or (), (90, 360), strict=False):
+        if kinds[name] != "number" or rows[name].abs().max() > limit:
+            message = f'"{name}" does not hold degrees up to {limit}. Give [latitude, longitude].'
+            raise bad_setting("data.coordinates", message)
+    return {
+        name: plan_features(name, wanted, kinds, schema.target, coordinates)
+        for name, wanted in params.features.items()
+    }
+
+
+def _fit_folds(
+    plan: Plan, frame: pd.DataFrame, truth: Array, task: Task, folds: Folds
+) -> tuple[list[Features], Array]:
+    fitted, blocks = [], []
+    for fold in folds.folds:
+        rows = Training(
+            frame.iloc[fold.train], _signal(truth[fold.train], task), folds.copies[fold.train]
+        )
+        validation = frame.iloc[fold.validation]
+        features, inputs = fit_features(plan, rows, validation)
+        fitted.append(features)
+        blocks += [inputs, features.transform(validation)]
+    x = np.zeros((sum(block.shape[1] for block in blocks), max(1, *map(len, blocks))), np.float32)
+    start = 0
+    while blocks:  # Each block is freed as it is copied.
+        block = blocks.pop(0)
+        x[start : start + block.shape[1], : len(block)] = block.T
+        start += block.shape[1]
+    return fitted, x
+
+
+def _signal(truth: Array, task: Task) -> Array:
+    """What the encoders that use the target may average."""
+    if not task.classes:
+        return np.asarray((truth - truth.mean()) / (truth.std() or 1))[:, None]
+    common = np.argsort(-np.bincount(truth.astype(int)), kind="stable")
+    return np.asarray(truth[:, None] == common[: min(task.outputs - 1, _SIGNAL_CLASSES)], float)
+
+
+def _most_inputs(plan: Plan, frame: pd.DataFrame) -> int:
+    """About how wide the set will be, to refuse too large a job before it starts."""
+    widths = (
+        min(len(frame[name].cat.categories), ONE_HOT_LEVELS + 2) if kind == "category" else 1
+        for name, kind in plan.kinds.items()
+    )
+    return sum(widths) + GEOGRAPHY_INPUTS * bool(plan.coordinates)
+
+
+def _check_recipe(recipe: Recipe, study: str, task: Task, inputs: int) -> None:
+    key = f"studies.{study}"
+    if recipe.loss and recipe.loss.kind not in LOSSES[task.kind]:
+        message = (
+            f"{recipe.loss.kind} is not for {task.kind}. Use {' or '.join(LOSSES[task.kind])}."
+        )
+        raise bad_setting(f"{key}.loss", message)
+    if recipe.early_stopping and recipe.early_stopping.metric:
+        task.require(recipe.early_stopping.metric, f"{key}.early_stopping.metric")
+    widths = [inputs * (1 + recipe.embedding), *recipe.hidden, task.outputs]
+    weights = int(np.dot(np.add(widths[:-1], 1.0), widths[1:]))
+    if recipe.model == "network" and weights > limits.WEIGHTS:
+        message = f"{weights:,} weights are more than the limit of {limits.WEIGHTS:,}. Use less."
+        raise bad_setting(f"{key}.hidden", message)
+
+
+def _check_target(recipes: list[Recipe], default: list[Step], study: str, truth: Array) -> None:
+    for chain in {str(r.normalize_target): r.normalize_target for r in recipes}.values():
+        try:
+            fit_scaler(default if chain is None else chain, truth, AUTO_TARGET)
+        except OutOfDomain as error:
+            key = "data" if chain is None else f"studies.{study}"
+            raise bad_setting(f"{key}.normalize_target", str(error)) from None

@@ -1,0 +1,98 @@
+"""The forward pass, written once: TensorFlow runs it to train, and NumPy to predict.
+
+Activations are (..., units, rows), and any leading axes are fits that train side by side.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from tabtrial.store import Record
+
+
+def _sigmoid(xp: Any, x: Any) -> Any:
+    return 0.5 + 0.5 * xp.tanh(x / 2)
+
+
+def _elu(xp: Any, x: Any, alpha: float = 1.0) -> Any:
+    return xp.where(x > 0, x, alpha * (xp.exp(xp.minimum(x, 0.0)) - 1))
+
+
+def softplus(xp: Any, x: Any) -> Any:
+    size = xp.abs(x)
+    return (x + size) / 2 + xp.log1p(xp.exp(-size))
+
+
+ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "relu": lambda xp, x: xp.maximum(0.0, x),
+    "leaky_relu": lambda xp, x: xp.maximum(0.2 * x, x),
+    "tanh": lambda xp, x: xp.tanh(x),
+    "sigmoid": _sigmoid,
+    "elu": _elu,
+    "selu": lambda xp, x: 1.05070098 * _elu(xp, x, 1.67326324),
+    "gelu": lambda xp, x: x * _sigmoid(xp, 1.59576912 * (x + 0.044715 * x * x * x)),
+    "silu": lambda xp, x: x * _sigmoid(xp, x),
+    "softplus": softplus,
+}
+
+
+class Architecture(Record):
+    inputs: int
+    hidden: tuple[int, ...] = ()
+    outputs: int
+    activation: str = "relu"
+    embedded: int = 0  # How many of the first inputs are also cut into `bins` ramps each.
+    bins: int = 0
+
+    @property
+    def shapes(self) -> list[tuple[int, int]]:
+        """Each layer's matrix, then its bias, in the order of the flat weight vector."""
+        widths = [self.inputs + self.embedded * self.bins, *self.hidden, self.outputs]
+        return [shape for a, b in itertools.pairwise(widths) for shape in ((b, a), (b, 1))]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [rows * columns for rows, columns in self.shapes]
+
+    def unflatten(self, xp: Any, weights: Any) -> list[Any]:
+        """(..., weights) -> a list of (..., rows, columns)."""
+        ends = itertools.accumulate(self.sizes)
+        return [
+            xp.reshape(weights[..., end - size : end], (*weights.shape[:-1], *shape))
+            for end, size, shape in zip(ends, self.sizes, self.shapes, strict=True)
+        ]
+
+
+def forward(
+    xp: Any,
+    network: Architecture,
+    tensors: Sequence[Any],
+    x: Any,
+    drop: Callable[[Any, int], Any] = lambda units, layer: units,
+) -> Any:
+    """x: (..., inputs, rows) -> (..., outputs, rows), before any sigmoid or softmax."""
+    if network.embedded * network.bins:
+        x = xp.concatenate([x, _ramps(xp, x[..., : network.embedded, :], network.bins)], -2)
+    for layer in range(len(network.hidden)):
+        x = xp.matmul(tensors[2 * layer], x) + tensors[2 * layer + 1]
+        x = drop(ACTIVATIONS[network.activation](xp, x), layer)
+    return xp.matmul(tensors[-2], x) + tensors[-1]
+
+
+def _ramps(xp: Any, x: Any, bins: int) -> Any:
+    """A piecewise-linear embedding: ramps between the quantiles of a standard normal."""
+    edges = np.array([NormalDist().inv_cdf(p) for p in np.linspace(0.004, 0.996, bins + 1)], "f")
+    centres, widths = (edges[1:] + edges[:-1])[:, None] / 2, np.diff(edges)[:, None]
+    ramps = xp.minimum(xp.maximum((x[..., None, :] - centres) * (1 / widths), -0.5), 0.5)
+    return xp.reshape(ramps, (*x.shape[:-2], x.shape[-2] * bins, x.shape[-1]))
+
+
+def probabilities(xp: Any, logits: Any) -> Any:
+    """(rows, outputs) -> (rows, classes). One output is the log-odds of the second class."""
+    if logits.shape[-1] == 1:
+        logits = xp.concatenate([0 * logits, logits], -1)
+    odds = xp.exp(logits - xp.max(logits, -1, keepdims=True))
+    return odds / xp.sum(odds, -1, keepdims=True)

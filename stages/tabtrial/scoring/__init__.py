@@ -1,0 +1,1 @@
+"""Metrics, paired comparisons, blending and calibration: arithmetic on predictions."""

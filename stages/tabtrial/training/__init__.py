@@ -1,0 +1,1 @@
+"""From a study to its trained variants. TensorFlow is imported under this folder only."""
