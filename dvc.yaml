@@ -1,0 +1,212 @@
+# Each stage lists all that it reads, its code too. Only `evaluate` and `report` read data/test.
+stages:
+  check:
+    cmd: python stages/check.py
+    always_changed: true
+    deps:
+    - data/sources
+    - stages/check.py
+    - stages/tabtrial/__init__.py
+    - stages/tabtrial/errors.py
+    - stages/tabtrial/limits.py
+    - stages/tabtrial/paths.py
+    - stages/tabtrial/store.py
+    - stages/tabtrial/params
+    - stages/tabtrial/data
+    outs:
+    - data/checksums.json:
+        cache: false
+
+  fetch:
+    cmd: python stages/fetch.py
+    params:
+    - data
+    deps:
+    - data/checksums.json
+    - stages/fetch.py
+    - stages/tabtrial/__init__.py
+    - stages/tabtrial/errors.py
+    - stages/tabtrial/limits.py
+    - stages/tabtrial/paths.py
+    - stages/tabtrial/store.py
+    - stages/tabtrial/params
+    - stages/tabtrial/data
+    outs:
+    - data/raw
+
+  split:
+    cmd: python stages/split.py
+    params:
+    - split
+    deps:
+    - data/raw
+    - stages/split.py
+    - stages/tabtrial/__init__.py
+    - stages/tabtrial/errors.py
+    - stages/tabtrial/limits.py
+    - stages/tabtrial/paths.py
+    - stages/tabtrial/store.py
+    - stages/tabtrial/params
+    - stages/tabtrial/data
+    outs:
+    - data/split
+    - data/test
+
+  normalize:
+    foreach: ${studies}
+    do:
+      cmd: python stages/normalize.py "${key}"
+      params:
+      - data
+      - features
+      - studies.${key}
+      deps:
+      - data/split
+      - stages/normalize.py
+      - stages/tabtrial/__init__.py
+      - stages/tabtrial/errors.py
+      - stages/tabtrial/limits.py
+      - stages/tabtrial/paths.py
+      - stages/tabtrial/store.py
+      - stages/tabtrial/params
+      - stages/tabtrial/data
+      - stages/tabtrial/scoring
+      - stages/tabtrial/features
+      outs:
+      - data/features/${key}
+
+  train:
+    foreach: ${studies}
+    do:
+      cmd: python stages/train.py "${key}"
+      params:
+      - studies.${key}
+      deps:
+      - data/features/${key}
+      - stages/train.py
+      - stages/tabtrial/__init__.py
+      - stages/tabtrial/errors.py
+      - stages/tabtrial/limits.py
+      - stages/tabtrial/paths.py
+      - stages/tabtrial/store.py
+      - stages/tabtrial/params
+      - stages/tabtrial/data
+      - stages/tabtrial/scoring
+      - stages/tabtrial/features
+      - stages/tabtrial/model
+      - stages/tabtrial/training
+      outs:
+      - models/studies/${key}
+
+  choose:
+    cmd: python stages/choose.py
+    params:
+    - params.yaml:
+    deps:
+    - data/split
+    - models/studies
+    - stages/choose.py
+    - stages/tabtrial/__init__.py
+    - stages/tabtrial/errors.py
+    - stages/tabtrial/limits.py
+    - stages/tabtrial/paths.py
+    - stages/tabtrial/store.py
+    - stages/tabtrial/params
+    - stages/tabtrial/data
+    - stages/tabtrial/scoring
+    - stages/tabtrial/features
+    - stages/tabtrial/model
+    - stages/tabtrial/training
+    - stages/tabtrial/results
+    outs:
+    - models/ranking
+    - models/finalists
+    - models/champion
+
+  evaluate:
+    cmd: python stages/evaluate.py
+    deps:
+    - data/test
+    - models/ranking
+    - models/finalists
+    - stages/evaluate.py
+    - stages/tabtrial/__init__.py
+    - stages/tabtrial/errors.py
+    - stages/tabtrial/limits.py
+    - stages/tabtrial/paths.py
+    - stages/tabtrial/store.py
+    - stages/tabtrial/params
+    - stages/tabtrial/data
+    - stages/tabtrial/scoring
+    - stages/tabtrial/features
+    - stages/tabtrial/model
+    - stages/tabtrial/training
+    - stages/tabtrial/results
+    outs:
+    - reports/evaluation
+    - reports/plots
+    - reports/leaderboard.csv:
+        cache: false
+    metrics:
+    - reports/metrics.json:
+        cache: false
+
+  report:
+    cmd: python stages/report.py
+    params:
+    - params.yaml:
+    deps:
+    - data/raw
+    - data/split
+    - data/test
+    - models/ranking
+    - reports/evaluation
+    - stages/report.py
+    - stages/tabtrial/__init__.py
+    - stages/tabtrial/errors.py
+    - stages/tabtrial/limits.py
+    - stages/tabtrial/paths.py
+    - stages/tabtrial/store.py
+    - stages/tabtrial/params
+    - stages/tabtrial/data
+    - stages/tabtrial/scoring
+    - stages/tabtrial/features
+    - stages/tabtrial/model
+    - stages/tabtrial/training
+    - stages/tabtrial/results
+    - stages/tabtrial/reporting
+    outs:
+    - reports/report.html
+    - reports/figures
+
+  track:
+    cmd: python stages/track.py
+    always_changed: true
+    deps:
+    - data/raw
+    - data/split
+    - models/studies
+    - models/ranking
+    - models/finalists
+    - models/champion
+    - reports/evaluation
+    - reports/figures
+    - reports/leaderboard.csv
+    - reports/metrics.json
+    - reports/report.html
+    - stages/track.py
+    - stages/tabtrial
+
+plots:
+- curves:
+    template: stages/plots/curves.json
+    title: The best variant of each optimizer
+    x: step
+    y:
+      reports/plots/curves.csv: score
+- predicted against actual:
+    template: scatter
+    title: The champion on validation rows
+    x: actual
+    y:
+      reports/plots/predictions.csv: predicted

@@ -1,0 +1,145 @@
+# California housing: 20,640 census block groups. docs/parameters.md describes every setting.
+name: california
+
+data:
+  source: data/sources/california.parquet
+  target: median_house_value
+  normalize_target: zscore
+  coordinates:
+  - latitude
+  - longitude
+  derive:
+    rooms_per_person: total_rooms / population
+
+split:
+  test: 0.2
+  validation: 0.2
+  seed: 0
+
+features:
+  raw:
+    normalize: none
+  linear:
+    normalize: linear
+  zscore:
+    normalize: zscore
+  mixed:
+    normalize: linear
+    overrides:
+      households: log
+      median_income: log
+      total_bedrooms: log
+      population:
+      - clip:
+        - 0
+        - 5000
+      - linear
+      rooms_per_person:
+      - clip:
+        - 0
+        - 5
+      - linear
+      total_rooms:
+      - clip:
+        - 0
+        - 10000
+      - linear
+  location:
+    columns:
+    - latitude
+    - longitude
+    normalize: linear
+  auto:  # Quantiles, ratios of related amounts, and geography.
+    normalize: auto
+  geography:
+    columns:
+    - latitude
+    - longitude
+    normalize: auto
+
+studies:
+  # Which optimizer and features? Every pair gets the same search for its learning rate.
+  compare:
+    features:
+    - raw
+    - linear
+    - zscore
+    - mixed
+    - location
+    optimizers:
+      sgd:
+        learning_rate: auto
+      momentum:
+        learning_rate: auto
+      adam:
+        learning_rate: auto
+    hidden:
+    - 10
+    - 10
+    steps: 2000
+    batch_size: 50
+    seeds: 5
+
+  baselines:
+    features: zscore
+    models:
+    - constant
+    - linear
+    - xgboost
+
+  # How far can latitude and longitude alone go?
+  location:
+    features: geography
+    models:
+      network:
+        optimizer: adamw
+        learning_rate: 0.012
+        weight_decay: 0.1
+        hidden:
+        - 64
+        - 64
+        activation: silu
+        schedule:
+          kind: linear
+          warmup: 0.05
+        steps: 1500
+        batch_size: 256
+      xgboost:
+        learning_rate: 0.08
+        trees: 500
+        row_share: 0.7
+        column_share: 0.4
+        early_stopping:
+          patience: 40
+    seeds: 2
+
+  # The strongest recipes. The champion is usually a blend of these.
+  best:
+    features: auto
+    models:
+      network:
+        optimizer: muon
+        learning_rate: 0.012
+        weight_decay: 0.1
+        hidden:
+        - 128
+        - 128
+        activation: silu
+        embedding: 16
+        schedule:
+          kind: linear
+          warmup: 0.05
+        average: 0.99
+        steps: 1500
+        batch_size: 256
+        early_stopping:
+          patience: 300
+        seeds: 4
+      xgboost:
+        learning_rate: 0.04
+        trees: 1500
+        row_share: 0.7
+        column_share: 0.4
+        early_stopping:
+          patience: 80
+        seeds: 2

@@ -1,0 +1,24 @@
+"""Rank the variants and pick the champion, on validation rows alone."""
+
+from tabtrial import paths, store
+from tabtrial.data.split import Folds
+from tabtrial.data.table import load_rows
+from tabtrial.errors import program
+from tabtrial.params.project import load_params
+from tabtrial.results.choose import choose
+from tabtrial.training.trained import TrainedStudy
+
+
+def main() -> None:
+    params = load_params()
+    studies = [store.load(paths.STUDIES / name, TrainedStudy) for name in params.studies]
+    choice = choose(params, studies, load_rows(paths.SPLIT), store.load(paths.SPLIT, Folds))
+    store.save(paths.RANKING, choice.ranking)
+    store.save(paths.CHAMPION, choice.champion)
+    for number, model in enumerate(choice.finalists):
+        store.save(paths.FINALISTS / str(number), model)
+
+
+if __name__ == "__main__":
+    with program():
+        main()

@@ -1,0 +1,27 @@
+"""Bring the source, a path or a URL, into one typed Parquet file."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tabtrial import paths
+from tabtrial.data.fetch import fetch_table
+from tabtrial.data.table import save_table
+from tabtrial.errors import program
+from tabtrial.params.project import load_params
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch:
+        table, origin = fetch_table(load_params().data, Path(scratch))
+    save_table(paths.RAW, table.frame, origin)
+
+    print(f"{origin.rows:,} rows and {table.frame.shape[1]:,} columns, for {origin.table.task}.")
+    if origin.rows_without_target:
+        print(f"Dropped {origin.rows_without_target:,} rows without a target.")
+    for column, note in table.notes.items():
+        print(f'"{column}" is read as a category: it {note}.')
+
+
+if __name__ == "__main__":
+    with program():
+        main()

@@ -1,0 +1,32 @@
+"""Draw the figures and the page."""
+
+from tabtrial import paths, store
+from tabtrial.data.split import Folds
+from tabtrial.data.table import Origin, load_rows
+from tabtrial.errors import program
+from tabtrial.params.project import load_params
+from tabtrial.reporting.page import Material, build_report
+from tabtrial.results.ranking import Evaluation, Ranking
+
+
+def main() -> None:
+    material = Material(
+        params=load_params(),
+        params_text=paths.PARAMS.read_text("utf-8"),
+        origin=store.load(paths.RAW, Origin),
+        folds=store.load(paths.SPLIT, Folds),
+        rows=load_rows(paths.SPLIT),
+        test=load_rows(paths.TEST),
+        ranking=store.load(paths.RANKING, Ranking),
+        evaluation=store.load(paths.EVALUATION, Evaluation),
+    )
+    page, figures = build_report(material)
+    paths.REPORT.write_text(page, "utf-8")
+    paths.FIGURES.mkdir(exist_ok=True)
+    for name, svg in figures.items():
+        (paths.FIGURES / name).write_bytes(svg)
+
+
+if __name__ == "__main__":
+    with program():
+        main()

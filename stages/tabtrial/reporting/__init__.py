@@ -1,0 +1,1 @@
+"""The report. Matplotlib is imported under this folder only."""

@@ -1,0 +1,129 @@
+"""The report's bars and grids. They are HTML, so that long names wrap on any screen."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabtrial.reporting.canvas import BLUE, GREY, colour_of
+from tabtrial.reporting.findings import grouped
+from tabtrial.reporting.training_charts import seed_noise, swept
+from tabtrial.results.ranking import Entry, Ranking
+from tabtrial.results.summary import figure
+
+_MOST_BARS = 25
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    start: float
+    end: float
+    text: str
+    colour: str = BLUE
+    dot: float | None = None
+
+
+@dataclass(frozen=True)
+class Bars:
+    bars: list[Bar]
+    line: float = 0
+    left_out: int = 0
+
+    def percent(self, value: float) -> float:
+        ends = [0, self.line, *(end for bar in self.bars for end in (bar.start, bar.end))]
+        return round(100 * (value - min(ends)) / (max(ends) - min(ends) or 1), 1)
+
+
+@dataclass(frozen=True)
+class Grid:
+    study: str
+    methods: list[str]
+    rows: dict[
+        str, dict[str, tuple[Entry, bool]]
+    ]  # By feature set and method; is it near the best?
+
+
+def gaps(ranking: Ranking) -> Bars | None:
+    """The closest rivals. Far-off ones would squeeze the intervals that matter into a line."""
+    sign = ranking.task.sign
+    rivals = [(entry, entry.gap) for entry in ranking.variants if entry.gap]
+    bars = []
+    for entry, gap in rivals[:12]:
+        low, high = sorted([sign * gap.low, sign * gap.high])
+        text = f"{entry.verdict}: {figure(low)} to {figure(high)}"
+        bars.append(Bar(entry.title, low, high, text, colour_of(entry.method), sign * gap.size))
+    return Bars(bars, left_out=len(rivals) - len(bars)) if bars else None
+
+
+def against_linear(ranking: Ranking) -> Bars | None:
+    linear = next((entry for entry in ranking.variants if entry.method == "linear"), None)
+    if linear is None:
+        return None
+    entries = [e for e in ranking.entries if e.role not in ("sensitivity", "trial", "left out")]
+    entries = [
+        entry
+        for entry in entries
+        if -1 < entry.score < 3 * max(linear.score, ranking.task.sign < 0)
+    ]
+    bars = (
+        Bar(e.title, min(0, e.score), max(0, e.score), figure(e.score), colour_of(e.method))
+        for e in entries
+    )
+    return _first(bars, linear.score)
+
+
+def importance(ranking: Ranking) -> Bars | None:
+    return _first(
+        Bar(
+            name,
+            min(0, loss),
+            max(0, loss),
+            f"{figure(loss)} ± {2 * error:.2g}",
+            BLUE if loss > 2 * error else GREY,
+        )
+        for name, (loss, error) in ranking.importance.items()
+    )
+
+
+def left_out(ranking: Ranking) -> Bars | None:
+    bases = {(entry.study, entry.name): entry for entry in ranking.variants}
+    bars = []
+    for entry in reversed(ranking.variants):
+        if entry.role == "left out" and (base := bases.get((entry.study, str(entry.parent)))):
+            gap, sign = ranking.gap(entry, base), ranking.task.sign
+            low, high = sorted([sign * gap.low, sign * gap.high])
+            colour, text = BLUE if gap.is_real else GREY, figure(sign * gap.size)
+            bars.append(Bar(entry.title, low, high, text, colour, sign * gap.size))
+    return _first(bars)
+
+
+def settings(ranking: Ranking) -> Bars | None:
+    """Each setting's importance: how far the score moves over its values."""
+    sweeps = swept(ranking)
+    noise = seed_noise(sweeps[0][0]) if sweeps else np.nan
+    ranges = ((f"{b.study}: {name}", np.ptp([e.score for e in es])) for b, name, es in sweeps)
+    return _first(
+        (Bar(label, 0, size, figure(size)) for label, size in ranges), np.nan_to_num(noise)
+    )
+
+
+def grids(ranking: Ranking) -> list[Grid]:
+    found = []
+    plain = (entry for entry in ranking.entries if entry.role == "grid")
+    for study, entries in grouped(plain, lambda entry: entry.study).items():
+        methods = list(dict.fromkeys(e.method for e in sorted(entries, key=lambda e: e.order)))
+        rows: dict[str, dict[str, tuple[Entry, bool]]] = {}
+        for (features, method), [best, *_] in grouped(
+            entries, lambda e: (e.features, e.method)
+        ).items():
+            tied = bool(best.evidence) and not ranking.gap(best, entries[0]).is_real
+            rows.setdefault(features, {})[method] = best, tied
+        if len(methods) > 1 and len(rows) > 1:
+            found.append(Grid(study, methods, rows))
+    return found
+
+
+def _first(bars: Iterable[Bar], line: float = 0) -> Bars | None:
+    bars = list(bars)
+    return Bars(bars[:_MOST_BARS], line, max(len(bars) - _MOST_BARS, 0)) if bars else None

@@ -1,0 +1,138 @@
+"""Charts of where the champion is right and wrong, on validation rows."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import EngFormatter
+
+from tabtrial.reporting.canvas import BLACK, BLUE, GREY, ORANGE, PALETTE, Chart, chart, shortened
+from tabtrial.results.ranking import Ranking
+from tabtrial.scoring.calibration import reliability
+from tabtrial.store import Array
+
+_MOST_POINTS = 6000
+_MOST_CLASSES = 30
+
+
+def champion_charts(ranking: Ranking, rows: pd.DataFrame) -> list[Chart]:
+    """`rows` are the validation rows, in the order of the ranking's predictions."""
+    charts: list[Chart] = []
+    shown = np.random.default_rng(0).permutation(len(rows))[:_MOST_POINTS]
+    truth, predicted, rows = ranking.truth[shown], ranking.predicted[shown], rows.iloc[shown]
+    if classes := ranking.task.classes:
+        _confusion(charts, ranking)
+        _roc(charts, ranking)
+        _calibration(charts, ranking)
+        maps = [(f"Probability of {classes[1]}", predicted[:, 1], False)] * (len(classes) == 2)
+        missed = 1 - predicted[np.arange(len(truth)), truth.astype(int)]
+        maps.append(("Probability given to wrong classes", missed, False))
+    else:
+        _errors(charts, ranking.target, truth, predicted[:, 0])
+        inputs = [name for name in ranking.importance if rows[name].dtype == float]
+        if len(inputs) == len(ranking.importance) == 1:
+            _against_x(charts, ranking.target, rows[inputs[0]], truth, predicted[:, 0])
+        maps = [(f"Predicted {ranking.target}", predicted[:, 0], False)]
+        maps.append(("Error: predicted minus actual", predicted[:, 0] - truth, True))
+    for title, values, signed in maps if ranking.coordinates else ():
+        _map(charts, title, rows[ranking.coordinates], values, signed)
+    return charts
+
+
+def _dots(axes: Axes, x: Array, y: Array, label: str | None = None) -> None:
+    size, alpha = (4, 0.3) if len(x) > 1000 else (12, 0.6)
+    axes.scatter(x, y, size, BLUE, alpha=alpha, linewidths=0, rasterized=True, label=label)
+
+
+def _errors(charts: list[Chart], target: str, truth: Array, predicted: Array) -> None:
+    with chart(
+        charts, "Predicted against actual", f"actual {target}", f"predicted {target}"
+    ) as axes:
+        _dots(axes, truth, predicted)
+        axes.axline((truth.mean(), truth.mean()), slope=1, color=BLACK, lw=1)
+    with chart(charts, "Residuals", f"predicted {target}", "predicted minus actual") as axes:
+        _dots(axes, predicted, predicted - truth)
+        axes.axhline(0, color=BLACK, lw=1)
+
+
+def _against_x(
+    charts: list[Chart], target: str, x: "pd.Series[float]", truth: Array, predicted: Array
+) -> None:
+    with chart(charts, f"Target and prediction against {x.name}", str(x.name), target) as axes:
+        _dots(axes, x.to_numpy(), truth, "actual")
+        order = np.argsort(x.to_numpy())
+        axes.plot(x.to_numpy()[order], predicted[order], color=ORANGE, lw=1.2, label="predicted")
+        axes.legend()
+
+
+def _map(
+    charts: list[Chart], title: str, places: pd.DataFrame, values: Array, signed: bool
+) -> None:
+    latitude, longitude = places.to_numpy().T
+    reach = np.quantile(np.abs(values), 0.95)
+    order = np.argsort(np.abs(values))  # The largest are drawn last, on top.
+    with chart(charts, title, "longitude (°)", "latitude (°)") as axes:
+        dots = axes.scatter(
+            *(longitude[order], latitude[order], 5, values[order]),
+            cmap="PuOr_r" if signed else "viridis",
+            vmin=-reach if signed else None,
+            vmax=reach if signed else None,
+            linewidths=0,
+            rasterized=True,
+        )
+        axes.set_aspect(
+            1 / max(np.cos(np.radians(np.nan_to_num(np.nanmean(latitude)))), 0.2), "datalim"
+        )
+        axes.figure.colorbar(dots, format=EngFormatter(sep="") if reach >= 1000 else None)
+
+
+def _confusion(charts: list[Chart], ranking: Ranking) -> None:
+    classes = ranking.task.classes
+    counts = np.zeros((len(classes), len(classes)))
+    np.add.at(counts, (ranking.truth.astype(int), ranking.predicted.argmax(axis=1)), 1)
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    kept = np.sort(np.argsort(np.diag(counts) - counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
+    title = "Confusion matrix" + f" of the {len(kept)} most missed classes" * (
+        len(kept) < len(classes)
+    )
+    with chart(charts, title, "predicted class", "actual class") as axes:
+        image = axes.imshow(shares[np.ix_(kept, kept)], cmap="Blues", vmin=0, vmax=1, aspect="auto")
+        labels = [shortened(classes[i], 12) for i in kept]
+        size, upright = (9 if len(kept) < 12 else 6), len("".join(labels)) > 36
+        axes.set_xticks(range(len(kept)), labels, size=size, rotation=90 * upright)
+        axes.set_yticks(range(len(kept)), labels, size=size)
+        axes.grid(False)
+        axes.figure.colorbar(image, label="share of the actual class")
+        for (i, j), count in np.ndenumerate(counts) if len(classes) <= 8 else ():
+            colour = "white" if shares[i, j] > 0.5 else BLACK
+            axes.text(j, i, f"{count:,.0f}", ha="center", va="center", color=colour)
+
+
+def _roc(charts: list[Chart], ranking: Ranking) -> None:
+    classes, truth = ranking.task.classes, ranking.truth
+    present = [int(i) for i in np.unique(truth)]
+    lines = {}
+    for i in [1] if len(classes) == 2 else present:
+        score, inside = ranking.predicted[:, i], truth == i
+        cuts = np.quantile(np.concatenate([score, score[inside].repeat(3)]), np.linspace(1, 0, 150))
+        lines[i] = [
+            np.append(0, 1 - np.searchsorted(np.sort(score[side]), cuts) / max(side.sum(), 1))
+            for side in (~inside, inside)
+        ]
+    weakest = sorted(lines, key=lambda i: np.trapezoid(lines[i][1], lines[i][0]))[:5]
+    title = "ROC" + " of the five weakest classes" * (len(lines) > 5)
+    with chart(charts, title, "false positive rate", "true positive rate") as axes:
+        axes.plot([0, 1], [0, 1], color=GREY, lw=1)
+        drawn = [axes.plot(*lines[i], color=c)[0] for i, c in zip(weakest, PALETTE, strict=False)]
+        axes.legend(
+            drawn, [f"{shortened(classes[i], 24)} against the rest" for i in weakest], loc=4
+        )
+
+
+def _calibration(charts: list[Chart], ranking: Ranking) -> None:
+    classes = ranking.task.classes
+    about = classes[1] if len(classes) == 2 else "the predicted class"
+    with chart(
+        charts, "Calibration", f"stated probability of {about}", "share that came true"
+    ) as axes:
+        axes.plot([0, 1], [0, 1], color=GREY, lw=1)
+        axes.plot(*reliability(ranking.truth, ranking.predicted), "o-", color=BLUE)

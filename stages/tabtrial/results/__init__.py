@@ -1,0 +1,1 @@
+"""From trained variants to a ranking, a champion and test scores."""

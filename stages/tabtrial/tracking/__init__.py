@@ -1,0 +1,1 @@
+"""Results mirrored into MLflow, which is imported under this folder only."""

@@ -1,0 +1,56 @@
+"""Read a finished result from a project's files."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tabtrial import paths, store
+from tabtrial.data.table import Origin, load_rows
+from tabtrial.errors import redact
+from tabtrial.params.project import Params, read_params
+from tabtrial.params.recipe import spell
+from tabtrial.reporting.findings import findings
+from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.tracking.runs import Result
+
+
+def gather(root: Path, params: Params, fingerprint: str) -> Result:
+    ranking = store.load(root / paths.RANKING, Ranking)
+    evaluation = store.load(root / paths.EVALUATION, Evaluation)
+    seconds: dict[str, float] = {}
+    for study in params.studies:
+        timings = paths.timings(store.digest(root / paths.STUDIES / study))
+        if timings.exists():  # Not if the study came from another machine.
+            seconds |= {
+                f"{study}/{name}": s for name, s in json.loads(timings.read_bytes()).items()
+            }
+    head = subprocess.run(
+        ["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True, cwd=root
+    )
+    return Result(
+        fingerprint=fingerprint,
+        ranking=ranking,
+        evaluation=evaluation,
+        origin=store.load(root / paths.RAW, Origin),
+        settings=dict(_flat(read_params(root / paths.PARAMS))),
+        findings=findings(ranking, evaluation),
+        seconds=seconds,
+        example=load_rows(root / paths.SPLIT).head(3),
+        finalists=root / paths.FINALISTS,
+        files=[
+            root / path for path in (paths.REPORT, paths.FIGURES, paths.LEADERBOARD, paths.METRICS)
+        ],
+        commit=os.environ.get("DVC_EXP_BASELINE_REV") or head.stdout.strip(),
+        experiment=os.environ.get("DVC_EXP_NAME"),
+    )
+
+
+def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in settings.items():
+        if isinstance(value, dict) and key not in ("kinds", "overrides"):
+            yield from _flat(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", redact(spell(value))

@@ -1,0 +1,40 @@
+"""Bring MLflow up to date with one result, whatever an earlier attempt left there."""
+
+from pathlib import Path
+
+import mlflow
+from mlflow import MlflowClient
+
+from tabtrial.tracking.connection import ARTIFACT_ROOT_TAG, follow_move
+from tabtrial.tracking.models import ALIAS, register
+from tabtrial.tracking.runs import Result, find_result, log_result, markdown
+
+_ABOUT = (
+    "Each top-level run is one result of `dvc repro` or `dvc exp run`: its description holds the "
+    "findings, and its artifacts the report. Expand it for a run per variant, the best first."
+)
+
+
+def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None) -> str:
+    """Say what was done. `own_store` is the project's database and artifact folder, if in use."""
+    client = MlflowClient()
+    tags = {"mlflow.experimentKind": "custom_model_development", "mlflow.note.content": _ABOUT}
+    location = None
+    experiment = client.get_experiment_by_name(name)
+    if own_store:
+        database, artifacts = own_store
+        tags[ARTIFACT_ROOT_TAG] = location = artifacts.resolve().as_uri()
+        follow_move(database, location)
+    if experiment is None:
+        experiment = client.get_experiment(client.create_experiment(name, location, tags))
+    elif experiment.lifecycle_stage == "deleted":
+        client.restore_experiment(experiment.experiment_id)
+    mlflow.set_experiment(experiment_id=experiment.experiment_id)
+
+    found = find_result(client, experiment.experiment_id, result.fingerprint, bool(own_store))
+    run, model = found or log_result(client, experiment.experiment_id, result)
+    version = register(client, name, run, model, markdown(result.findings[:1]))
+    if result.experiment:
+        return f"its champion is models:/{name}/{version}"
+    client.set_registered_model_alias(name, ALIAS, version)
+    return f"models:/{name}@{ALIAS} is version {version}"

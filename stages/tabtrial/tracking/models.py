@@ -1,0 +1,78 @@
+"""Saved models as MLflow models that take raw rows, and the champion in the registry."""
+
+import importlib.metadata
+import json
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import pandas as pd
+from mlflow import MlflowClient
+from mlflow.models import ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
+from mlflow.types.schema import AnyType
+
+import tabtrial
+from tabtrial.model.members import Trees
+from tabtrial.model.model import Model, load_model
+
+ALIAS = "champion"
+_NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "psutil", "scipy")
+_LABELS = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
+
+
+def log_model(
+    folder: Path, name: str, run_id: str, rows: pd.DataFrame, tags: dict[str, str]
+) -> str:
+    """Log the model in `folder` under the run, and give its address. `rows` are the example."""
+    model = load_model(folder)
+    example = json.loads(rows[model.columns].to_json(orient="records", date_format="iso"))
+    with mlflow.start_run(run_id):
+        logged = mlflow.pyfunc.log_model(
+            name=name,
+            python_model=str(Path(__file__).with_name("serving.py")),
+            artifacts={"model": str(folder)},
+            code_paths=[str(Path(tabtrial.__file__).parent)],
+            signature=_signature(model),
+            input_example=pd.DataFrame(example),
+            pip_requirements=_requirements(model),
+            tags=tags,
+        )
+    return str(logged.model_id)
+
+
+def register(client: MlflowClient, name: str, run_id: str, model_id: str, about: str) -> str:
+    """The registry's version of this run's champion, made if there is none."""
+    for version in client.search_model_versions(f"run_id = '{run_id}'"):
+        if version.name == name:
+            return str(version.version)
+    try:
+        client.create_registered_model(name, description="The champion of each tabtrial result.")
+    except mlflow.MlflowException as error:
+        if error.error_code != "RESOURCE_ALREADY_EXISTS":
+            raise
+    source = f"models:/{model_id}"
+    made = client.create_model_version(name, source, run_id, description=about, model_id=model_id)
+    return str(made.version)
+
+
+def _signature(model: Model) -> ModelSignature:
+    # MLflow's `double` refuses a frame's whole numbers, and its `string` a null. The model's own
+    # reader takes both, and names any cell that it cannot read.
+    inputs: list[Any] = [ColSpec(AnyType(), column, required=False) for column in model.columns]
+    label = _LABELS[model.table.label_type] if model.task.classes else "double"
+    outputs: list[Any] = [ColSpec(label, "prediction")]
+    outputs += [ColSpec("double", f"probability_{name}") for name in model.task.classes]
+    interval: Any = (
+        None if model.task.classes else ParamSchema([ParamSpec("interval", "double", 0.0)])
+    )
+    return ModelSignature(Schema(inputs), Schema(outputs), interval)
+
+
+def _requirements(model: Model) -> list[str]:
+    predictors = (member.predictor for part in model.parts for _, member in part.members)
+    needed = list(_NEEDED)
+    if any(isinstance(predictor, Trees) for predictor in predictors):
+        installed = importlib.metadata.distributions(name="xgboost-cpu")
+        needed.append("xgboost-cpu" if any(True for _ in installed) else "xgboost")
+    return [f"{name}=={importlib.metadata.version(name)}" for name in needed]

@@ -1,0 +1,57 @@
+"""Mirror the result into MLflow, once, and show the ranking."""
+
+import os
+import sys
+from pathlib import Path
+
+from filelock import FileLock
+
+from tabtrial import paths, store
+from tabtrial.errors import program, redact
+from tabtrial.params.project import load_params
+from tabtrial.results.summary import summary
+from tabtrial.tracking import connection
+
+
+def main() -> None:
+    root = Path.cwd()
+    text = summary(paths.LEADERBOARD, paths.METRICS, paths.REPORT)
+    fingerprint = store.digest(paths.RANKING, paths.EVALUATION, paths.CHAMPION)
+    os.chdir(paths.workspace())  # An experiment's copy logs to the real project's store.
+    uri = connection.tracking_uri(paths.MLFLOW_DATABASE)
+    try:
+        with FileLock(paths.TRACKING_LOCK):
+            print(f"MLflow ({redact(uri)}) holds this result; {track(root, uri, fingerprint)}.")
+    except Exception as error:  # If this stage failed, DVC would not keep the experiment.
+        cause = redact(" ".join(str(error).split()))[:160]
+        print(
+            f"WARNING: this result was not logged to MLflow at {redact(uri)} ({cause}). "
+            "It is kept, and the next `dvc repro` on it logs it.",
+            file=sys.stderr,
+        )
+    print(text)
+
+
+def track(root: Path, uri: str, fingerprint: str) -> str:
+    params = load_params(root / paths.PARAMS)
+    own = connection.is_own_store(uri, paths.MLFLOW_DATABASE)
+    receipt = connection.Receipt(
+        paths.TRACKING_RECEIPT, paths.MLFLOW_DATABASE, params.name, fingerprint
+    )
+    if own and (message := receipt.read()):
+        return message
+
+    connection.configure(uri)
+    from tabtrial.tracking.gather import gather  # Seconds of imports that an idle run is spared.
+    from tabtrial.tracking.mirror import mirror
+
+    store_paths = (paths.MLFLOW_DATABASE, paths.MLFLOW_ARTIFACTS) if own else None
+    message = mirror(params.name, gather(root, params, fingerprint), store_paths)
+    if own:
+        receipt.write(message)
+    return message
+
+
+if __name__ == "__main__":
+    with program():
+        main()
