@@ -1,5 +1,6 @@
 """How much tabtrial takes on. Work past a limit is refused before it starts."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,10 @@ LINE_CHARACTERS = 4_000_000
 BYTES_PER_CELL = 64
 BYTES_PER_FEATURE_VALUE = 16
 BYTES_PER_SOURCE_BYTE = 4
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def memory() -> int:

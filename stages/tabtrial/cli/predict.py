@@ -1,6 +1,5 @@
 """`tabtrial predict`: stream a file through a model, block by block."""
 
-import os
 import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -20,10 +19,11 @@ from tabtrial.data.names import find
 from tabtrial.data.table import conform
 from tabtrial.data.writing import csv_bytes
 from tabtrial.errors import Problem, suggest
+from tabtrial.limits import cores
 from tabtrial.model.model import Model, load_model
 from tabtrial.params.data import Reading
 
-_THREADS = min(os.cpu_count() or 1, 8)
+_THREADS = min(cores(), 8)
 
 
 def predict_file(
@@ -34,7 +34,12 @@ def predict_file(
     interval: float | None,
     reading: Reading,
 ) -> None:
-    tables = _predictions(load_model(folder), file, ids, interval, reading)
+    model = load_model(folder)
+    if output is None or output.suffix.lower() == ".csv":  # Labels are spelt as the user's were.
+        model = model.model_copy(
+            update={"table": model.table.model_copy(update={"label_type": "text"})}
+        )
+    tables = _predictions(model, file, ids, interval, reading)
     if output is None:
         _write_csv(tables, sys.stdout.buffer)
         return

@@ -30,8 +30,9 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     else:  # The csv module takes padding before a quoted cell, but not after.
-        padding = re.compile(rf'" +(?={re.escape(separator)}|$)')
-        lines = (padding.sub('"', line) for line in lines)
+        gap = re.escape(separator)
+        padding = re.compile(rf'((?<!")(?:"")*"|(?:^|{gap}) *"") +(?={gap}|$)')
+        lines = (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     for cells in reader:
         yield reader.line_num, [cell.strip() for cell in cells]

@@ -168,4 +168,6 @@ def _label_type(block: Block, target: "pd.Series[Any]") -> str:
         return "boolean"
     if labels.str.fullmatch(r"0|-?[1-9]\d{0,17}").all():
         return "integer"
-    return "float" if labels.str.fullmatch(r"-?(0|[1-9]\d*)\.(0|\d*[1-9])").all() else "text"
+    return (
+        "float" if labels.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.(0|\d*[1-9]))?").all() else "text"
+    )

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 # A leading = or @, or a sign that does not start a number or a plain label such as "-" or "+ve".
-_FORMULA = r"^(\s*[=@]|\s*[-+].*[(|!*/+^=&])"
+_FORMULA = r"^(\s*[=@]|\s*[-+].*([(|!*/^=&]|[^eE]\+))"
 
 
 def csv_bytes(table: pa.Table, header: bool = True) -> bytes:
@@ -24,9 +24,7 @@ def csv_bytes(table: pa.Table, header: bool = True) -> bytes:
         out.write(line.getvalue().encode())
     columns, quoting = [], "none"
     for column in table.columns:
-        if pa.types.is_boolean(column.type):
-            column = pc.if_else(column, "True", "False")
-        elif pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
             column = _defused(column)
             if pc.any(pc.match_substring_regex(column, '[",\r\n]')).as_py():
                 quoting = "needed"

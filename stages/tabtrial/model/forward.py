@@ -71,15 +71,16 @@ def forward(
     network: Architecture,
     tensors: Sequence[Any],
     x: Any,
+    dense: Callable[[Any, Any, Any], Any] = lambda matrix, bias, x: matrix @ x + bias,
     drop: Callable[[Any, int], Any] = lambda units, layer: units,
 ) -> Any:
     """x: (..., inputs, rows) -> (..., outputs, rows), before any sigmoid or softmax."""
     if network.embedded * network.bins:
         x = xp.concatenate([x, _ramps(xp, x[..., : network.embedded, :], network.bins)], -2)
     for layer in range(len(network.hidden)):
-        x = xp.matmul(tensors[2 * layer], x) + tensors[2 * layer + 1]
+        x = dense(tensors[2 * layer], tensors[2 * layer + 1], x)
         x = drop(ACTIVATIONS[network.activation](xp, x), layer)
-    return xp.matmul(tensors[-2], x) + tensors[-1]
+    return dense(tensors[-2], tensors[-1], x)
 
 
 def _ramps(xp: Any, x: Any, bins: int) -> Any:

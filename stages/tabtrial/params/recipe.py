@@ -56,6 +56,7 @@ MODELS = {
     "linear": (),
     "constant": (),
 }
+_RATES: dict[str, float | str] = {"network": "auto", "xgboost": 0.3}
 ACTIVATIONS = ("relu", "tanh", "sigmoid", "leaky_relu", "elu", "selu", "gelu", "silu", "softplus")
 INITIALIZERS = (
     *("glorot_uniform", "glorot_normal", "he_uniform", "he_normal"),
@@ -167,7 +168,7 @@ class Recipe(Choices):
 
     @property
     def rate(self) -> float | str:
-        return self.learning_rate or {"network": "auto", "xgboost": 0.3}.get(self.model, 0.0)
+        return (self.learning_rate or _RATES[self.model]) if self.model in _RATES else 0.0
 
     @property
     def method(self) -> str:

@@ -51,7 +51,7 @@ def gaps(ranking: Ranking) -> Bars | None:
     bars = []
     for entry, gap in rivals[:12]:
         low, high = sorted([sign * gap.low, sign * gap.high])
-        text = f"{entry.verdict}: {figure(low)} to {figure(high)}"
+        text = f"{entry.verdict}: {_gap(ranking, low)} to {_gap(ranking, high)}"
         bars.append(Bar(entry.title, low, high, text, colour_of(entry.method), sign * gap.size))
     return Bars(bars, left_out=len(rivals) - len(bars)) if bars else None
 
@@ -79,7 +79,7 @@ def importance(ranking: Ranking) -> Bars | None:
             name,
             min(0, loss),
             max(0, loss),
-            f"{figure(loss)} ± {2 * error:.2g}",
+            f"{_gap(ranking, loss)} ± {_gap(ranking, 2 * error)}",
             BLUE if loss > 2 * error else GREY,
         )
         for name, (loss, error) in ranking.importance.items()
@@ -93,7 +93,7 @@ def left_out(ranking: Ranking) -> Bars | None:
         if entry.role == "left out" and (base := bases.get((entry.study, str(entry.parent)))):
             gap, sign = ranking.gap(entry, base), ranking.task.sign
             low, high = sorted([sign * gap.low, sign * gap.high])
-            colour, text = BLUE if gap.is_real else GREY, figure(sign * gap.size)
+            colour, text = BLUE if gap.is_real else GREY, _gap(ranking, sign * gap.size)
             bars.append(Bar(entry.title, low, high, text, colour, sign * gap.size))
     return _first(bars)
 
@@ -104,7 +104,7 @@ def settings(ranking: Ranking) -> Bars | None:
     noise = seed_noise(sweeps[0][0]) if sweeps else np.nan
     ranges = ((f"{b.study}: {name}", np.ptp([e.score for e in es])) for b, name, es in sweeps)
     return _first(
-        (Bar(label, 0, size, figure(size)) for label, size in ranges), np.nan_to_num(noise)
+        (Bar(label, 0, size, _gap(ranking, size)) for label, size in ranges), np.nan_to_num(noise)
     )
 
 
@@ -122,6 +122,11 @@ def grids(ranking: Ranking) -> list[Grid]:
         if len(methods) > 1 and len(rows) > 1:
             found.append(Grid(study, methods, rows))
     return found
+
+
+def _gap(ranking: Ranking, size: float) -> str:
+    """A difference of scores, as precise as the scores themselves."""
+    return figure(size, ranking.variants[0].score)
 
 
 def _first(bars: Iterable[Bar], line: float = 0) -> Bars | None:

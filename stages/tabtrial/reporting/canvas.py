@@ -2,12 +2,13 @@
 
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -64,6 +65,12 @@ def chart(into: list[Chart], title: str, x: str, y: str) -> Iterator[Axes]:
         file = io.BytesIO()
         figure.savefig(file, format="svg", dpi=130, metadata={"Date": None})
     into.append(Chart(title, file.getvalue()))
+
+
+def legend(axes: Axes, lines: Sequence[Artist], names: Sequence[str]) -> None:
+    """Above the axes, where it hides nothing."""
+    columns = max(min(len(names), 48 // (max(map(len, names)) + 6)), 1)
+    axes.figure.legend(lines, names, loc="outside upper right", ncols=columns, borderpad=0)
 
 
 def log_scale(axes: Axes, which: str) -> None:

@@ -49,12 +49,12 @@ def _few(titles: list[str], noun: str) -> str:
 
 
 def _behind(ranking: Ranking, entry: Entry, leader: Entry) -> str:
-    gap, sign = ranking.gap(entry, leader), ranking.task.sign
+    gap, sign, like = ranking.gap(entry, leader), ranking.task.sign, leader.score
     low, high = sorted([sign * gap.low, sign * gap.high])
-    interval = f"{LEVEL:.0%} interval {figure(low)} to {figure(high)}"
+    interval = f"{LEVEL:.0%} interval {figure(low, like)} to {figure(high, like)}"
     if not gap.is_real:
         return f"tied ({figure(entry.score)})"
-    return f"{'worse' if low > 0 else 'better'} by {figure(abs(gap.size))} ({interval})"
+    return f"{'worse' if low > 0 else 'better'} by {figure(abs(gap.size), like)} ({interval})"
 
 
 def _champion(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
@@ -182,8 +182,8 @@ def _failures(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
         right = np.bincount(truth.astype(int), predicted.argmax(axis=1) == truth, len(classes))
         worst = int(np.where(counts > 0, right / np.maximum(counts, 1), 2).argmin())
         yield (
-            f"It is weakest on the class {classes[worst]}, and names "
-            f"{right[worst] / counts[worst]:.0%} of its {counts[worst]:,} validation rows correctly."
+            f"It is weakest on the class {classes[worst]}, and finds "
+            f"{right[worst] / counts[worst]:.0%} of its {counts[worst]:,} validation rows."
         )
     elif len(truth) >= 50:
         errors = predicted[:, 0] - truth

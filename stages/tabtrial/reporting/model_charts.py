@@ -69,10 +69,9 @@ def _map(
 ) -> None:
     latitude, longitude = places.to_numpy().T
     reach = np.quantile(np.abs(values), 0.95)
-    order = np.argsort(np.abs(values))  # The largest are drawn last, on top.
     with chart(charts, title, "longitude (°)", "latitude (°)") as axes:
         dots = axes.scatter(
-            *(longitude[order], latitude[order], 5, values[order]),
+            *(longitude, latitude, 5, values),
             cmap="PuOr_r" if signed else "viridis",
             vmin=-reach if signed else None,
             vmax=reach if signed else None,

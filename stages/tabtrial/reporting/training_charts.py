@@ -13,6 +13,7 @@ from tabtrial.reporting.canvas import (
     Chart,
     chart,
     colour_of,
+    legend,
     log_scale,
     score_label,
     shortened,
@@ -35,7 +36,7 @@ def curves(ranking: Ranking) -> list[Chart]:
                 lines += axes.plot(entry.curve[:, 0], entry.curve[:, 2], color=colour)
                 axes.plot(entry.curve[:, 0], entry.curve[:, 1], ":", color=colour)
             _scale_scores(axes, ranking)
-            axes.legend(lines, _names(entries))
+            legend(axes, lines, _names(entries))
     return charts
 
 
@@ -60,7 +61,7 @@ def rate_searches(ranking: Ranking) -> list[Chart]:
                 )
             log_scale(axes, "x")
             _scale_scores(axes, ranking)
-            axes.legend(lines, _names(entries))
+            legend(axes, lines, _names(entries))
     return charts
 
 

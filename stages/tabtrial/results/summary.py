@@ -10,11 +10,14 @@ from tabulate import tabulate
 _ROWS = 10
 
 
-def figure(value: float) -> str:
-    """Four significant digits, or a whole number where that says more."""
+def figure(value: float, like: float = 0) -> str:
+    """Four significant digits and no fewer than the units; or as many decimals as `like` gets."""
     if not math.isfinite(value):
         return ""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:#.4g}".rstrip(".")
+    size = abs(like or value) or 1000
+    if not (1e-4 <= size < 1e12 and abs(value) < 1e12):
+        return f"{value:.3g}"
+    return f"{value:z,.{max(3 - math.floor(math.log10(size)), 0)}f}"
 
 
 def summary(leaderboard: Path, metrics: Path, report: Path) -> str:
@@ -30,7 +33,8 @@ def summary(leaderboard: Path, metrics: Path, report: Path) -> str:
 
     def cells(row: dict[str, str]) -> list[str]:
         scores = [
-            figure(float(row[key] or "nan")) for key in (validation, f"{validation}_spread", test)
+            figure(float(row[key] or "nan"), float(row[validation] or 0))
+            for key in (validation, f"{validation}_spread", test)
         ]
         return [title(row), row["learning_rate"], *scores, row["verdict"]]
 

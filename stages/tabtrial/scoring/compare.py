@@ -56,7 +56,9 @@ def compare(a: Evidence, b: Evidence, units: Array) -> Gap:
     count = max(np.count_nonzero(np.bincount(units)), 2)
     totals = np.bincount(units, paired - paired.mean())
     # Each source of noise: its variance, and its degrees of freedom.
-    sources = [(np.square(totals).sum() / len(units) ** 2 * count / (count - 1), count - 1)]
+    sources: list[tuple[float, int]] = [
+        (np.square(totals).sum() / len(units) ** 2 * count / (count - 1), count - 1)
+    ]
     for side in (a, b):
         if (seeds := len(side.scores)) > 1:
             sources.append((side.scores.mean(axis=1).var(ddof=1) / seeds, seeds - 1))

@@ -1,30 +1,52 @@
 """TensorFlow, quiet and set up for small compiled loops, under NumPy's names."""
 
+import itertools
 import os
+import threading
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+from tabtrial.limits import cores
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-# A fit runs on one thread, so that its numbers do not depend on the cores. It is also faster.
+# Each core is a device of its own, with one thread. A fit's numbers then cannot depend on the
+# number of cores, and no time goes to handing microseconds of work between threads.
+os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "true"
+os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
 os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_multi_thread_eigen=false"
 
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
-__all__ = ["tf", "xp"]
+__all__ = ["dense", "own_device", "tf", "xp"]
+
+tf.config.set_logical_device_configuration(
+    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * cores()
+)
+_devices, _thread = itertools.cycle(tf.config.list_logical_devices("CPU")), threading.local()
+
+
+def own_device() -> Any:
+    """A scope in which TensorFlow works on the calling thread's device."""
+    if not hasattr(_thread, "device"):
+        _thread.device = next(_devices).name
+    return tf.device(_thread.device)
 
 
 @tf.custom_gradient  # type: ignore[untyped-decorator]
-def _matmul(matrix: Any, x: Any) -> tuple[Any, Callable[[Any], tuple[Any, Any]]]:
-    def gradient(upstream: Any) -> tuple[Any, Any]:
-        # XLA's fast kernels do not take a transposed left side. The barrier makes it a real copy.
+def dense(matrix: Any, bias: Any, x: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+    """`matrix @ x + bias`, with its gradient written as the products that XLA does fastest."""
+
+    def gradient(upstream: Any) -> tuple[Any, ...]:
+        # The fast kernels take no transposed left side. The barrier makes it a real copy.
         [flipped] = xla.optimization_barrier(tf.linalg.matrix_transpose(matrix))
         to_x = flipped * upstream if matrix.shape[-2] == 1 else flipped @ upstream
-        return tf.matmul(upstream, x, transpose_b=True), to_x
+        to_bias = tf.reshape(upstream, (-1, x.shape[-1])) @ tf.ones((x.shape[-1], 1))
+        return tf.matmul(upstream, x, transpose_b=True), tf.reshape(to_bias, bias.shape), to_x
 
-    return matrix @ x, gradient
+    return matrix @ x + bias, gradient
 
 
 def _searchsorted(ladder: Any, values: Any, side: str) -> Any:
@@ -46,7 +68,6 @@ xp = SimpleNamespace(
     concatenate=tf.concat,
     log=tf.math.log,
     log1p=tf.math.log1p,
-    matmul=_matmul,
     max=tf.reduce_max,
     searchsorted=_searchsorted,
     sum=tf.reduce_sum,

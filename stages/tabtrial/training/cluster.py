@@ -70,9 +70,8 @@ class ClusterRunner:
         self._enlist()
 
     async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]:
-        shape = job.recipe.method, pool.architecture(job.recipe), pool.batch_size(job.recipe)
         for _ in range(_ATTEMPTS):
-            worker = self._choose(shape)
+            worker = self._choose(pool.shape(job.recipe))
             self._waiting[worker] += 1
             # Tied to one checked worker; if that dies, the job is sent again from here.
             future = self._client.submit(

@@ -1,5 +1,6 @@
 """The unit of work: a few fits of one recipe on one pool of rows. It runs here or on a worker."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +19,7 @@ from tabtrial.store import Array
 SCORED_TRAINING_ROWS = 1024
 SCORED_VALIDATION_ROWS = 16_384
 
-_STACK_WIDTH = 4
+_STACK_WIDTH = 5
 _STACKED_PRODUCTS = 400_000  # Multiplications in a step; above this, stacking gains nothing.
 
 
@@ -56,6 +57,10 @@ class Pool:
             embedded=self.numbers if recipe.embedding else 0,
             bins=recipe.embedding,
         )
+
+    def shape(self, recipe: Recipe) -> Hashable:
+        """Jobs for which this is equal mostly share a compiled program."""
+        return recipe.method, self.architecture(recipe), self.batch_size(recipe), recipe.dropout > 0
 
     def batch_size(self, recipe: Recipe) -> int:
         return min(recipe.batch_size, self.training_rows)

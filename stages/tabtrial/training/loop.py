@@ -4,16 +4,16 @@ A stack of fits trains side by side on a leading axis. Only a new `Shape`, or ne
 compile again: rates, seeds, folds, lengths and the optimizer's settings are all tensors.
 """
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tabtrial.model.forward import Architecture, forward, probabilities, softplus
 from tabtrial.scoring.metrics import METRICS, Task
-from tabtrial.training.backend import tf, xp
+from tabtrial.training.backend import dense, own_device, tf, xp
 from tabtrial.training.optimizers import OPTIMIZERS, Now, Slots, Tensor, flatten
 
 
@@ -94,9 +94,34 @@ LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
 }
 
 
-@cache
-def compiled(shape: Shape) -> Callable[[Stack, Chunk, Learner, Kept], tuple[Learner, Kept, Tensor]]:
-    return tf.function(partial(_run, shape), jit_compile=True, autograph=False)
+PROGRAMS: dict[Hashable, Any] = {}
+_tracing = threading.Lock()
+
+
+def run_chunk(
+    shape: Shape, stack: Stack, chunk: Chunk, learner: Learner, kept: Kept
+) -> tuple[Learner, Kept, Tensor]:
+    """`_run`, compiled. The arguments hold arrays or tensors."""
+    arguments = stack, chunk, learner, kept
+    flat = tf.nest.flatten(arguments)
+    # `tf.function`'s own look-up takes a millisecond a call, and would trace again on each device.
+    key = shape, *(tuple(value.shape) for value in flat)
+    if key not in PROGRAMS:
+        with _tracing:
+            if key not in PROGRAMS:
+                PROGRAMS[key] = _trace(shape, arguments)
+    with own_device():
+        return PROGRAMS[key](*flat)
+
+
+def _trace(shape: Shape, example: Any) -> Any:
+    specs = [tf.TensorSpec(value.shape, value.dtype) for value in tf.nest.flatten(example)]
+    skeleton = tf.nest.map_structure(lambda _: None, example)
+
+    def program(*flat: Tensor) -> Any:
+        return _run(shape, *tf.nest.pack_sequence_as(skeleton, flat))
+
+    return tf.function(program, jit_compile=True, autograph=False).get_concrete_function(*specs)
 
 
 def _run(
@@ -141,7 +166,7 @@ def _step(shape: Shape, stack: Stack, learner: Learner, rows: Tensor, factor: Te
     tensors = shape.network.unflatten(xp, learner.weights)
     with tf.GradientTape() as tape:
         tape.watch(tensors)
-        output = forward(xp, shape.network, tensors, x, drop)
+        output = forward(xp, shape.network, tensors, x, dense, drop)
         loss = tf.reduce_sum(LOSSES[shape.loss](output, y, settings["delta"])) * settings["per_row"]
     gradients = tape.gradient(loss, tensors)
     if shape.clip:

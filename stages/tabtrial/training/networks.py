@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from tabtrial.store import Array
 from tabtrial.training.backend import tf
 from tabtrial.training.draws import Batches, first_weights, rate_factors
 from tabtrial.training.jobs import Fit, Job, Outcome, Pool
-from tabtrial.training.loop import Chunk, Kept, Learner, Shape, Stack, compiled
+from tabtrial.training.loop import Chunk, Kept, Learner, Shape, Stack, run_chunk
 from tabtrial.training.optimizers import OPTIMIZERS
 
 EVALUATIONS = 20
@@ -32,17 +31,15 @@ def train_networks(job: Job, pool: Pool, report: Callable[[float], None]) -> lis
     fits = job.fits + job.fits[-1:] * (pool.stack_width(recipe) - len(job.fits))
     loss = recipe.loss or Loss(kind=LOSSES[pool.task.kind][0])
     stopping = recipe.early_stopping
-    run = compiled(
-        Shape(
-            network=network,
-            task=pool.task,
-            optimizer=recipe.optimizer,
-            loss=loss.kind,
-            stop_metric=(stopping and stopping.metric) or pool.task.metric,
-            dropout=recipe.dropout > 0,
-            clip=recipe.clip_norm is not None,
-            average=recipe.average > 0,
-        )
+    shape = Shape(
+        network=network,
+        task=pool.task,
+        optimizer=recipe.optimizer,
+        loss=loss.kind,
+        stop_metric=(stopping and stopping.metric) or pool.task.metric,
+        dropout=recipe.dropout > 0,
+        clip=recipe.clip_norm is not None,
+        average=recipe.average > 0,
     )
     # Lengths are in the recipe's own unit. An epoch has the same steps in every fold.
     unit = math.ceil(pool.training_rows / pool.batch_size(recipe)) if recipe.epochs else 1
@@ -66,7 +63,7 @@ def train_networks(job: Job, pool: Pool, report: Callable[[float], None]) -> lis
 
     steps, points = [], []
     for chunk, ends in _chunks(recipe, pool, fits, total, every, unit):
-        learner, kept, curve = run(stack, chunk, learner, kept)
+        learner, kept, curve = run_chunk(shape, stack, chunk, learner, kept)
         steps.append(ends)
         points.append(curve.numpy()[: len(ends)])
         report(ends[-1] / total)
@@ -88,7 +85,7 @@ def _start(weights: Array, slots: tuple[float, ...]) -> tuple[Learner, Kept]:
     learner = Learner(np.int32(0), weights, tuple(np.full_like(weights, s) for s in slots), weights)
     unscored, worst = np.full(fits, np.nan, "f"), np.full(fits, np.inf, "f")
     kept = Kept(weights, unscored, worst, np.zeros(fits, np.int32), np.ones(fits, bool))
-    return _tensors((learner, kept))
+    return learner, kept
 
 
 def _stack(pool: Pool, fits: tuple[Fit, ...], settings: dict[str, float]) -> Stack:
@@ -101,7 +98,7 @@ def _stack(pool: Pool, fits: tuple[Fit, ...], settings: dict[str, float]) -> Sta
     keys = np.array([fit.random(DROPOUT).integers(2**32) for fit in fits], np.uint32)
     scalars = {name: np.float32(value) for name, value in settings.items()}
     scoring = map(np.stack, zip(*(folds[fit.fold] for fit in fits), strict=True))
-    return _tensors(Stack(x, y, rates, keys, scalars, *scoring))
+    return Stack(x, y, rates, keys, scalars, *scoring)
 
 
 def _scoring(pool: Pool, fold: int) -> tuple[Array, ...]:
@@ -140,11 +137,7 @@ def _chunks(
         padded = np.resize(ends, _SEGMENTS).astype(np.int32)
         counts = (padded % every == 0) | (padded == total)
         yield (
-            _tensors(Chunk(batches, factors.astype("f"), padded, counts, np.int32(len(ends)))),
+            Chunk(batches, factors.astype("f"), padded, counts, np.int32(len(ends))),
             ends,
         )
         start = int(ends[-1])
-
-
-def _tensors(arrays: Any) -> Any:
-    return tf.nest.map_structure(tf.convert_to_tensor, arrays)

@@ -2,14 +2,17 @@
 
 import asyncio
 import importlib.util
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
 from tabtrial.errors import Problem
+from tabtrial.limits import cores
 from tabtrial.training.jobs import Job, Outcome, Pool
 from tabtrial.training.run import run_job
 
@@ -24,12 +27,36 @@ class LocalRunner:
     """Threads are enough: XLA, XGBoost and NumPy all let go of Python's lock."""
 
     def __init__(self, threads: int | None = None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._threads = ThreadPoolExecutor(threads or cores)
+        self._threads = ThreadPoolExecutor(threads or cores())
         self._one_blas_thread = threadpool_limits(1, "blas")
+        self._lock = threading.Lock()
+        self._waiting: dict[Hashable, deque[tuple[Callable[[], Any], Future[Any]]]] = {}
+        self._compiled_by: defaultdict[Hashable, set[int]] = defaultdict(set)
 
     async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]:
-        return await asyncio.wrap_future(self._threads.submit(run_job, job, pool, report))
+        future: Future[list[Outcome]] = Future()
+        with self._lock:
+            queue = self._waiting.setdefault(pool.shape(job.recipe), deque())
+            queue.append((partial(run_job, job, pool, report), future))
+        self._threads.submit(self._run_next)
+        return await asyncio.wrap_future(future)
+
+    def _run_next(self) -> None:
+        """Each thread compiles for itself, so it prefers a shape that it knows, then a new one."""
+        me, known = threading.get_ident(), self._compiled_by
+        with self._lock:
+            shape = min(
+                self._waiting, key=lambda shape: -1 if me in known[shape] else len(known[shape])
+            )
+            known[shape].add(me)
+            work, future = self._waiting[shape].popleft()
+            if not self._waiting[shape]:
+                del self._waiting[shape]
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

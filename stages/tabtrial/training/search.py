@@ -9,9 +9,9 @@ from tabtrial.scoring.metrics import Task
 from tabtrial.training.jobs import Fit, Outcome
 
 # Rates are 10 ** (notch / 4).
-FIRST_GRID = range(-16, 0, 2)  # Eight rates, from 1e-4 to 0.3.
+FIRST_GRID = range(-18, 2, 2)  # Ten rates, from 3e-5 to 1.
 LOWEST, HIGHEST = -48, 6
-_REPEATS = 4
+_REPEATS = 5
 _MOST_REFINED = 12
 _PLATEAU = 0.005
 _LUCK = 0.5
@@ -55,9 +55,9 @@ async def search_rate(
         scores |= found
         low, high = min(scores), max(scores)
         if low > LOWEST and is_near_best(scores[low], _PLATEAU):
-            wider = range(low - 8, low, 2)
+            wider = range(low - 10, low, 2)
         else:
-            wider = range(high + 2, high + 10, 2) if best(scores) == high else ()
+            wider = range(high + 2, high + 12, 2) if best(scores) == high else ()
 
     # Refine on more seeds. Where they do not bear out the first, that one was lucky: go lower.
     centre = best(scores)
