@@ -5,7 +5,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: repro experiments ui test lint lock setup
+.PHONY: repro experiments ui test test-slow lint lock peers setup
 
 repro: setup
 	"$(BIN)/dvc" repro
@@ -19,6 +19,9 @@ ui: setup
 test: setup
 	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
 
+test-slow: setup
+	"$(BIN)/pytest" -m slow $(ARGS)
+
 lint: setup
 	"$(BIN)/ruff" check
 	"$(BIN)/ruff" format --check
@@ -28,6 +31,12 @@ lint: setup
 lock: setup
 	"$(BIN)/uv" pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements.lock
+
+# The benchmarks' peers get an environment of their own: TensorFlow starts slower beside JAX.
+peers: setup
+	"$(BIN)/uv" venv -q --clear -p "$(BIN)/python" benchmarks/.venv
+	"$(BIN)/uv" pip install -q -p benchmarks/.venv --compile-bytecode \
+		-r requirements.lock -r benchmarks/peers.txt -e .
 
 # A virtual environment holds its own path, so it is made again when the project has moved.
 setup:

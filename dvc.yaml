@@ -6,6 +6,7 @@ stages:
     deps:
     - data/sources
     - stages/check.py
+    - stages/stage.py
     - stages/tabtrial/__init__.py
     - stages/tabtrial/errors.py
     - stages/tabtrial/limits.py
@@ -24,6 +25,7 @@ stages:
     deps:
     - data/checksums.json
     - stages/fetch.py
+    - stages/stage.py
     - stages/tabtrial/__init__.py
     - stages/tabtrial/errors.py
     - stages/tabtrial/limits.py
@@ -41,6 +43,7 @@ stages:
     deps:
     - data/raw
     - stages/split.py
+    - stages/stage.py
     - stages/tabtrial/__init__.py
     - stages/tabtrial/errors.py
     - stages/tabtrial/limits.py
@@ -63,6 +66,7 @@ stages:
       deps:
       - data/split
       - stages/normalize.py
+      - stages/stage.py
       - stages/tabtrial/__init__.py
       - stages/tabtrial/errors.py
       - stages/tabtrial/limits.py
@@ -84,6 +88,7 @@ stages:
       deps:
       - data/features/${key}
       - stages/train.py
+      - stages/stage.py
       - stages/tabtrial/__init__.py
       - stages/tabtrial/errors.py
       - stages/tabtrial/limits.py
@@ -106,6 +111,7 @@ stages:
     - data/split
     - models/studies
     - stages/choose.py
+    - stages/stage.py
     - stages/tabtrial/__init__.py
     - stages/tabtrial/errors.py
     - stages/tabtrial/limits.py
@@ -130,6 +136,7 @@ stages:
     - models/ranking
     - models/finalists
     - stages/evaluate.py
+    - stages/stage.py
     - stages/tabtrial/__init__.py
     - stages/tabtrial/errors.py
     - stages/tabtrial/limits.py
@@ -162,6 +169,7 @@ stages:
     - models/ranking
     - reports/evaluation
     - stages/report.py
+    - stages/stage.py
     - stages/tabtrial/__init__.py
     - stages/tabtrial/errors.py
     - stages/tabtrial/limits.py
@@ -195,6 +203,7 @@ stages:
     - reports/metrics.json
     - reports/report.html
     - stages/track.py
+    - stages/stage.py
     - stages/tabtrial
 
 plots:

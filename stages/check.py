@@ -3,9 +3,10 @@
 import json
 import shutil
 
+import stage
+
 from tabtrial import paths
 from tabtrial.data.sources import checksum_of, is_url, local_path
-from tabtrial.errors import program
 from tabtrial.params.project import load_params
 
 
@@ -22,5 +23,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with program():
-        main()
+    stage.run(main)

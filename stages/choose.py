@@ -1,9 +1,10 @@
 """Rank the variants and pick the champion, on validation rows alone."""
 
+import stage
+
 from tabtrial import paths, store
 from tabtrial.data.split import Folds
 from tabtrial.data.table import load_rows
-from tabtrial.errors import program
 from tabtrial.params.project import load_params
 from tabtrial.results.choose import choose
 from tabtrial.training.trained import TrainedStudy
@@ -20,5 +21,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with program():
-        main()
+    stage.run(main)

@@ -2,10 +2,11 @@
 
 import json
 
+import stage
+
 from tabtrial import load, paths, store
 from tabtrial.data.table import load_rows
 from tabtrial.data.writing import write_csv
-from tabtrial.errors import program
 from tabtrial.results import tables
 from tabtrial.results.evaluate import evaluate
 from tabtrial.results.ranking import Ranking
@@ -25,5 +26,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with program():
-        main()
+    stage.run(main)

@@ -3,16 +3,18 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import stage
+
 from tabtrial import paths
-from tabtrial.data.fetch import fetch_table
+from tabtrial.data.fetch import obtain_files, read_table
 from tabtrial.data.table import save_table
-from tabtrial.errors import program
 from tabtrial.params.project import load_params
 
 
 def main() -> None:
+    data = load_params().data
     with TemporaryDirectory() as scratch:
-        table, origin = fetch_table(load_params().data, Path(scratch))
+        table, origin = read_table(data, obtain_files(data, Path(scratch)))
     save_table(paths.RAW, table.frame, origin)
 
     print(f"{origin.rows:,} rows and {table.frame.shape[1]:,} columns, for {origin.table.task}.")
@@ -23,5 +25,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with program():
-        main()
+    stage.run(main)

@@ -1,11 +1,10 @@
 """Fit a study's feature sets on the training rows, and apply them to each fold."""
 
-import sys
+import stage
 
 from tabtrial import paths, store
 from tabtrial.data.split import Folds
 from tabtrial.data.table import load_rows
-from tabtrial.errors import program
 from tabtrial.features.prepare import prepare
 from tabtrial.params.project import load_params
 
@@ -16,5 +15,4 @@ def main(study: str) -> None:
 
 
 if __name__ == "__main__":
-    with program():
-        main(sys.argv[1])
+    stage.run(main)

@@ -1,9 +1,10 @@
 """Draw the figures and the page."""
 
+import stage
+
 from tabtrial import paths, store
 from tabtrial.data.split import Folds
 from tabtrial.data.table import Origin, load_rows
-from tabtrial.errors import program
 from tabtrial.params.project import load_params
 from tabtrial.reporting.page import Material, build_report
 from tabtrial.results.ranking import Evaluation, Ranking
@@ -28,5 +29,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with program():
-        main()
+    stage.run(main)

@@ -1,9 +1,10 @@
 """Set the test rows aside, and cut the rest into folds."""
 
+import stage
+
 from tabtrial import paths, store
 from tabtrial.data.split import split_table
 from tabtrial.data.table import Origin, load_rows, save_table
-from tabtrial.errors import program
 from tabtrial.params.project import load_params
 
 
@@ -24,5 +25,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    with program():
-        main()
+    stage.run(main)

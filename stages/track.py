@@ -4,10 +4,11 @@ import os
 import sys
 from pathlib import Path
 
+import stage
 from filelock import FileLock
 
 from tabtrial import paths, store
-from tabtrial.errors import program, redact
+from tabtrial.errors import redact
 from tabtrial.params.project import load_params
 from tabtrial.results.summary import summary
 from tabtrial.tracking import connection
@@ -53,5 +54,4 @@ def track(root: Path, uri: str, fingerprint: str) -> str:
 
 
 if __name__ == "__main__":
-    with program():
-        main()
+    stage.run(main)

@@ -2,11 +2,11 @@
 
 import json
 import os
-import sys
 from contextlib import closing
 
+import stage
+
 from tabtrial import paths, store
-from tabtrial.errors import program
 from tabtrial.features.prepare import Prepared
 from tabtrial.params.project import load_params
 from tabtrial.training.runner import open_runner
@@ -29,5 +29,4 @@ def main(name: str) -> None:
 
 
 if __name__ == "__main__":
-    with program():
-        main(sys.argv[1])
+    stage.run(main)

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+INTERRUPTED = "Interrupted. Run the command again to go on."
+
 
 class Problem(ValueError):
     """Bad input. The message names the place, the value and the remedy, in one line."""
@@ -36,6 +38,7 @@ def program() -> Iterator[None]:
     and spends up to a second taking the libraries apart.
     """
     gc.set_threshold(100_000)  # The collector otherwise takes a fifth of the large imports' time.
+    gc.enable()
     message, status = "", 0
     try:
         yield
@@ -43,7 +46,7 @@ def program() -> Iterator[None]:
     except BrokenPipeError:
         status = 141
     except KeyboardInterrupt:
-        message, status = "Interrupted. Run the command again to go on.", 130
+        message, status = INTERRUPTED, 130
     except Problem as problem:
         message, status = str(problem), 1
     except MemoryError:

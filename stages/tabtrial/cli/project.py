@@ -44,7 +44,7 @@ def require_room(folder: Path) -> None:
 
 
 def create_project(folder: Path, name: str, params: str, sources: Mapping[str, Path]) -> None:
-    """`sources` are copied, under their keys, to data/sources and put under DVC's control."""
+    """`sources` are copied to their keys in the project, and put under DVC's control."""
     with _whole_or_not_at_all(folder):
         clutter = shutil.ignore_patterns("__pycache__", "tabtrial")
         shutil.copytree(PIPELINE / "stages", folder / "stages", ignore=clutter)
@@ -58,9 +58,9 @@ def create_project(folder: Path, name: str, params: str, sources: Mapping[str, P
         (folder / paths.SOURCES).mkdir(parents=True)
         (folder / paths.SOURCES / ".gitignore").touch()  # Git keeps no empty folder.
         for file, source in sources.items():
-            shutil.copyfile(source, folder / paths.SOURCES / file)
+            shutil.copyfile(source, folder / file)
         _run(folder, "git", "init", "--quiet")
-        if tables := [str(paths.SOURCES / file) for file in sources if file != "README.md"]:
+        if tables := [file for file in sources if not file.endswith("README.md")]:
             _run(folder, sys.executable, "-m", "dvc", "add", "--quiet", *tables)
         for key, stand_in in (("user.name", "tabtrial"), ("user.email", "tabtrial@localhost")):
             # DVC's experiments are commits too, so the project needs an author for good.

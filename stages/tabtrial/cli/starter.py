@@ -1,16 +1,13 @@
 """The params.yaml that `init` writes: its decisions, and studies that suit the table's size."""
 
 import io
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
 from ruamel.yaml import YAML
 
-from tabtrial.data.split import Parts
-from tabtrial.data.table import Table
+from tabtrial.cli.decide import Decisions
 from tabtrial.features.encoders import ONE_HOT_LEVELS
 from tabtrial.features.geography import GEOGRAPHY_INPUTS
 
@@ -18,18 +15,7 @@ _SKEWED = 2.0
 _TREE_BUDGET = 4e9
 
 
-@dataclass(frozen=True)
-class Decisions:
-    data: dict[str, Any]
-    kinds: dict[str, str]
-    dropped: dict[str, str]  # By column: the reason.
-    split: dict[str, Any]
-    table: Table
-    parts: Parts
-    training: pd.DataFrame  # The rows that a decision may rest on.
-
-
-def starter_params(name: str, decisions: Decisions) -> str:
+def starter_params(name: str, decisions: Decisions, sources: dict[str, str]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         undefined=jinja2.StrictUndefined,
@@ -39,7 +25,9 @@ def starter_params(name: str, decisions: Decisions) -> str:
     )
     environment.filters["yaml"] = _as_yaml
     template = environment.get_template("starter.yaml.jinja")
-    return template.render(vars(decisions), name=name, **_sizes(decisions))
+    return template.render(
+        vars(decisions), name=name, data=sources | decisions.data, **_sizes(decisions)
+    )
 
 
 def _as_yaml(value: Any, indent: int = 0) -> str:
@@ -72,8 +60,8 @@ def _sizes(decisions: Decisions) -> dict[str, Any]:
     round_cost = (rows * (inputs + 20) + 50_000) * groups * fits * (1 + skewed)
     trees = min(max(int(_TREE_BUDGET * max(rows / 50_000, 1) / round_cost), 30), 2000)
     depths = {"shallow": 3, "middle": 6, "deep": 10}
-    if trees < 400:  # Too few for shallow trees to get anywhere.
-        depths, trees = {"deep": 8}, 3 * trees
+    if trees < 1000:  # Too few to share among three depths.
+        depths, trees = {"deep": 7 if rows < 100_000 else 9}, min(3 * trees, 2000)
     rate = min(max(round(30 / trees, 2), 0.04), 0.5)
     return {
         "seeds": 5 if fits == 1 else 2 if rows > 5000 else 4,

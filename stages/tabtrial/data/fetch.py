@@ -1,5 +1,6 @@
 """From the `data` settings to the project's table."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from tabtrial.data.files import read_whole
@@ -9,20 +10,23 @@ from tabtrial.errors import redact
 from tabtrial.params.data import Data
 
 
-def fetch_table(data: Data, scratch: Path) -> tuple[Table, Origin]:
-    path, name = obtain(data.source, data.checksum, scratch), redact(data.source)
-    checksum = checksum_of(path)
+def obtain_files(data: Data, scratch: Path) -> list[Path]:
+    """A local file for each of `data.sources`. Downloads land in the folder `scratch`."""
+    return [obtain(*source, scratch / str(number)) for number, source in enumerate(data.sources)]
+
+
+def read_table(data: Data, files: Sequence[Path]) -> tuple[Table, Origin]:
+    names = [redact(source) for source, _ in data.sources]
     expected = [data.target, *data.kinds, *data.drop]
-    table = type_table(read_whole(path, data, expected, name), data)
+    table = type_table(read_whole(files[0], data, expected, names[0]), data)
     own_rows = len(table.frame)
     if data.test_source:
-        path = obtain(data.test_source, data.test_checksum, scratch)
-        block = read_whole(path, data, table.schema.file_columns, redact(data.test_source))
+        block = read_whole(files[1], data, table.schema.file_columns, names[1])
         table = append_rows(table, block, data)
     return table, Origin(
         table=table.schema,
-        source=name,
-        checksum=checksum,
+        source=names[0],
+        checksum=checksum_of(files[0]),
         rows=len(table.frame),
         rows_without_target=table.rows_without_target,
         test_rows=len(table.frame) - own_rows,

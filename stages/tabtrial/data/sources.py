@@ -31,9 +31,9 @@ def checksum_of(path: Path, algorithm: str = "sha256") -> str:
         return f"{algorithm}:{hashlib.file_digest(file, algorithm).hexdigest()}"
 
 
-def obtain(source: str, checksum: str | None, scratch: Path) -> Path:
-    """The source as a verified local file. A download lands in the folder `scratch`."""
-    path = _download(source, scratch / "download") if is_url(source) else local_path(source)
+def obtain(source: str, checksum: str | None, spare: Path) -> Path:
+    """The source as a verified local file. A download is written to `spare`."""
+    path = _download(source, spare) if is_url(source) else local_path(source)
     if checksum:
         algorithm, _, digest = checksum.lower().rpartition(":")
         found = checksum_of(path, algorithm or "sha256")

@@ -23,14 +23,19 @@ class Settings(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         given = cls.expand(given)
-        for key in given if isinstance(given, dict) else ():
+        if not isinstance(given, dict):
+            return given
+        for key in given:
             if key not in cls.model_fields:
                 raise ValueError(f'unknown setting "{key}". {suggest(str(key), cls.model_fields)}')
-        return given
+        fields = cls.model_fields  # A key with nothing under it takes its default.
+        return {
+            k: value for k, value in given.items() if value is not None or fields[k].is_required()
+        }
 
     @classmethod
     def expand(cls, given: Any) -> Any:
-        """Spell out a shorthand. A key with nothing under it takes the defaults."""
+        """Spell out a shorthand."""
         return {} if given is None else given
 
 

@@ -1,6 +1,8 @@
 """Bring MLflow up to date with one result, whatever an earlier attempt left there."""
 
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mlflow
 from mlflow import MlflowClient
@@ -17,6 +19,8 @@ _ABOUT = (
 
 def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None) -> str:
     """Say what was done. `own_store` is the project's database and artifact folder, if in use."""
+    if own_store and not own_store[0].exists():
+        _create_store(own_store[0])
     client = MlflowClient()
     tags = {"mlflow.experimentKind": "custom_model_development", "mlflow.note.content": _ABOUT}
     location = None
@@ -38,3 +42,11 @@ def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None) -> st
         return f"its champion is models:/{name}/{version}"
     client.set_registered_model_alias(name, ALIAS, version)
     return f"models:/{name}@{ALIAS} is version {version}"
+
+
+def _create_store(database: Path) -> None:
+    """Whole or not at all: MLflow cannot open a database whose creation was cut short."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        MlflowClient(f"sqlite:///{scratch}/new.db").search_experiments()
+        shutil.copyfile(f"{scratch}/new.db", draft := database.with_suffix(".db-new"))
+    draft.replace(database)

@@ -9,6 +9,7 @@ import time
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -78,11 +79,11 @@ class ClusterRunner:
                 run_job, job, self._sent(pool), workers=[worker], pure=False
             )
             try:
-                if await self._finishes(future, worker):
-                    return list(future.result())
+                if outcomes := await self._collect(future, worker):
+                    return outcomes
             finally:
                 self._waiting[worker] -= 1
-                future.release()
+                future.cancel()
         raise Problem(
             f"TABTRIAL_SCHEDULER: a job lost {_ATTEMPTS} workers in a row. "
             "Check their logs and their memory."
@@ -106,17 +107,23 @@ class ClusterRunner:
             self._pools[id(pool)] = self._client.scatter(pool, hash=False)
         return self._pools[id(pool)]
 
-    async def _finishes(self, future: "Future[Any]", worker: str) -> bool:
-        """False if the job or its data went down with a worker."""
+    async def _collect(self, future: "Future[Any]", worker: str) -> list[Outcome] | None:
+        """None if the job, its data or its result went down with a worker."""
         done, loop = asyncio.Event(), asyncio.get_running_loop()
         future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))
-        while not done.is_set() and worker in self._threads:
-            try:
-                await asyncio.wait_for(done.wait(), 1)
-            except TimeoutError:
-                if time.monotonic() > self._enlisted + 1:
-                    self._enlist()
-        return future.status in ("finished", "error")
+
+        async def fetch() -> list[Outcome] | None:
+            await done.wait()
+            with suppress(CancelledError):
+                return None if future.status == "lost" else await asyncio.to_thread(future.result)
+            return None
+
+        fetching = asyncio.create_task(fetch())
+        while not fetching.done() and worker in self._threads:
+            await asyncio.wait([fetching], timeout=1)
+            if time.monotonic() > self._enlisted + 1:
+                self._enlist()
+        return None if fetching.cancel() else fetching.result()
 
     def _enlist(self) -> None:
         """Learn who the workers are now, and check each new one."""

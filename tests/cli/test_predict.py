@@ -1,0 +1,72 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tabtrial
+from helpers import graded, houses, settings, trial
+from projects import command
+from tabtrial import store
+from tabtrial.cli.predict import predict_file
+from tabtrial.data import text
+from tabtrial.params.data import Reading
+
+NEW = houses(400, seed=5).drop(columns="price")
+
+
+@pytest.fixture
+def predict(champion_folder, tmp_path):
+    def predict(content, *options, model=champion_folder, **more):
+        (tmp_path / "new.csv").write_text(content)
+        return command(
+            "tabtrial", "predict", "new.csv", "--model", model, *options, cwd=tmp_path, **more
+        )
+
+    return predict
+
+
+def test_it_prints_what_python_predicts_and_starts_no_tensorflow(predict, champion_folder):
+    messy = (
+        NEW.assign(ref=[f"{i:04}" for i in NEW.index])
+        .iloc[:, ::-1]
+        .to_csv(index=False, sep=";", decimal=",")
+    )
+    found = pd.read_csv(
+        io.StringIO(predict(messy, "--id", "ref", "--interval", 0.8)), dtype={"ref": str}
+    )
+    assert found.pop("ref")[7] == "0007"
+    pd.testing.assert_frame_equal(found, tabtrial.load(champion_folder).predict(NEW, 0.8))
+    imports = predict(messy, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "pandas" in imports
+    assert "tensorflow" not in imports
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_many_blocks_give_every_row_in_order(champion_folder, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 2000)
+    NEW.to_csv(tmp_path / "new.csv", header=False, index=False)
+    predict_file(tmp_path / "new.csv", champion_folder, tmp_path / name, [], None, Reading())
+    found = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(tmp_path / name)
+    np.testing.assert_allclose(found, tabtrial.load(champion_folder).predict(NEW), rtol=1e-12)
+
+
+def test_a_bad_last_row_leaves_the_old_output_alone(predict, tmp_path):
+    (tmp_path / "out.csv").write_text("old")
+    content = NEW.to_csv(index=False) + "large,2,Ash,yes,2021-01-01,40,-3,0\n"
+    assert 'new.csv, line 402, column "area": "large"' in predict(
+        content, "--output", "out.csv", fails=True
+    )
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["new.csv", "out.csv"]
+    assert (tmp_path / "out.csv").read_text() == "old"
+    assert "that is the input file" in predict(content, "--output", "new.csv", fails=True)
+
+
+def test_a_lone_date_is_read_as_the_training_file_spelt_it(predict, tmp_path):
+    frame = graded(houses(), ["1.0", "2.0"]).assign(
+        price=lambda f: np.where(f.sold.dt.month < 7, "1.0", "2.0")
+    )
+    frame = frame[["sold", "price"]].assign(sold=frame.sold.dt.strftime("%d/%m/%Y"))
+    store.save(tmp_path / "model", trial(frame, settings({"model": "linear"})).champion)
+    lines = predict("sold\n03/10/2021\n", model=tmp_path / "model").splitlines()
+    assert (lines[0], lines[1][:4]) == ("prediction,probability_1.0,probability_2.0", "2.0,")

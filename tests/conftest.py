@@ -1,0 +1,94 @@
+import os
+import re
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from helpers import QUICK, houses, settings, trial
+from projects import NETWORKS, SIMPLE, Project
+from tabtrial import store
+from tabtrial.training import backend  # noqa: F401  It sets TensorFlow up before Keras can.
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def web():
+    """Serve answers on loopback, in turn, the last for good: (status, body, stated length)."""
+    waiting = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, body, length = waiting.pop(0) if waiting[1:] else waiting[0]
+            self.send_response(status)
+            if length is not None:
+                self.send_header("Content-Length", str(length))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    def serve(*answers):
+        waiting[:] = answers
+        return f"http://127.0.0.1:{server.server_port}/table"
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield serve
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def champion_folder(tmp_path_factory):
+    """A blend of a network and trees, on every kind of column."""
+    given = settings(
+        {"models": {"network": QUICK | {"embedding": 4}, "xgboost": {"trees": 20}}},
+        data={"coordinates": ["lat", "lon"], "derive": {"ratio": "area / rooms"}},
+        features={"plain": {"normalize": "auto"}},
+    )
+    folder = tmp_path_factory.mktemp("champion")
+    store.save(folder, trial(houses(), given).champion)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory):
+    """A small project after one `dvc repro`, committed. Copy it before changing it."""
+    project = Project.make(
+        tmp_path_factory.mktemp("finished") / "houses", networks=NETWORKS, simple=SIMPLE
+    )
+    project.repro()
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def page():
+    """A page in the system's Chromium. An error in its console fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH.")
+    errors = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1600, "height": 1000})
+        page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", errors.append)
+        yield page
+    assert errors == []
+
+
+@pytest.fixture
+def public_data():
+    if not (folder := os.environ.get("TABTRIAL_DATA")):
+        pytest.skip("Set TABTRIAL_DATA to the folder of public tables that docs/accuracy.md lists.")
+    return Path(folder).resolve()

@@ -1,0 +1,144 @@
+"""The pipeline through real DVC."""
+
+import json
+import re
+
+import grimp
+import pytest
+from ruamel.yaml import YAML
+
+from helpers import ROOT
+from projects import Project, champion_run, command, logged, wait_until
+
+STAGES = {
+    name: stage.get("do", stage) for name, stage in YAML().load(ROOT / "dvc.yaml")["stages"].items()
+}
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_every_module_that_a_stage_imports_is_among_its_deps(name):
+    graph = grimp.build_graph("tabtrial", cache_dir=None)
+    graph.remove_import(importer="tabtrial", imported="tabtrial.model.model")  # Only `load` does.
+    script = (ROOT / f"stages/{name}.py").read_text() + (ROOT / "stages/stage.py").read_text()
+    imported = {"tabtrial"}
+    for module, names in re.findall(r"from (tabtrial\S*) import (.*)", script):
+        imported |= graph.modules & {module, *(f"{module}.{one}" for one in names.split(", "))}
+        imported |= {"tabtrial.model.model"} if "load" in names.split(", ") else set()
+    imported |= {module for start in imported for module in graph.find_upstream_modules(start)}
+    deps = [ROOT / dep for dep in STAGES[name]["deps"]]
+    assert {ROOT / f"stages/{name}.py", ROOT / "stages/stage.py"} <= set(deps)
+    for module in imported:
+        path = ROOT / "stages" / module.replace(".", "/")
+        path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+        assert any(path.is_relative_to(dep) for dep in deps), module
+
+
+def test_no_stage_before_evaluate_depends_on_the_test_rows():
+    assert [name for name, stage in STAGES.items() if "data/test" in stage["deps"]] == [
+        "evaluate",
+        "report",
+    ]
+    assert "data/raw" not in [
+        dep for name in ("normalize", "train", "choose") for dep in STAGES[name]["deps"]
+    ]
+
+
+@pytest.mark.xdist_group("finished")
+def test_only_what_an_edit_touches_is_trained_again(finished, tmp_path):
+    assert not re.search("tensorflow|WARNING|Warning", finished.output)
+    project = finished.copy(tmp_path / "copy")
+    assert project.repro() == []
+
+    with project.params() as params:
+        params["features"]["few"]["columns"].append("garden")
+    assert [stage for stage in project.repro() if "train" in stage] == ["train@simple"]
+    assert "simple.linear.validation_rmse" in project.run("dvc", "metrics", "diff")
+    project.run("dvc", "plots", "diff")
+    plots = (project.folder / "dvc_plots/index.html").read_text()
+    assert all(text in plots for text in ("networks/plain-adam", "HEAD", "predicted"))
+
+    with project.params() as params:
+        params["studies"] = {"새 이름": params["studies"]["simple"]}
+    project.repro()
+    assert set(project.leaderboard.study) == {"새 이름"}
+    assert list(json.loads(project.results[0])) == ["champion", "새 이름"]
+    assert [folder.name for folder in (project.folder / "models/studies").iterdir()] == ["새 이름"]
+
+    table = project.folder / "data/sources/houses.csv"
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:-20]))
+    assert "fetch" in project.run("dvc", "repro", "fetch")
+    assert json.loads((project.folder / "data/raw/origin.json").read_text())["rows"] == 280
+
+
+@pytest.mark.xdist_group("finished")
+def test_a_bad_setting_in_the_last_study_stops_the_run_before_any_training(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    with project.params() as params:
+        params["studies"]["networks"]["steps"] = 201
+        params["features"]["few"] = {"columns": ["lon"], "normalize": "log"}
+    assert not [stage for stage in project.repro(fails=True) if "train" in stage]
+    assert 'params.yaml: features.few: column "lon": log needs values above -1' in project.output
+
+
+@pytest.mark.xdist_group("finished")
+def test_an_experiment_gets_its_own_row_and_is_promoted_only_by_repro(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    change = "studies.networks.optimizers.adam.learning_rate=0.05"
+    project.run("dvc", "exp", "run", "--name", "faster", "-S", change)
+    assert re.search(r"1\s+1\s+params.yaml", project.run("git", "diff", "--numstat", "params.yaml"))
+    project.run("git", "checkout", ".")
+    project.run(
+        "dvc", "exp", "run", "--temp", "--name", "other", "-S", "features.few.columns=[area]"
+    )
+
+    show = re.search(r"dvc exp show .*", (ROOT / "README.md").read_text())[0]
+    header, *rows = project.run("sh", "-c", f"{show} --csv").strip().splitlines()
+    assert {"faster", "other"} <= {row.split(",")[0] for row in rows}
+    assert {name for name in header.split(",")[4:] if "validation_rmse" not in name} == {
+        change.partition("=")[0],
+        "features.few.columns",
+    }
+
+    plain, faster, other = logged(project.store)
+    assert [run.data.tags.get("dvc.experiment") for run in (plain, faster, other)] == [
+        None,
+        "faster",
+        "other",
+    ]
+    assert (
+        other.data.tags["mlflow.source.git.commit"]
+        == project.run("git", "rev-parse", "HEAD").strip()
+    )
+    assert champion_run(project.store) == plain.info.run_id
+    project.run("dvc", "exp", "apply", "faster")
+    assert project.repro() == []
+    assert len(logged(project.store)) == 3
+    assert champion_run(project.store) == faster.info.run_id
+
+
+def test_four_queued_experiments_on_two_workers_share_an_empty_store(tmp_path):
+    project = Project.make(tmp_path / "houses", simple={"features": "few", "model": "linear"})
+    project.run("dvc", "exp", "run", "--queue", "-S", "split.seed=1,2,3,4")
+    try:
+        project.run("dvc", "queue", "start", "--jobs", 2)
+        wait_until(
+            lambda: len(re.findall("Success|Failed", project.run("dvc", "queue", "status"))) == 4,
+            400,
+        )
+    finally:
+        project.run("dvc", "queue", "stop", "--kill")
+    assert project.run("dvc", "queue", "status").count("Success") == 4
+    assert sorted(run.data.params["split.seed"] for run in logged(project.store)) == list("1234")
+
+
+@pytest.mark.xdist_group("finished")
+def test_push_clone_and_pull_give_a_working_champion(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    project.run("dvc", "remote", "add", "--default", "shelf", tmp_path / "shelf")
+    project.commit()
+    project.run("dvc", "push")
+    command("git", "clone", project.folder, tmp_path / "clone")
+    clone, predict = Project(tmp_path / "clone"), ("tabtrial", "predict", "data/sources/houses.csv")
+    clone.run("dvc", "pull")
+    assert clone.run(*predict) == project.run(*predict)
+    assert "fetch" not in clone.run("dvc", "status")

@@ -1,0 +1,122 @@
+"""After any fault, one more `dvc repro` gives what an undisturbed run gave."""
+
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from helpers import houses
+from projects import NETWORKS, SIMPLE, Project, champion_run, logged, started, wait_until
+
+pytestmark = pytest.mark.xdist_group("faults")
+STAGES = ["check", "fetch", "split", "normalize", "train", "choose", "evaluate", "report", "track"]
+
+
+def interrupt(project, stage, signal_number, when=lambda: time.sleep(0.15)):
+    """Signal `dvc repro` during a stage, as a terminal would. Gives all that it printed."""
+    with started("dvc", "repro", cwd=project.folder, output=subprocess.PIPE) as process:
+        seen = ""
+        while f"> python stages/{stage}" not in seen:
+            line = process.stdout.readline()
+            assert line, seen
+            seen += line
+        when()
+        os.killpg(process.pid, signal_number)
+        assert process.wait(30)
+        return seen + process.stdout.read()
+
+
+def test_ctrl_c_and_sigkill_in_every_stage(finished, tmp_path):
+    project = Project.make(tmp_path / "houses", networks=NETWORKS, simple=SIMPLE)
+    for stage in STAGES:
+        assert "Traceback" not in interrupt(project, stage, signal.SIGINT)
+        interrupt(project, stage, signal.SIGKILL)
+
+    def half_logged():
+        wait_until(lambda: any(project.folder.glob("mlruns/*/artifacts/report.html")))
+
+    interrupt(project, "track", signal.SIGKILL, half_logged)
+    assert project.repro() == []
+    assert project.results == finished.results
+    assert [run.info.run_id for run in logged(project.store)] == [champion_run(project.store)]
+
+
+def test_ctrl_c_ends_a_fit_that_would_take_days_and_keeps_finished_studies(tmp_path):
+    project = Project.make(tmp_path / "houses", simple=SIMPLE, endless=NETWORKS | {"steps": 10**9})
+    assert "Interrupted" in interrupt(
+        project, 'train.py "endless"', signal.SIGINT, lambda: time.sleep(10)
+    )
+    assert "train@simple" not in project.run("dvc", "status")
+
+
+def test_a_disk_that_takes_no_more(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    shutil.rmtree(project.folder / ".dvc/cache/runs")
+
+    def cap_files():  # Writes then fail half-way, as they do on a full disk.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+
+    for stage in (["report.py"], ["choose.py"], ["train.py", "simple"], ["fetch.py"]):
+        output = project.run(
+            "python", f"stages/{stage[0]}", *stage[1:], fails=True, preexec_fn=cap_files
+        )
+        assert "File too large" in output
+        assert output.count("\n") == 1
+    project.repro()
+    assert project.results == finished.results
+    assert len(logged(project.store)) == 1
+
+
+def test_a_failed_download_and_credentials_that_reach_no_output(web, finished, tmp_path):
+    table = houses().to_csv(index=False).encode()
+    project = Project.make(tmp_path / "houses", simple=SIMPLE)
+    with project.params() as params:
+        params["data"]["source"] = (
+            web((404, b"", 0)).replace("//", "//ada:hunter2@") + "?key=hunter2"
+        )
+    printed = project.run("dvc", "repro", fails=True)
+    assert "answered 404" in printed
+    web((200, table, len(table)))
+    printed += project.run("dvc", "repro")
+    scores = [
+        p.leaderboard.set_index("variant").validation_rmse["few-linear"]
+        for p in (project, finished)
+    ]
+    assert scores[0] == scores[1]
+
+    web((503, b"", 0))
+    assert project.repro() == []  # Once fetched, it works offline.
+    assert "hunter2" not in printed
+    outputs = [
+        path
+        for name in ("data", "models", "reports", "mlruns")
+        for path in (project.folder / name).rglob("*")
+    ]
+    leaks = [
+        p
+        for p in [*outputs, project.folder / "mlflow.db"]
+        if p.is_file() and b"hunter2" in p.read_bytes()
+    ]
+    assert leaks == []
+
+
+def test_a_project_moved_to_a_path_with_spaces_and_accents(tmp_path):
+    project = Project.make(tmp_path / "houses", simple=SIMPLE)
+    project.repro()
+    moved = Project(project.folder.rename(tmp_path / "mes données (2)"))
+    with moved.params() as params:
+        params["split"]["seed"] = 1
+    moved.repro()
+    assert not project.folder.exists()
+    assert len(logged(moved.store)) == 2
+    script = """if True:
+        import mlflow
+        for version in ("/1", "@champion"):
+            model = mlflow.pyfunc.load_model(f"models:/houses{version}")
+            print(model.predict([{"area": 90, "rooms": 3, "town": "Ash"}]))
+    """
+    assert moved.run("python", "-c", script).count("prediction") == 2

@@ -1,0 +1,149 @@
+import base64
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from helpers import QUICK, graded, houses, settings, to_yaml, trial
+from tabtrial.data.table import Origin
+from tabtrial.reporting.findings import findings
+from tabtrial.reporting.page import Material, build_report
+
+ODD = ["<script>alert(1)</script>", '$x^2$ "it\'s"', "_면적"]
+
+
+def report(frame, given):
+    result = trial(frame, given)
+    origin = Origin(
+        table=result.parts.folds.table,
+        source="t.csv",
+        checksum="sha256:0",
+        rows=len(frame),
+        rows_without_target=0,
+        test_rows=0,
+    )
+    parts = result.parts
+    material = Material(
+        result.params,
+        to_yaml(given),
+        origin,
+        parts.folds,
+        parts.rows,
+        parts.test,
+        result.ranking,
+        result.evaluation,
+    )
+    return build_report(material)[0]
+
+
+def headings(html):
+    return set(re.findall(r"<(?:h2|h3|figcaption)>(.*?)<", html))
+
+
+def test_findings_say_what_the_scores_say():
+    study = QUICK | {
+        "features": ["plain", "raw", "place"],
+        "seeds": 5,
+        "optimizers": {"adam": {}, "sgd": {"learning_rate": 1e-7}},
+    }
+    features = {"plain": {}, "raw": {"normalize": "none"}, "place": {"columns": ["lat", "lon"]}}
+    result = trial(
+        houses(), settings(study, data={"coordinates": ["lat", "lon"]}, features=features)
+    )
+    text, score = (
+        " ".join(findings(result.ranking, result.evaluation)),
+        {n: v.score for n, v in result.variants.items()},
+    )
+    assert f"adam scores best on the plain features ({score['plain-adam']:.2f})" in text
+    assert f"sgd is worse by {score['plain-sgd'] - score['plain-adam']:.2f}" in text
+    assert "raw (no normalization) is" in text
+    assert f"Location alone reaches a validation RMSE of {score['place-adam']:.1f}" in text
+    assert "leans most on area" in text
+
+
+def test_a_section_appears_only_where_it_applies():
+    plain = headings(report(houses()[["area", "price"]], settings({"model": "linear"})))
+    assert "Target and prediction against area" in plain
+    assert not plain & {
+        "Curves",
+        "Learning rates",
+        "Sensitivity",
+        "Tuning",
+        "ROC",
+        "Is the difference real?",
+    }
+    studies = {
+        "vary": {
+            "features": "plain",
+            **QUICK,
+            "seeds": 2,
+            "sensitivity": {"steps": [20], "hidden": [[4]]},
+        },
+        "tune": {
+            "features": "plain",
+            **QUICK,
+            "tune": {"budget": 2, "settings": {"steps": {"low": 9, "high": 99}}},
+        },
+    }
+    rich = report(
+        graded(houses(), ["a", "b"]),
+        settings(data={"coordinates": ["lat", "lon"]}, studies=studies),
+    )
+    assert headings(rich) >= {
+        "Sensitivity",
+        "vary: steps",
+        "Tuning",
+        "ROC",
+        "Calibration",
+        "Probability of b",
+    }
+
+
+def test_a_shift_between_splits_is_pointed_out():
+    given = settings({"model": "linear"}, split={"time": "sold"})
+    assert "differ by more than chance in sold." in report(houses(1000), given)
+    assert "No column shifts" in report(houses(1000), settings({"model": "linear"}))
+
+
+def test_200_variants_and_500_columns_stay_small():
+    frame = (
+        pd.DataFrame(np.random.default_rng(0).normal(size=(120, 500)))
+        .add_prefix("c")
+        .assign(price=lambda f: f.c0)
+    )
+    html = report(
+        frame, settings(QUICK | {"steps": 20, "hidden": [2], "vary": {"seed": list(range(200))}})
+    )
+    assert len(html.encode()) < 3e6
+    assert "more variants</summary>" in html
+
+
+@pytest.fixture(scope="module")
+def html():
+    frame = graded(houses(), ODD).rename(
+        columns=dict(zip(["area", "rooms", "town"], ODD, strict=True))
+    )
+    study = {
+        "features": ODD[0],
+        **QUICK,
+        "variants": {name: {"seed": i} for i, name in enumerate(ODD)},
+    }
+    return report(frame, settings(features={ODD[0]: {}}, studies={"연구 1": study}))
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_in_a_browser_names_stay_text_and_nothing_overflows(html, page, tmp_path, width):
+    (tmp_path / "report.html").write_text(html, "utf-8")
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto((tmp_path / "report.html").as_uri())
+
+    assert page.locator("script").count() == 0
+    assert all(name in page.inner_text("body") for name in ODD)
+    assert page.locator("#findings li").first.inner_text().startswith("The champion is")
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    charts = "".join(
+        base64.b64decode(data).decode() for data in re.findall(r"base64,([^\"]+)", html)
+    )
+    assert all(text in charts for text in (">$x^2$", ">_면적<", "&lt;script&gt;"))

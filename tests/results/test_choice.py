@@ -1,0 +1,70 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import root_mean_squared_error
+
+from helpers import QUICK, houses, settings, trial
+from tabtrial.data.writing import write_csv
+from tabtrial.results import tables
+
+STUDY = {"models": {"network": QUICK | {"seeds": 3}, "xgboost": {}, "linear": {}, "constant": {}}}
+
+
+@pytest.fixture(scope="module")
+def result():
+    study = STUDY | {"optimizers": {"adam": {}, "sgd": {"learning_rate": 1e-4}}}
+    return trial(houses(600), settings(study))
+
+
+def test_the_blend_s_saved_model_gives_its_validation_score(result):
+    validation = result.parts.rows.iloc[result.parts.folds.validation]
+    found = root_mean_squared_error(
+        validation.price, result.champion.predict(validation).prediction
+    )
+    assert result.ranking.champion_title == "blend"
+    assert found == pytest.approx(result.ranking.champion_scores["rmse"])
+    assert found < min(entry.model_score for entry in result.ranking.variants)
+
+
+def test_a_score_is_the_mean_over_fits_and_a_model_their_average(result):
+    fitted, prepared = result.variants["plain-adam"].fitted, result.studies[0].feature_sets[0][0]
+    validation = result.parts.rows.iloc[result.parts.folds.validation]
+    fits = [
+        member.predict(prepared.transform(validation), result.ranking.task)
+        for member in fitted.members
+    ]
+    scores = [root_mean_squared_error(validation.price, fit) for fit in fits]
+    assert (fitted.evidence.score, fitted.evidence.spread) == pytest.approx(
+        (np.mean(scores), np.std(scores, ddof=1))
+    )
+    np.testing.assert_allclose(fitted.predicted, np.mean(fits, axis=0))
+
+
+def test_only_finalists_get_a_test_score(result):
+    board = tables.leaderboard(result.ranking, result.evaluation).set_index("variant")
+    assert board.validation_rmse.is_monotonic_increasing
+    assert board.test_rmse.notna()[
+        ["blend", "plain-linear", "plain-constant", "plain-xgboost"]
+    ].all()
+    assert np.isnan(board.test_rmse["plain-sgd"])
+    assert board.verdict["plain-sgd"] == "worse"
+    assert tables.metrics(result.ranking, result.evaluation)["main"]["sgd"] == {
+        "validation_rmse": pytest.approx(board.validation_rmse["plain-sgd"])
+    }
+
+
+def test_intervals_cover_new_rows_on_small_tables():
+    stopped = {"early_stopping": {"patience": 50}}
+    study = {"models": {"network": QUICK | stopped, "xgboost": stopped, "linear": {}}}
+    given = settings(study, split={"test": 1000, "folds": 5})
+    coverages = [trial(houses(1120, seed), given).evaluation.coverage for seed in range(6)]
+    assert 0.87 < np.mean(coverages) < 0.95
+
+
+def test_text_never_becomes_a_spreadsheet_formula(tmp_path):
+    names = ["=1+1", "@SUM(A1)", "-2+3", "+cmd|x", 'a "b", c', "-1.5", "<=50K", "-1e+3"]
+    write_csv(tmp_path / "out.csv", pd.DataFrame({"=head": names}))
+    found = pd.read_csv(io.StringIO((tmp_path / "out.csv").read_text()), dtype=str)
+    assert found["'=head"].tolist() == [f"'{name}" for name in names[:4]] + names[4:]

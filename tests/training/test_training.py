@@ -1,0 +1,192 @@
+import asyncio
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import xgboost
+from sklearn.linear_model import LinearRegression, LogisticRegression
+
+from helpers import QUICK, graded, houses, normalize, settings, trial
+from tabtrial.params.recipe import Recipe
+from tabtrial.scoring.metrics import Task
+from tabtrial.training import loop, networks
+from tabtrial.training.backend import tf
+from tabtrial.training.draws import Batches
+from tabtrial.training.jobs import Fit, Job, make_pool
+from tabtrial.training.run import run_job
+from tabtrial.training.runner import LocalRunner
+from tabtrial.training.search import search_rate
+
+
+def pool_of(frame, **sections):
+    prepared = normalize(frame, settings(**sections))
+    return make_pool(prepared, prepared.sets[0], prepared.normalize_target)
+
+
+def fit(pool, rate=0.02, report=lambda _: None, **changes):
+    return run_job(
+        Job(Recipe(features="plain", **QUICK | changes), (Fit(rate, 0, 0),)), pool, report
+    )[0]
+
+
+def test_every_epoch_holds_each_row_once_in_a_new_order():
+    stream = Batches(slice(10, 47), 5, np.random.default_rng(0))
+    epochs = np.concatenate([stream.take(30), stream.take(7)]).reshape(5, 37)
+    assert all(sorted(epoch) == list(range(10, 47)) for epoch in epochs)
+    assert len({tuple(epoch) for epoch in epochs}) > 3
+
+
+def test_dropout_noise_is_uniform_and_new_for_each_fit_step_and_layer():
+    keys = tf.constant([1, 2], tf.uint32)
+    draws = np.concatenate(
+        [loop._uniform(keys, step, layer * 7, (50, 200)) for step in (0, 1) for layer in (0, 1)]
+    )
+    draws = draws.reshape(8, -1)
+    assert (draws < 0.3).mean(axis=1) == pytest.approx([0.3] * 8, abs=0.02)
+    assert np.abs(np.corrcoef(draws) - np.eye(8)).max() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("labels", "data"),
+    [
+        (None, {"normalize_target": ["log", "zscore"]}),
+        (None, {"normalize_target": "quantile", "metric": "r2"}),
+        (None, {"metric": "accuracy", "tolerance": "5%"}),
+        (["a", "b"], {"metric": "auc"}),
+        (["a", "b", "c"], {"metric": "log_loss"}),
+    ],
+)
+def test_the_score_inside_the_loop_is_the_score_of_the_saved_fit(labels, data):
+    pool = pool_of(graded(houses(), labels) if labels else houses(), data=data, split={"folds": 7})
+    outcome = fit(pool, dropout=0.1, average=0.9, embedding=4)
+    expected = pool.task.score(pool.truth[pool.validation[0]], outcome.predicted)
+    assert outcome.score == outcome.curve[-1, 2] == pytest.approx(expected, rel=1e-3)
+
+
+def test_early_stopping_restores_the_best_weights_and_really_stops():
+    pool, done = pool_of(houses(80)), []
+    stopping = {"steps": 10**6, "evaluate_every": 10, "early_stopping": {"patience": 200}}
+    outcome = fit(pool, report=done.append, **stopping)
+    best_step = outcome.curve[outcome.curve[:, 2].argmin(), 0]
+    assert outcome.curve[-1, 0] == best_step + 200
+    assert done[-1] < 0.01
+    np.testing.assert_array_equal(outcome.predicted, fit(pool, steps=int(best_step)).predicted)
+
+
+def test_chunks_do_not_change_a_fit(monkeypatch):
+    pool = pool_of(houses())
+    whole = fit(pool, evaluate_every=90, dropout=0.2)
+    monkeypatch.setattr(networks, "_CHUNK_STEPS", 37)
+    chunked = fit(pool, evaluate_every=90, dropout=0.2)
+    np.testing.assert_array_equal(whole.predicted, chunked.predicted)
+    assert whole.curve[:, 0].tolist() == chunked.curve[:, 0].tolist() == [90, 180, 200]
+
+
+def test_unequal_folds_rates_lengths_and_optimizer_settings_share_one_program():
+    loop.PROGRAMS.clear()
+    study = {"hidden": [3], "seeds": 2, "vary": {"epochs": [1, 2], "beta1": [0.5, 0.9]}}
+    result = trial(houses(), settings(study, split={"folds": 7}))
+    assert len({len(fold.train) for fold in result.parts.folds.folds}) == 2
+    assert len(loop.PROGRAMS) == 1
+
+
+def test_a_variant_s_numbers_depend_on_neither_its_neighbours_nor_the_cores():
+    study = QUICK | {"learning_rate": "auto", "seeds": 3}
+    alone = trial(houses(), settings(study), LocalRunner(1)).variants["plain-adam"]
+    rivals = {"optimizers": {"sgd": {"learning_rate": 1e6}, "adam": {}}}
+    among = trial(houses(), settings(study | rivals), LocalRunner(4))
+    assert (
+        among.variants["plain-adam"].fitted.predicted.tobytes() == alone.fitted.predicted.tobytes()
+    )
+    assert [(entry.name, entry.verdict) for entry in among.ranking.entries] == [
+        ("plain-adam", "best"),
+        ("plain-sgd", "diverged"),
+    ]
+
+
+@pytest.mark.parametrize("ideal", [1e-9, 1e-6, 3e-3, 10])
+def test_the_search_widens_to_the_best_rate(ideal):
+    async def run(fits):
+        distances = (np.log10(fit.rate / ideal) for fit in fits)
+        return [SimpleNamespace(score=np.nan if far > 1 else 1 + far**2) for far in distances]
+
+    search = asyncio.run(search_rate(run, Task(metric="rmse"), 1, 0))
+    assert search.rates[0] == pytest.approx(ideal, rel=0.2)
+    assert len(search.tried) >= 10
+
+
+def test_the_search_is_not_fooled_by_one_lucky_seed():
+    async def run(fits):
+        lucky = (fit.rate < 2e-6 or (fit.seed == 0 and fit.rate < 2e-4) for fit in fits)
+        return [
+            SimpleNamespace(score=(2 - f.rate**0.1 if ok else 1e6))
+            for f, ok in zip(fits, lucky, strict=True)
+        ]
+
+    assert asyncio.run(search_rate(run, Task(metric="rmse"), 1, 0)).rates[0] == 1.78e-6
+
+
+@pytest.mark.parametrize("labels", [None, ["a", "b"], ["a", "b", "c"]])
+def test_baselines_agree_with_their_libraries(labels):
+    pool = pool_of(graded(houses(), labels) if labels else houses())
+    x, held, truth = pool.x[pool.train[0]], pool.x[pool.validation[0]], pool.truth[pool.train[0]]
+    linear, trees, constant = (
+        fit(pool, 0.3, model=m).predicted for m in ("linear", "xgboost", "constant")
+    )
+    if labels:
+        np.testing.assert_allclose(
+            linear, LogisticRegression().fit(x, truth).predict_proba(held), atol=0.01
+        )
+        np.testing.assert_allclose(
+            trees, xgboost.XGBClassifier().fit(x, truth).predict_proba(held), atol=1e-5
+        )
+        np.testing.assert_allclose(
+            constant[0], np.bincount(truth.astype(int)) / len(truth), rtol=1e-6
+        )
+    else:
+        np.testing.assert_allclose(
+            linear[:, 0], LinearRegression().fit(x.astype(float), truth).predict(held), rtol=1e-4
+        )
+        scaled = xgboost.XGBRegressor().fit(x, pool.y[pool.train[0]]).predict(held)
+        np.testing.assert_allclose(trees[:, 0], scaled * truth.std() + truth.mean(), rtol=1e-5)
+        np.testing.assert_allclose(constant, truth.mean())
+
+
+def test_sensitivity_combines_the_best_value_of_each_setting():
+    study = QUICK | {
+        "learning_rate": 0.001,
+        "sensitivity": {"learning_rate": [1e-5, 0.001, 0.02], "steps": [5]},
+    }
+    variants = trial(houses(), settings(study)).variants
+    assert [variant.role for variant in variants.values()] == [
+        "base",
+        *["sensitivity"] * 3,
+        "combination",
+    ]
+    assert variants["plain-adam combination"].changes == {"learning_rate": "0.02"}
+    assert variants["plain-adam combination"].chosen_on_validation == ["settings"]
+
+
+@pytest.mark.parametrize("method", ["sobol", "sequential"])
+def test_tuning_keeps_its_budget_and_reruns_the_winner_on_fresh_seeds(method):
+    space = {"learning_rate": {"low": 1e-5, "high": 0.1, "log": True}, "steps": [20, 400]}
+    study = QUICK | {
+        "learning_rate": 1e-5,
+        "tune": {"method": method, "budget": 8, "settings": space},
+    }
+    base, *trials, tuned = trial(houses(), settings(study)).variants.values()
+    assert len(trials) == (8 if method == "sobol" else 10)
+    assert np.histogram(np.log10([t.rate for t in trials[:8]]), 4, (-5, -1))[0].tolist() == [2] * 4
+    assert tuned.changes == min(trials, key=lambda variant: variant.score).changes
+    assert tuned.settings["seed"] != base.settings["seed"]
+    assert tuned.score < base.score / 2
+
+
+def test_leaving_out_and_shuffling_agree_on_what_matters():
+    result = trial(
+        houses(), settings({"model": "linear", "leave_out": True}, champion={"blend": 1})
+    )
+    assert len(result.variants) == 9
+    assert result.ranking.entries[-1].name == "plain-linear without=area"
+    assert next(iter(result.ranking.importance)) == "area"
+    assert abs(result.ranking.importance.get("noise", [0])[0]) < 1
