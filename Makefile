@@ -11,10 +11,12 @@ repro: setup
 	"$(BIN)/dvc" repro
 
 experiments: setup
-	@"$(BIN)/dvc" exp show --only-changed --drop 'Created|.*/[^:]*$$|.*test_.*' --keep '.*validation_.*'
+	@"$(BIN)/dvc" exp show --only-changed --drop 'Created|.*/[^:]*$$|.*test_.*' --keep 'champion.validation'
 
 ui: setup
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false "$(BIN)/mlflow" ui --host 127.0.0.1 --port $(PORT) --workers 1
+	@echo "Open http://127.0.0.1:$(PORT)/#/experiments/1/runs?workflowType=machine_learning&viewStateShareKey=results"
+	@MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false MLFLOW_ENABLE_AI_GATEWAY=false "$(BIN)/mlflow" ui \
+		--host 127.0.0.1 --port $(PORT) --workers 1 --uvicorn-opts "--log-level warning"
 
 test: setup
 	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)

@@ -77,11 +77,19 @@ def page():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH.")
     errors = []
+
+    def note(message):
+        # MLflow's UI asks its own server for a login and for presigned links, and does without.
+        if message.type == "error" and not re.search(
+            "users/current|presigned", message.location["url"]
+        ):
+            errors.append((message.text, message.location["url"]))
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1600, "height": 1000})
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1)"), lambda route: route.abort())
-        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("console", note)
         page.on("pageerror", errors.append)
         yield page
     assert errors == []

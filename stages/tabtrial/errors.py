@@ -39,6 +39,7 @@ def program() -> Iterator[None]:
     """
     gc.set_threshold(100_000)  # The collector otherwise takes a fifth of the large imports' time.
     gc.enable()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     message, status = "", 0
     try:
         yield

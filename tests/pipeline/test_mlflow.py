@@ -38,7 +38,7 @@ def test_each_variant_is_a_run_and_the_reloaded_champion_gives_its_test_score(fi
     models = {
         model.name: model for model in client.search_logged_models([parent.info.experiment_id])
     }
-    assert set(models) == {"champion", "best of networks", "best of simple"}
+    assert set(models) == {"champion", "study networks", "study simple"}
 
     test = pd.read_parquet(finished.folder / "data/test/rows.parquet")
     reported = json.loads(finished.results[0])["champion"]["test_rmse"]
@@ -134,13 +134,17 @@ def test_a_review_in_the_ui(finished, page):
     expect.set_options(timeout=60_000)
     [parent] = logged(finished.store)
     with mlflow_server("ui", cwd=finished.folder) as address:
-        page.goto(f"{address}/#/experiments/1/runs")
+        runs = f"{address}/#/experiments/1/runs"
+        page.goto(f"{runs}?workflowType=machine_learning&viewStateShareKey=results")
+        expect(page.get_by_role("columnheader", name="test_rmse")).to_be_visible()
         page.get_by_role("link", name=parent.info.run_name).click()
         expect(page.get_by_text("The champion is")).to_be_visible()
-        page.goto(f"{address}/#/experiments/1/runs/{parent.info.run_id}/artifacts/report.html")
+        page.goto(f"{runs}/{parent.info.run_id}/artifacts/report.html")
         expect(
             page.frame_locator("iframe").get_by_role("heading", name="Leaderboard")
         ).to_be_visible()
+        page.goto(f"{runs}?viewStateShareKey=optimizers")
+        expect(page.get_by_role("link", name="networks/plain-momentum")).to_be_visible()
         page.goto(f"{address}/#/models/houses/versions/1")
         expect(page.get_by_text("Inputs (8)")).to_be_visible()
         page.close()

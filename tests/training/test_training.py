@@ -2,6 +2,7 @@ import asyncio
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -190,3 +191,14 @@ def test_leaving_out_and_shuffling_agree_on_what_matters():
     assert result.ranking.entries[-1].name == "plain-linear without=area"
     assert next(iter(result.ranking.importance)) == "area"
     assert abs(result.ranking.importance.get("noise", [0])[0]) < 1
+
+
+def test_a_skewed_target_is_learned_as_a_logarithm_yet_predicted_without_bias():
+    x, noise = np.random.default_rng(0).normal(size=(2, 5000))
+    frame = pd.DataFrame({"x": x, "price": np.exp(0.5 * x + 0.8 * noise)})
+    pool = pool_of(frame, data={"normalize_target": "auto"})
+    assert pool.targets[0].steps[0] == ("power", [0, 0])
+    means = np.exp(0.5 * pool.x[pool.validation[0]] + 0.8**2 / 2)  # The medians are 27% lower.
+    assert np.median(fit(pool, steps=1000, schedule="linear").predicted / means) == pytest.approx(
+        1, abs=0.06
+    )

@@ -17,7 +17,7 @@ def label_key(label: str) -> str:
     """`Yes` and `yes` are one label, as are `7` and `7.0`. Single letters keep their case."""
     if whole := re.fullmatch(r"(-?)0*(\d+)(?:[.,]0+)?", label):
         return whole[1] + whole[2]
-    label = " ".join(unicodedata.normalize("NFC", label).split())
+    label = " ".join(unicodedata.normalize("NFKC", label).split())
     return label.casefold() if len(label) > 1 else label
 
 

@@ -12,8 +12,9 @@ from tabtrial.tracking.models import ALIAS, register
 from tabtrial.tracking.runs import Result, find_result, log_result, markdown
 
 _ABOUT = (
-    "Each top-level run is one result of `dvc repro` or `dvc exp run`: its description holds the "
-    "findings, and its artifacts the report. Expand it for a run per variant, the best first."
+    "For scores, choose Views, then Latest results. Each top-level run is one result of "
+    "`dvc repro` or `dvc exp run`: its description holds the findings, and its artifacts the report. "
+    "Under it is a run for each variant, the best first."
 )
 
 

@@ -1,7 +1,9 @@
 """Saved models as MLflow models that take raw rows, and the champion in the registry."""
 
 import importlib.metadata
+import io
 import json
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -46,14 +48,10 @@ def register(client: MlflowClient, name: str, run_id: str, model_id: str, about:
     for version in client.search_model_versions(f"run_id = '{run_id}'"):
         if version.name == name:
             return str(version.version)
-    try:
-        client.create_registered_model(name, description="The champion of each tabtrial result.")
-    except mlflow.MlflowException as error:
-        if error.error_code != "RESOURCE_ALREADY_EXISTS":
-            raise
-    source = f"models:/{model_id}"
-    made = client.create_model_version(name, source, run_id, description=about, model_id=model_id)
-    return str(made.version)
+    with redirect_stderr(io.StringIO()):  # It announces itself.
+        made = str(mlflow.register_model(f"models:/{model_id}", name).version)
+    client.update_model_version(name, made, about)
+    return made
 
 
 def _signature(model: Model) -> ModelSignature:

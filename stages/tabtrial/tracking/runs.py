@@ -13,6 +13,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 from tabtrial.data.table import Origin
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
 from tabtrial.tracking.models import log_model
+from tabtrial.tracking.views import save_views
 
 RESULT_TAG = "tabtrial.result"
 CHAMPION_TAG = "tabtrial.champion_model"  # Set last, so it also says that the runs are complete.
@@ -56,23 +57,26 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
     for path in result.files:
         client.log_artifact(parent, str(path))
 
-    bests = {entry.study: entry.title for entry in reversed(ranking.variants)}
-    champion_model = ""
+    def log_finalist(entry: Entry, label: str, run: str) -> str:
+        folder = result.finalists / str(entry.finalist)
+        return log_model(folder, label, run, result.example, {"variant": entry.title})
+
+    champion_model = log_finalist(ranking.champion, "champion", parent)
+    bests = {entry.study: entry for entry in reversed(ranking.variants)}
+    runs = {}
     for rank, entry in enumerate(ranking.entries, 1):
         # The UI lists the latest first, so the best variant is given the latest start.
         start, seconds = now - rank, result.seconds.get(entry.title)
         own = {_PARENT_TAG: parent, "verdict": entry.verdict, "mlflow.note.content": _about(entry)}
         run = client.create_run(experiment_id, start, shared | own, entry.title).info.run_id
+        runs[entry.title] = run
         settings = {"study": entry.study, **entry.settings}
         _log(client, run, settings, _metrics(entry, result, seconds, now))
-        is_champion = entry.title == ranking.champion_title
-        if is_champion or entry.title in bests.values():
-            folder = result.finalists / str(entry.finalist)
-            label = "champion" if is_champion else f"best of {entry.study}"
-            model_id = log_model(folder, label, run, result.example, {"variant": entry.title})
-            champion_model = model_id if is_champion else champion_model
+        if entry is bests.get(entry.study):
+            log_finalist(entry, f"study {entry.study}", run)
         status = "FAILED" if entry.verdict == "diverged" else "FINISHED"
         client.set_terminated(run, status, start + round(1000 * (seconds or 0)))
+    save_views(client, experiment_id, runs, ranking)
     client.set_terminated(parent, end_time=now + round(1000 * sum(result.seconds.values())))
     client.log_batch(parent, tags=[RunTag(CHAMPION_TAG, champion_model)])
     return parent, champion_model
@@ -104,14 +108,15 @@ def markdown(sentences: list[str]) -> str:
 
 
 def _delete(client: MlflowClient, experiment_id: str, parent: str) -> None:
-    while children := client.search_runs([experiment_id], f"tags.`{_PARENT_TAG}` = '{parent}'"):
-        ids = {child.info.run_id for child in children}
-        for model in client.search_logged_models([experiment_id], max_results=1000):
-            if model.source_run_id in ids:
-                client.delete_logged_model(model.model_id)
-        for run_id in ids:
-            client.delete_run(run_id)
-    client.delete_run(parent)
+    children = client.search_runs(
+        [experiment_id], f"tags.`{_PARENT_TAG}` = '{parent}'", max_results=50_000
+    )
+    runs = [*(child.info.run_id for child in children), parent]
+    for model in client.search_logged_models([experiment_id], max_results=1000):
+        if model.source_run_id in runs:
+            client.delete_logged_model(model.model_id)
+    for run in runs:
+        client.delete_run(run)
 
 
 def _scores(validation: dict[str, float], test: dict[str, float] | None) -> dict[str, float]:

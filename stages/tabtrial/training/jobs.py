@@ -43,8 +43,8 @@ class Pool:
     def scored(self, fold: int) -> tuple[Array, Array]:
         """The training and validation rows on which a fit is followed."""
         return (
-            _spaced(self.train[fold], SCORED_TRAINING_ROWS),
-            _spaced(self.validation[fold], SCORED_VALIDATION_ROWS),
+            spaced(self.train[fold], SCORED_TRAINING_ROWS),
+            spaced(self.validation[fold], SCORED_VALIDATION_ROWS),
         )
 
     def architecture(self, recipe: Recipe) -> Architecture:
@@ -91,7 +91,7 @@ def make_pool(prepared: Prepared, inputs: Inputs, chain: list[Step]) -> Pool:
     return Pool(prepared.task, inputs.x, y, prepared.truth, numbers, train, validation, targets)
 
 
-def _spaced(rows: slice, most: int) -> Array:
+def spaced(rows: slice, most: int) -> Array:
     return (
         np.linspace(rows.start, rows.stop - 1, min(rows.stop - rows.start, most))
         .round()

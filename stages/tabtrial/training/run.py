@@ -6,9 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from tabtrial.features.normalizers import Scaler
+from tabtrial.model.members import Member
 from tabtrial.training.baselines import BASELINES
-from tabtrial.training.jobs import Fit, Job, Outcome, Pool
+from tabtrial.training.jobs import SCORED_VALIDATION_ROWS, Fit, Job, Outcome, Pool, spaced
 
+_SQUARED = ("rmse", "mse", "r2")
 _HOPELESS = 1000  # A fit whose errors are this many times the target's range has diverged.
 
 
@@ -33,8 +36,26 @@ def run_job(
 def _predicted(outcome: Outcome, fit: Fit, pool: Pool) -> Outcome:
     """Add the validation predictions, made by the code that will serve the model."""
     rows = pool.validation[fit.fold]
-    predicted = outcome.member.predict(pool.x[rows].T, pool.task)
+    member = _unbiased(outcome.member, pool)
+    predicted = member.predict(pool.x[rows].T, pool.task)
     truth = pool.truth[rows]
     error = np.median(np.abs(predicted[:, 0] - truth))
     sane = np.abs(predicted).max() < 1e30 and error <= _HOPELESS * np.ptp(pool.truth)
-    return replace(outcome, predicted=predicted, score=outcome.score if sane else np.nan)
+    return replace(
+        outcome, member=member, predicted=predicted, score=outcome.score if sane else np.nan
+    )
+
+
+def _unbiased(member: Member, pool: Pool) -> Member:
+    """A fit to a root or a logarithm predicts nearer the median than the mean, which squared
+    errors punish. Stretch it so that it is right on average over training rows (Duan 1983)."""
+    match member.target.steps:
+        case [("power", [shift, exponent]), *_] if exponent != 1 and pool.task.metric in _SQUARED:
+            rows = spaced(pool.train[member.fold], SCORED_VALIDATION_ROWS)
+            predicted = member.predict(pool.x[rows].T, pool.task)
+            stretch = float(
+                (pool.truth[rows].mean() - shift) / max(predicted.mean() - shift, 1e-300)
+            )
+            steps = [("zscore", [shift * (1 - stretch), stretch]), *member.target.steps]
+            return member.model_copy(update={"target": Scaler(steps=steps)})
+    return member

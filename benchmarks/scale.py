@@ -1,0 +1,154 @@
+"""Time each interface on generated tables, from `init` at its defaults to a served model.
+
+python benchmarks/scale.py [CASE]...
+"""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow as pa
+import pyarrow.csv
+import requests
+from ruamel.yaml import YAML
+
+from common import ENVIRONMENT, Ran, run, show, stages
+
+CASES = {
+    "200": {"rows": 200},
+    "20k": {"rows": 20_000},
+    "200k": {"rows": 200_000},
+    "2M": {"rows": 2_000_000},
+    "500-columns": {"rows": 20_000, "numbers": 497},
+    "50k-labels": {"rows": 200_000, "labels": 50_000},
+    "100-classes": {"rows": 20_000, "classes": 100},
+    "500-variants": {"rows": 20_000},
+}
+
+
+def generate(file: Path, rows: int, numbers: int = 17, labels: int = 12, classes: int = 0) -> None:
+    """Numbers, a category and a position, with interactions, steps and a bumpy map."""
+    random = np.random.default_rng(rows + numbers)
+    x, label = random.normal(size=(numbers, rows)), random.integers(labels, size=rows)
+    latitude, longitude = random.uniform(45, 50, rows), random.uniform(5, 12, rows)
+    y = x[0] + x[1] * x[2] + np.sin(2 * x[3]) + (x[4] > 0.5) + 0.3 * x[5:10].sum(axis=0)
+    y += 0.5 * random.normal(size=labels)[label] + np.sin(3 * latitude) * np.cos(2 * longitude)
+    y += 0.5 * random.normal(size=rows)
+    x[::3] = np.exp(x[::3])
+    columns = {f"x{i}": values.round(4) for i, values in enumerate(x)}
+    columns |= {
+        "shop": np.char.add("s", label.astype(str)),
+        "lat": latitude.round(5),
+        "lon": longitude.round(5),
+    }
+    target = (
+        np.char.add("c", pd.qcut(y, classes, labels=False).astype(str)) if classes else y.round(4)
+    )
+    pyarrow.csv.write_csv(pa.table(columns | {"y": target}), file)
+
+
+def xgboost_score(project: Path) -> None:
+    """XGBoost at its defaults, trained on all but the test rows."""
+    import xgboost
+    from sklearn import metrics
+
+    rows, test = (
+        pd.read_parquet(project / "data" / part / "rows.parquet") for part in ("split", "test")
+    )
+    x, new = rows.drop(columns="y"), test.drop(columns="y")
+    new["shop"] = new.shop.cat.set_categories(x.shop.cat.categories)
+    if rows.y.dtype == "category":
+        model = xgboost.XGBClassifier(enable_categorical=True).fit(x, rows.y.cat.codes)
+        print(metrics.log_loss(test.y.cat.codes, model.predict_proba(new)))
+    else:
+        model = xgboost.XGBRegressor(enable_categorical=True).fit(x, rows.y)
+        print(metrics.root_mean_squared_error(test.y, model.predict(new)))
+
+
+def served(project: Path, row: str) -> float:
+    """The median milliseconds that the served champion takes to answer one row."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    command = f"mlflow models serve -m models:/project@champion --env-manager local --port {port}"
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    server, times = psutil.Popen(command.split(), cwd=project, env=ENVIRONMENT, **quiet), []
+    try:
+        for _ in range(600):
+            with suppress(requests.ConnectionError):
+                body = {"dataframe_records": json.loads(row)}
+                answer = requests.post(
+                    f"http://127.0.0.1:{port}/invocations", json=body, timeout=120
+                )
+                answer.raise_for_status()
+                times.append(1000 * answer.elapsed.total_seconds())
+            if len(times) == 5:
+                break
+            time.sleep(0.1)
+    finally:
+        for process in [*server.children(recursive=True), server]:
+            process.kill()
+    return float(np.median(times))
+
+
+def measure(case: str, scratch: Path) -> dict[str, str]:
+    table, project = scratch / "table.csv", scratch / "project"
+    run(sys.executable, __file__, "generate", case, table)
+    found = {"init": [run("tabtrial", "init", project, "--data", table, "--target", "y")]}
+    if case == "500-variants":
+        params = YAML().load(project / "params.yaml")
+        vary = {
+            "learning_rate": np.geomspace(1e-3, 0.1, 50).tolist(),
+            "beta1": np.linspace(0, 0.9, 10).tolist(),
+        }
+        params["studies"] = {"many": {"features": "zscore", "vary": vary}}
+        YAML().dump(params, project / "params.yaml")
+    for (stage, *_), ran in stages(project):
+        found.setdefault(stage, []).append(ran)
+    found["predict, every row"] = [
+        run("tabtrial", "predict", table, "--output", "out.csv", cwd=project)
+    ]
+    total = [ran for runs in found.values() for ran in runs]
+    run("dvc", "commit", "--force", cwd=project)
+    found["idle `dvc repro`"] = [run("dvc", "repro", cwd=project)]
+    found["`tabtrial.load`"] = [
+        run("python", "-c", "import tabtrial; tabtrial.load('models/champion')", cwd=project)
+    ]
+
+    def cell(runs: list[Ran]) -> str:
+        return (
+            f"{sum(r.seconds for r in runs):.1f} s, {max(r.megabytes for r in runs) / 1024:.1f} GB"
+        )
+
+    cells = {name: cell(runs) for name, runs in ({"init to predict": total} | found).items()}
+    cells["served, one row"] = (
+        f"{served(project, pd.read_csv(table, nrows=1).to_json(orient='records')):.0f} ms"
+    )
+    champion = json.loads((project / "reports/metrics.json").read_text())["champion"]
+    peer = float(run(sys.executable, __file__, "xgboost", project).output.split()[-1])
+    cells["test error; XGBoost's"] = f"{list(champion.values())[1]:.3f}; {peer:.3f}"
+    shutil.rmtree(project)
+    return cells
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["generate", case, file]:
+            generate(Path(file), **CASES[case])
+        case ["xgboost", project]:
+            xgboost_score(Path(project))
+        case cases:
+            results = {}
+            for case in cases or CASES:
+                with TemporaryDirectory() as scratch:
+                    results[case] = measure(case, Path(scratch))
+                print(case, results[case], flush=True)
+            show(["", *results], pd.DataFrame(results).reset_index().to_numpy().tolist())
