@@ -80,11 +80,16 @@ def practice_data(name: str) -> Path | None:
     return None
 
 
-def keras_network(inputs: int, hidden: Sequence[int], last: str | None = None, **dense: Any) -> Any:
+def keras_network(
+    inputs: int, hidden: Sequence[int], last: str | None = None, dropout: float = 0, **dense: Any
+) -> Any:
     import keras
 
     activation = dense.pop("activation", "relu")
-    layers = [keras.layers.Dense(units, activation, **dense) for units in hidden]
+    layers = []
+    for units in hidden:
+        layers += [keras.layers.Dense(units, activation, **dense)]
+        layers += [keras.layers.Dropout(dropout)] if dropout else []
     return keras.Sequential([keras.Input((inputs,)), *layers, keras.layers.Dense(1, last, **dense)])
 
 

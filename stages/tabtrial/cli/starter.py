@@ -58,7 +58,7 @@ def _sizes(decisions: Decisions) -> dict[str, Any]:
 
     # The rounds of boosting that the time allows. A large table is given more time.
     round_cost = (rows * (inputs + 20) + 50_000) * groups * fits * (1 + skewed)
-    trees = min(max(int(_TREE_BUDGET * max(rows / 50_000, 1) / round_cost), 30), 2000)
+    trees = min(max(int(_TREE_BUDGET * max(rows / 50_000, 1) ** 0.3 / round_cost), 30), 2000)
     depths = {"shallow": 3, "middle": 6, "deep": 10}
     if trees < 1000:  # Too few to share among three depths.
         depths, trees = {"deep": 7 if rows < 100_000 else 9}, min(3 * trees, 2000)

@@ -63,6 +63,9 @@ class Neighbours(Record):
     def summarize(self, points: Array, itself: Array | None = None) -> Array:
         """(inputs, rows). A training row passes its own place in `self.points` as `itself`."""
         known = np.flatnonzero(~np.isnan(points).any(axis=1))
+        # Rows that are near each other touch the same memory, so ask about them together.
+        cell = np.max(self._tree.maxes - self._tree.mins) / 100 + 1e-9
+        known = known[np.lexsort(points[known].T // cell)]
         sizes = np.minimum(NEIGHBOURHOODS, len(self.points) - 1)
         blocks = []
         for rows in np.array_split(known, len(known) // _BLOCK_ROWS + 1):

@@ -13,8 +13,8 @@ from tabtrial.tracking.runs import Result, find_result, log_result, markdown
 
 _ABOUT = (
     "For scores, choose Views, then Latest results. Each top-level run is one result of "
-    "`dvc repro` or `dvc exp run`: its description holds the findings, and its artifacts the report. "
-    "Under it is a run for each variant, the best first."
+    "`dvc repro` or `dvc exp run`: its description holds the findings, and its artifacts the "
+    "report. Under it is a run for each variant, the best first."
 )
 
 

@@ -1,0 +1,248 @@
+"""Run each classic study, and set its figures beside the reported ones and beside plain Keras.
+
+    python benchmarks/classics.py [EXAMPLE]...
+
+Keras runs the same recipe on the first fold, where ours misses the report or there is none.
+"""
+
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from common import ROOT, keras_network, load_study, practice_data, run, show
+from tabtrial import store
+from tabtrial.data.split import Folds
+from tabtrial.data.table import load_rows
+from tabtrial.features.derive import with_derived
+from tabtrial.features.prepare import Prepared
+from tabtrial.params.project import load_params
+from tabtrial.params.recipe import Recipe
+from tabtrial.training.jobs import Pool, make_pool
+from tabtrial.training.runner import LocalRunner
+from tabtrial.training.studies import train_study
+from tabtrial.training.trained import TrainedStudy
+
+SEEDS = 10
+ASK_KERAS = "Keras"
+
+# Variant, rows, metric, and the reported figure. None marks what is only ours.
+FIGURES: dict[str, list[tuple[str, str, str, Any]]] = {
+    "california-course": [
+        ("course/raw-sgd", "validation", "rmse", 99_970),
+        ("course/linear-sgd", "validation", "rmse", 70_870),
+        ("course/linear-momentum", "validation", "rmse", 69_630),
+        ("course/linear-adam", "validation", "rmse", 66_320),
+        ("course/mixed-adam", "validation", "rmse", 66_440),
+        ("course/location-adam", "validation", "rmse", 115_830),
+        ("better/zscore-adam", "validation", "rmse", None),
+        ("better/location-adam", "validation", "rmse", None),
+    ],
+    "quartic": [
+        ("original/raw-sgd", "validation", "accuracy", 0.953),
+        ("original/raw-sgd", "test", "accuracy", 0.98),
+        ("original/raw-sgd", "validation", "mse", 0.004),
+        ("better/zscore-adam", "test", "accuracy", None),
+        ("better/zscore-adam", "test", "mse", None),
+    ],
+    "boston": [
+        ("original/published-adam", "test", "mse", 32.38),
+        *(
+            (f"depth/published-adam hidden={h}", "test", "mse", ASK_KERAS)
+            for h in ("48", "48x48", "48x48x48", "96x96x96")
+        ),
+        ("baselines/published-linear", "test", "mse", 21.82),
+        ("better/auto-adamw", "test", "mse", None),
+    ],
+    "boston-small": [
+        *(
+            (f"original/published_{s}-sgd", "test", "rmse", ASK_KERAS)
+            for s in ("raw", "multiplied", "minmax", "zscore")
+        ),
+        ("original/published_zscore-sgd", "test", "accuracy", None),
+        ("better/rooms-sgd", "test", "rmse", None),
+    ],
+    "yacht": [
+        *((f"original/{s}-sgd", "test", "rmse", ASK_KERAS) for s in ("multiplied", "minmax")),
+        ("better/zscore-adam", "test", "rmse", None),
+    ],
+    "pima": [
+        ("baselines/raw-xgboost", "validation", "accuracy", 0.763),
+        ("base/raw-adam output=sigmoid", "validation", "accuracy", 0.716),
+        ("base/standardized-adam output=sigmoid", "validation", "accuracy", 0.770),
+        ("sensitivity/standardized-adam combination", "validation", "accuracy", 0.780),
+        ("tuning/standardized-adam tuned", "validation", "accuracy", 0.785),
+        ("published/standardized-adam", "validation", "accuracy", 0.785),
+        ("better/cleaned-adamw", "validation", "accuracy", None),
+    ],
+}
+
+
+def keras_fit(recipe: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any) -> Any:
+    """The recipe in plain Keras, as a function from inputs to predictions."""
+    import keras
+
+    keras.utils.set_random_seed(seed)
+    given, rows, size = recipe.initializer, pool.train[fold], recipe.batch_size
+    initializer = {
+        "uniform": lambda: keras.initializers.RandomUniform(
+            -given.limit, given.limit, keras.random.SeedGenerator(seed)
+        ),
+        "truncated_normal": lambda: keras.initializers.TruncatedNormal(
+            given.mean, given.deviation, keras.random.SeedGenerator(seed)
+        ),
+    }.get(given.kind, lambda: given.kind)()
+    model = keras_network(
+        pool.x.shape[1],
+        recipe.hidden,
+        "sigmoid" if pool.task.classes else None,
+        recipe.dropout,
+        activation=recipe.activation,
+        kernel_initializer=initializer,
+        bias_initializer=initializer if given.biases else "zeros",
+    )
+    rate, own = recipe.rate, recipe.optimizer_settings
+    if recipe.schedule.at:
+        rates = [rate * factor for factor in (1, *recipe.schedule.factors)]
+        rate = keras.optimizers.schedules.PiecewiseConstantDecay(recipe.schedule.at, rates)
+    if recipe.optimizer == "adam":
+        optimizer = keras.optimizers.Adam(rate, own["beta1"], clipnorm=recipe.clip_norm)
+    else:
+        optimizer = keras.optimizers.SGD(
+            rate, float(own.get("momentum", 0)), clipnorm=recipe.clip_norm
+        )
+    squared = keras.losses.MeanSquaredError("sum" if recipe.reduction == "sum" else "mean")
+    model.compile(optimizer, "binary_crossentropy" if pool.task.classes else squared, **compiling)
+
+    def predict(x: Any) -> Any:
+        output = model(x).numpy().astype(float)
+        return (
+            np.hstack([1 - output, output])
+            if pool.task.classes
+            else pool.targets[fold].undo(output)
+        )
+
+    random, length = np.random.default_rng(seed), rows.stop - rows.start
+    steps = recipe.epochs * -(-length // size) if recipe.epochs else recipe.steps
+    stream = np.concatenate(
+        [rows.start + random.permutation(length) for _ in range(steps * size // length + 1)]
+    )
+    stopping, held = recipe.early_stopping, pool.validation[fold]
+    stretch, best = recipe.evaluate_every if stopping else steps, (-np.inf, 0, None)
+    for start in range(0, steps, stretch):
+        batch = stream[start * size : (start + stretch) * size]
+        model.fit(pool.x[batch], pool.y[batch], size, shuffle=False, verbose=0)
+        score = (
+            pool.task.score(pool.truth[held], predict(pool.x[held]), stopping.metric)
+            if stopping
+            else 0
+        )
+        best = max(best, (score, start, model.get_weights()), key=lambda kept: kept[0])
+        if stopping and start - best[1] >= stopping.patience:
+            break
+    model.set_weights(best[2])
+    return predict
+
+
+def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any) -> list[str]:
+    params, (study, name) = load_params(project / "params.yaml"), title.split("/")
+    trained = store.load(project / "models/studies" / study, TrainedStudy)
+    variant, task = next(v for v in trained.variants if v.name == name), trained.task
+    fitted, folds = (
+        trained.feature_sets[variant.feature_set],
+        store.load(project / "data/split", Folds).folds,
+    )
+    table = with_derived(
+        load_rows(project / "data" / ("test" if rows == "test" else "split")), params.data.derive
+    )
+
+    def score(fold: int, predict: Any) -> float:
+        part = table if rows == "test" else table.iloc[folds[fold].validation]
+        return task.score(
+            task.truth(part[params.data.target]), predict(fitted[fold].transform(part)), metric
+        )
+
+    def spelt(scores: Any) -> str:
+        style = (
+            "{:.1%}" if metric == "accuracy" else "{:,.0f}" if np.max(scores) > 999 else "{:.3g}"
+        )
+        middle, low, high = map(style.format, np.quantile(scores, [0.5, 0, 1]))
+        return middle if low == high else f"{middle} ({low} to {high})"
+
+    ours = np.reshape(
+        [score(m.fold, lambda x, m=m: m.predict(x, task)) for m in variant.fitted.members],
+        (-1, len(folds)),
+    )
+    median, peer = np.median(ours.mean(axis=1)), ""
+    is_figure = isinstance(reported, int | float)
+    missed = is_figure and (
+        median < reported - 0.02 if metric == "accuracy" else median > 1.05 * reported
+    )
+    if variant.is_network and variant.role == "grid" and (missed or reported == ASK_KERAS):
+        prepared = store.load(project / "data/features" / study, Prepared)
+        pool = make_pool(prepared, prepared.sets[variant.feature_set], prepared.normalize_target)
+        recipe = next(v.recipe for v in params.studies[study].grid(study) if v.name == name)
+        fits = (keras_fit(recipe, pool, 0, seed, steps_per_execution=100) for seed in range(SEEDS))
+        peer = spelt([score(0, lambda x, fit=fit: fit(x.T)) for fit in fits])
+        peer += f"; ours {spelt(ours[:, 0])}" * (len(folds) > 1)
+    return [
+        f"`{title}`",
+        f"{rows} {metric}",
+        spelt([reported]) if is_figure else "",
+        spelt(ours.mean(axis=1)) + " †" * missed,
+        peer,
+    ]
+
+
+def ten_folds_of_pima() -> None:
+    """The tuned recipe, warm. Keras runs two folds at each setting, and that counts five times."""
+    study, prepared = load_study(ROOT / "examples/pima.yaml", "published")
+    study, times = study.model_copy(update={"seeds": 1}), []
+    for _ in range(8):
+        with closing(LocalRunner()) as runner:
+            start = time.perf_counter()
+            train_study("published", study, prepared, runner)
+            times.append(time.perf_counter() - start)
+    ours, pool = np.median(times[2:]), make_pool(prepared, prepared.sets[0], [])
+    rows = [["tabtrial", f"{ours:.3f} s", "1×"]]
+    for name, compiling in {
+        "at its defaults": {},
+        "with `steps_per_execution`": {"steps_per_execution": 1100},
+    }.items():
+        start = time.perf_counter()
+        for fold in range(2):
+            keras_fit(study.grid("published")[0].recipe, pool, fold, 0, **compiling)
+        seconds = (time.perf_counter() - start) * 5
+        rows.append([f"Keras `fit` {name}", f"{seconds:.1f} s", f"{seconds / ours:.0f}×"])
+    show(["ten folds of Pima", "time", "ratio"], rows)
+
+
+def main(examples: list[str]) -> None:
+    from tabtrial.training import backend  # noqa: F401  It sets TensorFlow up before Keras can.
+
+    for example in examples:
+        copy = (
+            ["--data", practice_data("classic/yacht_hydrodynamics.data")]
+            if example == "yacht"
+            else []
+        )
+        if None not in copy:
+            with TemporaryDirectory() as project:
+                run("tabtrial", "init", project, "--example", example, *copy)
+                print(
+                    f"\n{example}: `dvc repro` takes {run('dvc', 'repro', cwd=Path(project)).seconds:.0f} s"
+                )
+                show(
+                    ["variant", "score", "reported", "ours", "Keras"],
+                    [figure_row(Path(project), *f) for f in FIGURES[example]],
+                )
+    if "pima" in examples:
+        ten_folds_of_pima()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or list(FIGURES))
