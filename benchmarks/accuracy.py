@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py [california] [tables] [small]
 
 CatBoost trains on every row that is not a test row. It runs twice: on the table's columns, and on
-the inputs that our `auto` feature set makes of them, as the mean of one model for each fold.
+the inputs that our `auto` feature set makes of them.
 """
 
 import json
@@ -24,10 +24,10 @@ from common import ROOT, practice_data, run, show
 from tabtrial import store
 from tabtrial.cli.decide import decide
 from tabtrial.cli.starter import starter_params
-from tabtrial.data.split import Folds
+from tabtrial.data.split import Fold, Folds
 from tabtrial.data.table import load_rows
 from tabtrial.features.derive import numbers, with_derived
-from tabtrial.features.prepare import Prepared, prepare
+from tabtrial.features.prepare import prepare
 from tabtrial.params.project import load_params, parse_params
 from tabtrial.results.choose import choose
 from tabtrial.results.evaluate import evaluate
@@ -72,11 +72,11 @@ class Finished:
         self.ranking = store.load(folder / "models/ranking", Ranking)
         self.evaluation = store.load(folder / "reports/evaluation", Evaluation)
         self.folds = store.load(folder / "data/split", Folds)
-        self.prepared = store.load(folder / "data/features/best", Prepared)
         self.metrics = json.loads((folder / "reports/metrics.json").read_text())
-        derive = load_params(folder / "params.yaml").data.derive
+        self.params = load_params(folder / "params.yaml")
         self.rows, self.test = (
-            with_derived(load_rows(folder / "data" / part), derive) for part in ("split", "test")
+            with_derived(load_rows(folder / "data" / part), self.params.data.derive)
+            for part in ("split", "test")
         )
         self.task, self.target = self.ranking.task, self.ranking.target
 
@@ -89,20 +89,15 @@ class Finished:
         )
         return self.score(rows, predict(columns(rows, self.target)))
 
-    def on_our_features(self, *parts: pd.DataFrame) -> list[float]:
-        inputs, start, totals = next(s for s in self.prepared.sets if s.name == "auto"), 0, []
-        for (train, validation), features in zip(self.prepared.sizes, inputs.fitted, strict=True):
-            xs = [features.transform(rows).T for rows in parts]
-            own = slice(start, start + train)
-            predict = cat_boost(
-                self.task, inputs.x[own, : xs[0].shape[1]], self.prepared.truth[own]
-            )
-            totals.append(list(map(predict, xs)))
-            start += train + validation
-        return [
-            self.score(rows, np.mean([t[i] for t in totals], axis=0))
-            for i, rows in enumerate(parts)
-        ]
+    def on_our_features(self, train: pd.DataFrame, rows: pd.DataFrame) -> float:
+        both, cut = pd.concat([train, rows], ignore_index=True), len(train)
+        both = both.astype(dict.fromkeys(train.select_dtypes("category"), "category"))
+        fold = Fold(train=np.arange(cut), validation=np.arange(cut, len(both)))
+        copies = pd.factorize(pd.util.hash_pandas_object(both, index=False))[0]
+        folds = self.folds.model_copy(update={"folds": [fold], "copies": copies})
+        prepared = prepare(self.params, "best", both, folds)
+        x = next(inputs.x for inputs in prepared.sets if inputs.name == "auto")
+        return self.score(rows, cat_boost(self.task, x[:cut], prepared.truth[:cut])(x[cut:]))
 
 
 def california(scratch: Path) -> None:
@@ -123,7 +118,10 @@ def california(scratch: Path) -> None:
             done.metrics["champion"][f"{rows}_rmse"] for rows in ("validation", "test")
         ],
         "CatBoost": [done.on_columns(train, validation), done.on_columns(done.rows, done.test)],
-        "CatBoost, our features": done.on_our_features(validation, done.test),
+        "CatBoost, our features": [
+            done.on_our_features(train, validation),
+            done.on_our_features(done.rows, done.test),
+        ],
         "position only: tabtrial": [located.score, done.evaluation.scores[located.title]["rmse"]],
         "position only: random forest": by_forest,
     }
@@ -141,7 +139,10 @@ def tables(scratch: Path) -> None:
     for file, target in TABLES.items():
         done = Finished(scratch / Path(file).stem, "--data", folder / file, "--target", target)
         ours = done.metrics["champion"][f"test_{done.task.metric}"]
-        plain, [featured] = done.on_columns(done.rows, done.test), done.on_our_features(done.test)
+        plain, featured = (
+            done.on_columns(done.rows, done.test),
+            done.on_our_features(done.rows, done.test),
+        )
         ratios.append([ours / plain, ours / featured])
         coverage = done.evaluation.coverage
         scores = [f"{score:.5g}" for score in (ours, plain, featured)]

@@ -199,7 +199,7 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
 
 
 def ten_folds_of_pima() -> None:
-    """The tuned recipe, warm. Keras runs two folds at each setting, and that counts five times."""
+    """The tuned recipe, warm. Keras runs two of the ten folds, which count five times."""
     study, prepared = load_study(ROOT / "examples/pima.yaml", "published")
     study, times = study.model_copy(update={"seeds": 1}), []
     for _ in range(8):

@@ -29,7 +29,7 @@ CASES = {
     "200k": {"rows": 200_000},
     "2M": {"rows": 2_000_000},
     "500-columns": {"rows": 20_000, "numbers": 497},
-    "50k-labels": {"rows": 200_000, "labels": 50_000},
+    "50k-labels": {"rows": 100_000, "labels": 50_000},
     "100-classes": {"rows": 20_000, "classes": 100},
     "500-variants": {"rows": 20_000},
 }

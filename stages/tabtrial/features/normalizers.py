@@ -57,7 +57,9 @@ def _fit_log(x: Array) -> list[float]:
 def _fit_quantiles(x: Array) -> list[float]:
     """Knots, then their normal scores. Tied knots share the score of their mean rank."""
     levels = np.linspace(0, 1, min(QUANTILES, len(x)))
-    knots, tie = np.unique(np.quantile(x, levels, method="nearest"), return_inverse=True)
+    knots, tie = np.unique(
+        np.sort(x)[np.round(levels * (len(x) - 1)).astype(int)], return_inverse=True
+    )
     ranks = (np.bincount(tie, np.arange(len(levels))) / np.bincount(tie) + 0.5) / len(levels)
     return [*knots, *map(NormalDist().inv_cdf, ranks)]
 
@@ -153,12 +155,11 @@ class Scaler(Record):
 
 
 def fit_scaler(chain: Sequence[Step], x: Array, auto: Sequence[str] = AUTO_COLUMN) -> Scaler:
-    steps = []
+    steps: list[tuple[str, list[float]]] = []
     for step in chain:
         for name in auto if step.name == "auto" else [step.name]:
-            x = _present(x)
+            x = _present(Scaler(steps=steps[-1:]).apply(x))
             learned = [float(number) for number in NORMALIZERS[name].fit(x, *step.arguments)]
-            x = NORMALIZERS[name].apply(x, *learned)
             steps.append((name, learned))
     return Scaler(steps=steps)
 
