@@ -233,9 +233,8 @@ def main(examples: list[str]) -> None:
         if None not in copy:
             with TemporaryDirectory() as project:
                 run("tabtrial", "init", project, "--example", example, *copy)
-                print(
-                    f"\n{example}: `dvc repro` takes {run('dvc', 'repro', cwd=Path(project)).seconds:.0f} s"
-                )
+                seconds = run("dvc", "repro", cwd=Path(project)).seconds
+                print(f"\n{example}: `dvc repro` takes {seconds:.0f} s")
                 show(
                     ["variant", "score", "reported", "ours", "Keras"],
                     [figure_row(Path(project), *f) for f in FIGURES[example]],

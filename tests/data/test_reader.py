@@ -191,12 +191,6 @@ def test_rows_without_a_target_are_dropped_and_counted(read):
     assert (len(table.frame), table.rows_without_target) == (3, 2)
 
 
-def test_a_table_too_large_for_memory_is_refused(read, monkeypatch):
-    monkeypatch.setattr(limits, "memory", lambda: 500)
-    with pytest.raises(Problem, match=r"would need .* Point data\.source at a sample"):
-        read(CLEAN)
-
-
 labels = st.text('ab ,;"\n\t한', max_size=6).map(lambda middle: f"x{middle}y")
 numbers = st.floats(-1e9, 1e9, allow_subnormal=False).map(lambda x: round(x, 2))
 
@@ -217,3 +211,29 @@ def test_whatever_pandas_writes_is_read_back_across_blocks(
         found = read_whole(path, Data(source="", target="price"), list(frame)).cells.to_pandas()
     assert found.label.tolist() == frame.label.tolist()
     assert found.amount.astype(float).tolist() == frame.amount.tolist()
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_table_past_the_limit_is_refused_from_its_first_block(read, monkeypatch, pack):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 100_000)
+    monkeypatch.setattr(limits, "memory", lambda: 10**7)
+    rows = pd.DataFrame(np.random.default_rng(0).random((100_000, 2)), columns=["a", "price"])
+    content = (
+        rows[:20_000].to_csv(index=False)
+        + "a,broken,row\n"
+        + rows.to_csv(header=False, index=False)
+    )
+    with pytest.raises(Problem, match=r"about \d+,\d{3} rows of 2 columns would need"):
+        read(pack(content.encode()))
+
+
+@pytest.mark.parametrize(
+    ("letters", "kind"), [("yn", "boolean"), ("TF", "boolean"), ("ytn", "category")]
+)
+def test_letters_are_booleans_only_in_their_pairs(read, letters, kind):
+    assert (
+        read("a,price\n" + "".join(f"{c},{i}\n" for i, c in enumerate(letters * 2))).schema.kinds[
+            "a"
+        ]
+        == kind
+    )

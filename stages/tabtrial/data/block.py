@@ -21,6 +21,7 @@ class Block:
     unit: str = "line"
     separator: str | None = None
     has_header: bool = True
+    progress: float | None = None  # The share of the file that has been read.
 
     @property
     def names(self) -> list[str]:

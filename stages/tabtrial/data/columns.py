@@ -192,7 +192,8 @@ def _only(found: set[Any], otherwise: Any) -> Any:
 
 def _is_boolean(text: pa.Array) -> bool:
     words = set(pc.utf8_lower(pc.unique(text)).to_pylist())
-    return words <= {*_YES, *_NO} and words not in ({"y", "t"}, {"n", "f"}, {"n", "t"}, {"y", "f"})
+    letters = {word for word in words if len(word) == 1}
+    return words <= {*_YES, *_NO} and (letters <= {"y", "n"} or letters <= {"t", "f"})
 
 
 def _is_text(type_: pa.DataType) -> bool:

@@ -42,7 +42,9 @@ def read_blocks(
         raise Problem(f"{file}: there is no such file. Check the path.")
     try:
         with path.open("rb") as stream:
-            yield from _read(stream, file, reading, set(map(name_key, expected)))
+            size = path.stat().st_size
+            for block in _read(stream, file, reading, set(map(name_key, expected))):
+                yield replace(block, progress=block.progress or stream.tell() / size)
     except UnicodeError:
         raise Problem(
             f"{file}: this is not {reading.encoding} text. Name its encoding with --encoding "
@@ -61,17 +63,16 @@ def read_whole(
     for block in read_blocks(path, reading, expected, name):
         blocks.append(block)
         rows += len(block.cells)
-        _require_room(block.file, rows, len(block.names))
+        total, width = rows / (block.progress or 1), len(block.names)
+        limits.require_memory(
+            total * width * limits.BYTES_PER_CELL,
+            f"{block.file}: about {total:,.0f} rows of {width:,} columns",
+            "Point data.source at a sample of its rows.",
+        )
     if not rows:
         raise Problem(f"{name or path}: the table has no rows. Check that it is the right file.")
     cells = pa.concat_tables(block.cells for block in blocks)
     return replace(blocks[0], cells=cells, lines=np.concatenate([block.lines for block in blocks]))
-
-
-def _require_room(file: str, rows: int, columns: int) -> None:
-    what = f"{file}: {rows:,} or more rows of {columns:,} columns"
-    remedy = "Point data.source at a sample of its rows."
-    limits.require_memory(rows * columns * limits.BYTES_PER_CELL, what, remedy)
 
 
 def _read(
@@ -137,8 +138,10 @@ def _read_parquet(stream: IO[bytes], file: str) -> Iterator[Block]:
     done = 0
     for batch in batches if parquet.metadata.num_rows else [parquet.schema_arrow.empty_table()]:
         cells = pa.table(batch.columns, names=names)
-        yield Block(file, cells, np.arange(len(cells)) + done + 1, unit="row")
-        done += len(cells)
+        lines, done = np.arange(len(cells)) + done + 1, done + len(cells)
+        yield Block(
+            file, cells, lines, unit="row", progress=done / (parquet.metadata.num_rows or 1)
+        )
 
 
 def _read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set[str]) -> Block:
@@ -160,7 +163,7 @@ def _read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set
     layout = find_layout(rows[:SAMPLE_ROWS], expected, reading, file)
     body = [row for row in rows if row[0] > layout.header_line]
     table, lines = table_of_rows(body, layout.names, file)
-    return Block(file, table, lines, unit="row", has_header=layout.has_header)
+    return Block(file, table, lines, unit="row", has_header=layout.has_header, progress=1)
 
 
 def _cell_text(value: object) -> str:

@@ -3,18 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from tabtrial import limits
 from tabtrial.data.names import require
 from tabtrial.data.split import Folds
+from tabtrial.features import checks
 from tabtrial.features.derive import sources_of, with_derived
-from tabtrial.features.encoders import ONE_HOT_LEVELS, Training
+from tabtrial.features.encoders import Training
 from tabtrial.features.feature_set import Features, Plan, fit_features, plan_features
-from tabtrial.features.geography import GEOGRAPHY_INPUTS
-from tabtrial.features.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
 from tabtrial.params.base import bad_setting
 from tabtrial.params.features import Step
 from tabtrial.params.project import Params
-from tabtrial.params.recipe import LOSSES, Recipe
 from tabtrial.params.study import require_few_variants
 from tabtrial.scoring.metrics import Task, make_task
 from tabtrial.store import Array, Record
@@ -53,16 +50,17 @@ def prepare(params: Params, study: str, rows: pd.DataFrame, folds: Folds) -> Pre
 
     frame = with_derived(rows, params.data.derive)
     order = np.concatenate([part for fold in folds.folds for part in (fold.train, fold.validation)])
-    width = sum(_most_inputs(used[name], frame) for name, _ in wanted)
-    limits.require_memory(
-        len(order) * width * limits.BYTES_PER_FEATURE_VALUE,
-        f"params.yaml: studies.{study}: {len(order):,} rows (over all folds) of {width:,} inputs",
-        "Lower split.folds, set split.rows, or give the study fewer feature sets or columns.",
+    widths = {name: checks.most_inputs(plan, frame) for name, plan in used.items()}
+    checks.check_room(
+        study,
+        len(order),
+        sum(widths[name] for name, _ in wanted),
+        len(recipes) * len(folds.validation) * task.outputs,
     )
     for recipe in recipes:
-        _check_recipe(recipe, study, task, _most_inputs(used[recipe.features], frame))
+        checks.check_recipe(recipe, study, task, widths[recipe.features])
     if not task.classes:
-        _check_target(recipes, params.data.normalize_target, study, truth)
+        checks.check_target(recipes, params.data.normalize_target, study, truth)
 
     sets = []
     for name, without in wanted:
@@ -128,37 +126,3 @@ def _signal(truth: Array, task: Task) -> Array:
         return np.asarray((truth - truth.mean()) / (truth.std() or 1))[:, None]
     common = np.argsort(-np.bincount(truth.astype(int)), kind="stable")
     return np.asarray(truth[:, None] == common[: min(task.outputs - 1, _SIGNAL_CLASSES)], float)
-
-
-def _most_inputs(plan: Plan, frame: pd.DataFrame) -> int:
-    """About how wide the set will be, to refuse too large a job before it starts."""
-    widths = (
-        min(len(frame[name].cat.categories), ONE_HOT_LEVELS + 2) if kind == "category" else 1
-        for name, kind in plan.kinds.items()
-    )
-    return sum(widths) + GEOGRAPHY_INPUTS * bool(plan.coordinates)
-
-
-def _check_recipe(recipe: Recipe, study: str, task: Task, inputs: int) -> None:
-    key = f"studies.{study}"
-    if recipe.loss and recipe.loss.kind not in LOSSES[task.kind]:
-        message = (
-            f"{recipe.loss.kind} is not for {task.kind}. Use {' or '.join(LOSSES[task.kind])}."
-        )
-        raise bad_setting(f"{key}.loss", message)
-    if recipe.early_stopping and recipe.early_stopping.metric:
-        task.require(recipe.early_stopping.metric, f"{key}.early_stopping.metric")
-    widths = [inputs * (1 + recipe.embedding), *recipe.hidden, task.outputs]
-    weights = int(np.dot(np.add(widths[:-1], 1.0), widths[1:]))
-    if recipe.model == "network" and weights > limits.WEIGHTS:
-        message = f"{weights:,} weights are more than the limit of {limits.WEIGHTS:,}. Use less."
-        raise bad_setting(f"{key}.hidden", message)
-
-
-def _check_target(recipes: list[Recipe], default: list[Step], study: str, truth: Array) -> None:
-    for chain in {str(r.normalize_target): r.normalize_target for r in recipes}.values():
-        try:
-            fit_scaler(default if chain is None else chain, truth, AUTO_TARGET)
-        except OutOfDomain as error:
-            key = "data" if chain is None else f"studies.{study}"
-            raise bad_setting(f"{key}.normalize_target", str(error)) from None
