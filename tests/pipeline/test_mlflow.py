@@ -136,7 +136,7 @@ def test_a_review_in_the_ui(finished, page):
     with mlflow_server("ui", cwd=finished.folder) as address:
         runs = f"{address}/#/experiments/1/runs"
         page.goto(f"{runs}?workflowType=machine_learning&viewStateShareKey=results")
-        expect(page.get_by_role("columnheader", name="test_rmse")).to_be_visible()
+        expect(page.get_by_role("columnheader", name="test_rmse").first).to_be_visible()
         page.get_by_role("link", name=parent.info.run_name).click()
         expect(page.get_by_text("The champion is")).to_be_visible()
         page.goto(f"{runs}/{parent.info.run_id}/artifacts/report.html")

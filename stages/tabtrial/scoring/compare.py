@@ -53,7 +53,7 @@ class Gap:
 def compare(a: Evidence, b: Evidence, units: Array) -> Gap:
     """`units` numbers the validation rows; rows that share a number are not independent."""
     paired = a.influence.astype(float) - b.influence
-    count = max(np.count_nonzero(np.bincount(units)), 2)
+    count = max(int(np.count_nonzero(np.bincount(units))), 2)
     totals = np.bincount(units, paired - paired.mean())
     # Each source of noise: its variance, and its degrees of freedom.
     sources: list[tuple[float, int]] = [
