@@ -60,7 +60,7 @@ def simulated(random, noise, quality, seed_noise, seeds=5):
     )
     fits = [(0 * noise, error[:, None]) for error in errors]
     scores = np.array([[RMSE.score(*fit)] for fit in fits])
-    return gather_evidence(scores, np.array([RMSE.influence(*fit) for fit in fits]))
+    return gather_evidence(scores, np.array([RMSE.influence(*fit) for fit in fits]), True)
 
 
 def share_called_different(random, qualities, seed_noise, rows=400):
@@ -80,9 +80,17 @@ def test_a_real_gap_is_found(random):
     assert share_called_different(random, (0.4, 0.8), 0.05) > 0.9
 
 
+def test_one_wild_seed_does_not_hide_a_thousandfold_gap():
+    wild, steady = (
+        gather_evidence(scores, scores.repeat(50, axis=1), True)
+        for scores in (np.array([[0.01]] * 9 + [[0.3]]), np.full((10, 1), 1e-5))
+    )
+    assert compare(wild, steady, np.arange(50)).low > 0
+
+
 def test_rows_of_one_group_count_as_one(random):
     a, b = (
-        gather_evidence(np.zeros((1, 1)), side.repeat(25)[None])
+        gather_evidence(np.zeros((1, 1)), side.repeat(25)[None], False)
         for side in random.normal(size=(2, 40))
     )
     apart, together = (compare(a, b, np.arange(1000) // size).high for size in (1, 25))

@@ -119,7 +119,7 @@ def grids(ranking: Ranking) -> list[Grid]:
         ).items():
             tied = bool(best.evidence) and not ranking.gap(best, entries[0]).is_real
             rows.setdefault(features, {})[method] = best, tied
-        if len(methods) > 1 and len(rows) > 1:
+        if len(rows) > 1 and all(len(cells) > 1 for cells in rows.values()):
             found.append(Grid(study, methods, rows))
     return found
 

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from tabtrial.params.recipe import OPTIMIZER_SETTINGS
 from tabtrial.results.evaluate import INTERVAL
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
 from tabtrial.results.summary import figure
@@ -96,11 +97,16 @@ def _best_variant(ranking: Ranking) -> Iterator[str]:
     )
 
 
+def _circumstances(entry: Entry) -> tuple[str, ...]:
+    """Its study, and every setting but the feature set, the optimizer's and the seed."""
+    free = {"features", "optimizer", "learning_rate", "seed", *OPTIMIZER_SETTINGS}
+    return entry.study, *(f"{k}={v}" for k, v in entry.settings.items() if k not in free)
+
+
 def _optimizers(ranking: Ranking) -> Iterator[str]:
     """Among networks that differ in nothing else."""
     networks = (e for e in ranking.variants if e.is_network and e.role in ("grid", "tuned"))
-    shape = ("features", "hidden", "steps", "epochs", "batch_size")
-    groups = grouped(networks, lambda e: (e.study, *map(e.settings.get, shape)))
+    groups = grouped(networks, lambda e: (e.features, *_circumstances(e)))
     races = [
         [rivals[0] for rivals in grouped(g, lambda e: e.method).values()] for g in groups.values()
     ]
@@ -118,12 +124,14 @@ def _optimizers(ranking: Ranking) -> Iterator[str]:
 
 
 def _normalization(ranking: Ranking) -> Iterator[str]:
-    """Among feature sets with the same columns, each at its best within one study."""
+    """Among feature sets with the same columns, each with its best optimizer and all else equal."""
     sets = ranking.feature_sets
     networks = (
         e for e in ranking.variants if e.is_network and e.role == "grid" and e.features in sets
     )
-    for group in grouped(networks, lambda e: (e.study, *sorted(sets[e.features].columns))).values():
+    for group in grouped(
+        networks, lambda e: (*sorted(sets[e.features].columns), *_circumstances(e))
+    ).values():
         best, *others = (rivals[0] for rivals in grouped(group, lambda e: e.features).values())
         if others:
             raw = [entry for entry in others if sets[entry.features].is_raw]

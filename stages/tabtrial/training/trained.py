@@ -74,7 +74,9 @@ def summarize(outcomes: list[Outcome], pool: Pool) -> Fitted | None:
     predicted = sum(np.concatenate([p for _, p in seed]) for seed in seeds) / len(seeds)
     return Fitted(
         members=[outcome.member for outcome in outcomes],
-        evidence=gather_evidence(scores[task.metric].reshape(-1, folds), np.array(influence)),
+        evidence=gather_evidence(
+            scores[task.metric].reshape(-1, folds), np.array(influence), task.sign > 0
+        ),
         scores={name: values.mean() for name, values in scores.items()},
         predicted=np.asarray(predicted, np.float32 if task.classes else np.float64),
     )
