@@ -7,7 +7,9 @@ Keras runs the same recipe on the first fold, where ours misses the report or th
 
 import sys
 import time
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import closing
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -29,6 +31,7 @@ from tabtrial.training.trained import TrainedStudy
 
 SEEDS = 10
 ASK_KERAS = "Keras"
+_KERAS_FITS: dict[tuple[Path, str], list[Any]] = {}
 
 # Variant, rows, metric, and the reported figure. None marks what is only ours.
 FIGURES: dict[str, list[tuple[str, str, str, Any]]] = {
@@ -186,20 +189,30 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
         prepared = store.load(project / "data/features" / study, Prepared)
         pool = make_pool(prepared, prepared.sets[variant.feature_set], prepared.normalize_target)
         recipe = next(v.recipe for v in params.studies[study].grid(study) if v.name == name)
-        fits = (keras_fit(recipe, pool, 0, seed, steps_per_execution=100) for seed in range(SEEDS))
-        peer = spelt([score(0, lambda x, fit=fit: fit(x.T)) for fit in fits])
+        if (key := (project, title)) not in _KERAS_FITS:
+            _KERAS_FITS[key] = [
+                keras_fit(recipe, pool, 0, seed, steps_per_execution=100) for seed in range(SEEDS)
+            ]
+        peer = spelt([score(0, lambda x, fit=fit: fit(x.T)) for fit in _KERAS_FITS[key]])
         peer += f"; ours {spelt(ours[:, 0])}" * (len(folds) > 1)
     return [
         f"`{title}`",
         f"{rows} {metric}",
         spelt([reported]) if is_figure else "",
-        spelt(ours.mean(axis=1)) + " †" * missed,
+        spelt(ours.mean(axis=1)) + " †" * bool(missed),
         peer,
     ]
 
 
-def ten_folds_of_pima() -> None:
-    """The tuned recipe, warm. Keras runs two of the ten folds, which count five times."""
+def keras_seconds(recipe: Recipe, pool: Pool, compiling: dict[str, int]) -> float:
+    keras_fit(recipe.changed({"epochs": 1}), pool, 1, 0, **compiling)  # To warm up.
+    start = time.perf_counter()
+    keras_fit(recipe, pool, 0, 0, **compiling)
+    return time.perf_counter() - start
+
+
+def ten_folds_of_pima(processes: Executor) -> None:
+    """The tuned recipe, warm. Keras runs one fold, which counts ten times, in another process."""
     study, prepared = load_study(ROOT / "examples/pima.yaml", "published")
     study, times = study.model_copy(update={"seeds": 1}), []
     for _ in range(8):
@@ -213,17 +226,22 @@ def ten_folds_of_pima() -> None:
         "at its defaults": {},
         "with `steps_per_execution`": {"steps_per_execution": 1100},
     }.items():
-        start = time.perf_counter()
-        for fold in range(2):
-            keras_fit(study.grid("published")[0].recipe, pool, fold, 0, **compiling)
-        seconds = (time.perf_counter() - start) * 5
+        seconds = (
+            10
+            * processes.submit(
+                keras_seconds, study.grid("published")[0].recipe, pool, compiling
+            ).result()
+        )
         rows.append([f"Keras `fit` {name}", f"{seconds:.1f} s", f"{seconds / ours:.0f}×"])
     show(["ten folds of Pima", "time", "ratio"], rows)
 
 
-def main(examples: list[str]) -> None:
-    from tabtrial.training import backend  # noqa: F401  It sets TensorFlow up before Keras can.
+def figure_rows(project: Path) -> list[list[str]]:
+    return [figure_row(project, *figure) for figure in FIGURES[project.name]]
 
+
+def main(examples: list[str], scratch: Path) -> None:
+    projects = []
     for example in examples:
         copy = (
             ["--data", practice_data("classic/yacht_hydrodynamics.data")]
@@ -231,17 +249,17 @@ def main(examples: list[str]) -> None:
             else []
         )
         if None not in copy:
-            with TemporaryDirectory() as project:
-                run("tabtrial", "init", project, "--example", example, *copy)
-                seconds = run("dvc", "repro", cwd=Path(project)).seconds
-                print(f"\n{example}: `dvc repro` takes {seconds:.0f} s")
-                show(
-                    ["variant", "score", "reported", "ours", "Keras"],
-                    [figure_row(Path(project), *f) for f in FIGURES[example]],
-                )
-    if "pima" in examples:
-        ten_folds_of_pima()
+            projects.append(scratch / example)
+            run("tabtrial", "init", projects[-1], "--example", example, *copy)
+            seconds = run("dvc", "repro", cwd=projects[-1]).seconds
+            print(f"{example}: `dvc repro` takes {seconds:.0f} s", flush=True)
+    with ProcessPoolExecutor(2, get_context("spawn")) as processes:  # Nothing here is timed.
+        for project, rows in zip(projects, processes.map(figure_rows, projects), strict=True):
+            show([project.name, "score", "reported", "ours", "Keras"], rows)
+        if "pima" in examples:
+            ten_folds_of_pima(processes)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or list(FIGURES))
+    with TemporaryDirectory() as scratch:
+        main(sys.argv[1:] or list(FIGURES), Path(scratch))
