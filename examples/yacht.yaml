@@ -52,10 +52,10 @@ studies:
     steps: 3000
     seeds: 10
 
-  # The same layer and steps, with the target's skew taken out, Adam and a decaying rate.
+  # The same layer and steps, with a z-scored target, Adam and a decaying rate.
   better:
     features: zscore
-    normalize_target: auto
+    normalize_target: zscore
     learning_rate: auto
     schedule: cosine
     hidden: 20
