@@ -51,7 +51,7 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
     splits = (
         {"training": training, "validation": validation}
         if len(folds.folds) == 1
-        else {"folds": rows}
+        else {"in folds": rows}
     )
     splits |= {"test": material.test} if len(material.test) else {}
     charts = {
