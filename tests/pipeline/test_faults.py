@@ -6,7 +6,10 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
+import psutil
 import pytest
 
 from helpers import houses
@@ -16,7 +19,19 @@ pytestmark = pytest.mark.xdist_group("faults")
 STAGES = ["check", "fetch", "split", "normalize", "train", "choose", "evaluate", "report", "track"]
 
 
-def interrupt(project, stage, signal_number, when=lambda: time.sleep(0.15)):
+def wait_for_its_own_code(dvc):
+    """Until the stage's Python has started and is importing the library."""
+    for _ in range(20_000):
+        with suppress(psutil.Error, OSError):
+            for child in psutil.Process(dvc).children(recursive=True):
+                is_stage = child.cmdline()[1:] and child.cmdline()[1].startswith("stages/")
+                if is_stage and "pydantic_core" in Path(f"/proc/{child.pid}/maps").read_text():
+                    return
+        time.sleep(0.001)
+    raise TimeoutError
+
+
+def interrupt(project, stage, signal_number, when=None):
     """Signal `dvc repro` during a stage, as a terminal would. Gives all that it printed."""
     with started("dvc", "repro", cwd=project.folder, output=subprocess.PIPE) as process:
         seen = ""
@@ -24,7 +39,11 @@ def interrupt(project, stage, signal_number, when=lambda: time.sleep(0.15)):
             line = process.stdout.readline()
             assert line, seen
             seen += line
-        when()
+        wait_for_its_own_code(process.pid)
+        if when:
+            when()
+        elif stage != "check":  # That one would be over.
+            time.sleep(0.1)
         os.killpg(process.pid, signal_number)
         assert process.wait(30)
         return seen + process.stdout.read()
