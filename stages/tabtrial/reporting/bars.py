@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabtrial.reporting.canvas import BLUE, GREY, colour_of
-from tabtrial.reporting.findings import grouped
-from tabtrial.reporting.training_charts import seed_noise, swept
+from tabtrial.reporting.findings import grouped, how_much_worse
+from tabtrial.reporting.training_charts import EXPLORATORY, seed_noise, swept
 from tabtrial.results.ranking import Entry, Ranking
 from tabtrial.results.summary import figure
 
@@ -50,7 +50,7 @@ def gaps(ranking: Ranking) -> Bars | None:
     rivals = [(entry, entry.gap) for entry in ranking.variants if entry.gap]
     bars = []
     for entry, gap in rivals[:12]:
-        low, high = sorted([sign * gap.low, sign * gap.high])
+        low, high = how_much_worse(gap, sign)
         text = f"{entry.verdict}: {_gap(ranking, low)} to {_gap(ranking, high)}"
         bars.append(Bar(entry.title, low, high, text, colour_of(entry.method), sign * gap.size))
     return Bars(bars, left_out=len(rivals) - len(bars)) if bars else None
@@ -60,7 +60,7 @@ def against_linear(ranking: Ranking) -> Bars | None:
     linear = next((entry for entry in ranking.variants if entry.method == "linear"), None)
     if linear is None:
         return None
-    entries = [e for e in ranking.entries if e.role not in ("sensitivity", "trial", "left out")]
+    entries = [e for e in ranking.entries if e.role not in EXPLORATORY]
     entries = [
         entry
         for entry in entries
@@ -92,7 +92,7 @@ def left_out(ranking: Ranking) -> Bars | None:
     for entry in reversed(ranking.variants):
         if entry.role == "left out" and (base := bases.get((entry.study, str(entry.parent)))):
             gap, sign = ranking.gap(entry, base), ranking.task.sign
-            low, high = sorted([sign * gap.low, sign * gap.high])
+            low, high = how_much_worse(gap, sign)
             colour, text = BLUE if gap.is_real else GREY, _gap(ranking, sign * gap.size)
             bars.append(Bar(entry.title, low, high, text, colour, sign * gap.size))
     return _first(bars)

@@ -9,7 +9,7 @@ from tabtrial.params.recipe import OPTIMIZER_SETTINGS
 from tabtrial.results.evaluate import INTERVAL
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
 from tabtrial.results.summary import figure
-from tabtrial.scoring.compare import LEVEL
+from tabtrial.scoring.compare import LEVEL, Gap
 from tabtrial.scoring.metrics import METRICS
 
 K = TypeVar("K", bound=Hashable)
@@ -36,6 +36,12 @@ def grouped(entries: Iterable[Entry], key: Callable[[Entry], K]) -> dict[K, list
     return groups
 
 
+def how_much_worse(gap: Gap, sign: int) -> tuple[float, float]:
+    """The gap's interval, turned so that positive is worse under any metric."""
+    low, high = sorted([sign * gap.low, sign * gap.high])
+    return low, high
+
+
 def _label(ranking: Ranking) -> str:
     return METRICS[ranking.task.metric].label
 
@@ -51,7 +57,7 @@ def _few(titles: list[str], noun: str) -> str:
 
 def _behind(ranking: Ranking, entry: Entry, leader: Entry) -> str:
     gap, sign, like = ranking.gap(entry, leader), ranking.task.sign, leader.score
-    low, high = sorted([sign * gap.low, sign * gap.high])
+    low, high = how_much_worse(gap, sign)
     interval = f"{LEVEL:.0%} interval {figure(low, like)} to {figure(high, like)}"
     if not gap.is_real:
         return f"tied ({figure(entry.score)})"

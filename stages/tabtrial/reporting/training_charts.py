@@ -23,7 +23,7 @@ from tabtrial.results.ranking import Entry, Ranking
 
 MOST_PANELS = 12
 _MOST_LINES = 6
-_EXPLORATORY = ("sensitivity", "trial", "left out")
+EXPLORATORY = ("sensitivity", "trial", "left out")
 
 
 def curves(ranking: Ranking) -> list[Chart]:
@@ -125,7 +125,7 @@ def seed_noise(entry: Entry) -> float:
 
 
 def _panels(entries: list[Entry]) -> list[tuple[str, list[Entry]]]:
-    shown = (entry for entry in entries if entry.role not in _EXPLORATORY)
+    shown = (entry for entry in entries if entry.role not in EXPLORATORY)
     panels = [
         (
             f"{study}: {features}" + " (XGBoost)" * (not is_network),
