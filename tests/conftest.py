@@ -17,6 +17,10 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80)
 hypothesis.settings.load_profile("seeded")
 
+# MLflow's UI asks its own server for a login and for presigned links, and does without. On a busy
+# machine, it also logs the browser's notice that a layout took more than one frame.
+HARMLESS = "users/current|presigned|ResizeObserver loop"
+
 
 @pytest.fixture
 def web():
@@ -79,11 +83,9 @@ def page():
     errors = []
 
     def note(message):
-        # MLflow's UI asks its own server for a login and for presigned links, and does without.
-        if message.type == "error" and not re.search(
-            "users/current|presigned", message.location["url"]
-        ):
-            errors.append((message.text, message.location["url"]))
+        said = f"{message.text} at {message.location['url']}"
+        if message.type == "error" and not re.search(HARMLESS, said):
+            errors.append(said)
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
