@@ -100,6 +100,7 @@ stages:
       - stages/tabtrial/features
       - stages/tabtrial/model
       - stages/tabtrial/training
+      - stages/tabtrial/versions.py
       outs:
       - models/studies/${key}
 
@@ -183,6 +184,7 @@ stages:
     - stages/tabtrial/training
     - stages/tabtrial/results
     - stages/tabtrial/reporting
+    - stages/tabtrial/versions.py
     outs:
     - reports/report.html
     - reports/figures

@@ -1,12 +1,14 @@
 """What the benchmarks share: running commands, making projects, and plain Keras as the peer."""
 
 import os
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tabulate import tabulate
@@ -24,7 +26,10 @@ ENVIRONMENT = os.environ | {
 class Ran:
     seconds: float
     megabytes: float  # The peak of the largest single process.
-    output: str
+    output: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.megabytes / 1024:.2f} GB"
 
 
 def run(*command: object, cwd: Path | None = None, env: dict[str, str] | None = None) -> Ran:
@@ -48,24 +53,32 @@ def fastest(times: int, *command: object, cwd: Path | None = None) -> Ran:
     return min((run(*command, cwd=cwd) for _ in range(times)), key=lambda ran: ran.seconds)
 
 
-def stages(project: Path) -> Iterator[tuple[list[str], Ran]]:
-    """Run each stage's script on its own, in order."""
-    from tabtrial.params.project import load_params
+# Stands in for `python` on the path, so that stages are timed inside a real `dvc repro`.
+_TIMED_PYTHON = """#!{python} -IS
+import os, sys, time
+start = time.perf_counter()
+stage = os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ)
+_, status, usage = os.wait4(stage, 0)
+print("timed", sys.argv[1], time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(bool(status))
+"""
 
-    studies = load_params(project / "params.yaml").studies
-    for name in (
-        "check",
-        "fetch",
-        "split",
-        "normalize",
-        "train",
-        "choose",
-        "evaluate",
-        "report",
-        "track",
-    ):
-        for study in [[study] for study in studies] if name in ("normalize", "train") else [[]]:
-            yield [name, *study], run("python", f"stages/{name}.py", *study, cwd=project)
+
+def repro(project: Path) -> dict[str, Ran]:
+    """One `dvc repro`, by stage, all studies together. What is left over is DVC's own time."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "python").write_text(_TIMED_PYTHON.format(python=sys.executable))
+        Path(folder, "python").chmod(0o700)
+        path = f"{folder}{os.pathsep}{ENVIRONMENT['PATH']}"
+        whole = run("dvc", "repro", cwd=project, env={"PATH": path})
+    stages: dict[str, list[Ran]] = {}
+    for name, *figures in re.findall(r"^timed stages/(\w+)\.py (\S+) (\S+)$", whole.output, re.M):
+        stages.setdefault(name, []).append(Ran(*map(float, figures)))
+    return {"`dvc repro`": whole} | {name: together(runs) for name, runs in stages.items()}
+
+
+def together(runs: Sequence[Ran]) -> Ran:
+    return Ran(sum(ran.seconds for ran in runs), max(ran.megabytes for ran in runs))
 
 
 def show(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from ruamel.yaml import YAML
 
-from common import fastest, run, show, stages
+from common import fastest, repro, run, show
 
 
 def default_project(folder: Path, only: str | None) -> None:
@@ -15,20 +15,12 @@ def default_project(folder: Path, only: str | None) -> None:
         params = YAML().load(folder / "params.yaml")
         params["studies"] = {only: params["studies"][only]}
         YAML().dump(params, folder / "params.yaml")
-    first = run("dvc", "repro", cwd=folder)
-    idle = fastest(3, "dvc", "repro", cwd=folder)
-    rows = [["first `dvc repro`", first], ["`dvc repro` with nothing to do", idle]]
+    found = repro(folder)
+    found["`dvc repro` with nothing to do"] = fastest(3, "dvc", "repro", cwd=folder)
     if not only:
         change = "studies.compare.optimizers.adam.learning_rate=0.05"
-        rows.append(
-            ["`dvc exp run` on `compare`", run("dvc", "exp", "run", "-S", change, cwd=folder)]
-        )
-        (folder / "mlflow.db").unlink()  # Or tracking would have nothing to do.
-        rows += [["@".join(words), ran] for words, ran in stages(folder)]
-    show(
-        [f"California, {only or 'all studies'}", "time", "peak memory"],
-        [[name, f"{ran.seconds:.1f} s", f"{ran.megabytes:,.0f} MB"] for name, ran in rows],
-    )
+        found["`dvc exp run` on `compare`"] = run("dvc", "exp", "run", "-S", change, cwd=folder)
+    show([f"California, {only or 'all studies'}", "time, peak memory"], found.items())
 
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@ python benchmarks/scale.py [CASE]...
 """
 
 import json
-import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +21,7 @@ import pyarrow.csv
 import requests
 from ruamel.yaml import YAML
 
-from common import ENVIRONMENT, Ran, run, show, stages
+from common import ENVIRONMENT, repro, run, show, together
 
 CASES = {
     "200": {"rows": 200},
@@ -99,43 +99,39 @@ def served(project: Path, row: str) -> float:
     return float(np.median(times))
 
 
+def many_variants(file: Path) -> None:
+    params = YAML().load(file)
+    vary = {
+        "learning_rate": np.geomspace(1e-3, 0.1, 50).tolist(),
+        "beta1": np.linspace(0, 0.9, 10).tolist(),
+    }
+    params["studies"] = {"compare": {"features": "zscore", "steps": 2000, "vary": vary}}
+    YAML().dump(params, file)
+
+
 def measure(case: str, scratch: Path) -> dict[str, str]:
     table, project = scratch / "table.csv", scratch / "project"
     run(sys.executable, __file__, "generate", case, table)
-    found = {"init": [run("tabtrial", "init", project, "--data", table, "--target", "y")]}
+    found = {"`init`": run("tabtrial", "init", project, "--data", table, "--target", "y")}
     if case == "500-variants":
-        params = YAML().load(project / "params.yaml")
-        vary = {
-            "learning_rate": np.geomspace(1e-3, 0.1, 50).tolist(),
-            "beta1": np.linspace(0, 0.9, 10).tolist(),
-        }
-        params["studies"] = {"many": {"features": "zscore", "vary": vary}}
-        YAML().dump(params, project / "params.yaml")
-    for (stage, *_), ran in stages(project):
-        found.setdefault(stage, []).append(ran)
-    found["predict, every row"] = [
-        run("tabtrial", "predict", table, "--output", "out.csv", cwd=project)
-    ]
-    total = [ran for runs in found.values() for ran in runs]
-    run("dvc", "commit", "--force", cwd=project)
-    found["idle `dvc repro`"] = [run("dvc", "repro", cwd=project)]
-    found["`tabtrial.load`"] = [
-        run("python", "-c", "import tabtrial; tabtrial.load('models/champion')", cwd=project)
-    ]
+        many_variants(project / "params.yaml")
+    found |= repro(project)
+    inside = partial(run, cwd=project)
+    found["`predict`, every row"] = inside("tabtrial", "predict", table, "--output", "../out.csv")
+    total = together([found[name] for name in ("`init`", "`dvc repro`", "`predict`, every row")])
+    champion = json.loads((project / "reports/metrics.json").read_text())["champion"]
+    found["idle `dvc repro`"] = inside("dvc", "repro")
+    found["`dvc exp run`"] = inside("dvc", "exp", "run", "-S", "studies.compare.steps=1000")
+    found["`tabtrial.load`"] = inside(
+        "python", "-c", "import tabtrial; tabtrial.load('models/champion')"
+    )
 
-    def cell(runs: list[Ran]) -> str:
-        return (
-            f"{sum(r.seconds for r in runs):.1f} s, {max(r.megabytes for r in runs) / 1024:.1f} GB"
-        )
-
-    cells = {name: cell(runs) for name, runs in ({"init to predict": total} | found).items()}
+    cells = {name: str(ran) for name, ran in ({"`init` to `predict`": total} | found).items()}
     cells["served, one row"] = (
         f"{served(project, pd.read_csv(table, nrows=1).to_json(orient='records')):.0f} ms"
     )
-    champion = json.loads((project / "reports/metrics.json").read_text())["champion"]
     peer = float(run(sys.executable, __file__, "xgboost", project).output.split()[-1])
     cells["test error; XGBoost's"] = f"{list(champion.values())[1]:.3f}; {peer:.3f}"
-    shutil.rmtree(project)
     return cells
 
 

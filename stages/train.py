@@ -25,7 +25,7 @@ def main(name: str) -> None:
     timings.parent.mkdir(parents=True, exist_ok=True)
     timings.write_text(json.dumps(done.seconds))
     diverged = sum(variant.fitted is None for variant in done.study.variants)
-    print(f"{len(done.study.variants):,} variants, {done.fits:,} fits, {diverged} diverged.")
+    print(f"Variants: {len(done.study.variants):,}. Fits: {done.fits:,}. Diverged: {diverged}.")
 
 
 if __name__ == "__main__":

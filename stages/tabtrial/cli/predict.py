@@ -34,12 +34,8 @@ def predict_file(
     interval: float | None,
     reading: Reading,
 ) -> None:
-    model = load_model(folder)
-    if output is None or output.suffix.lower() == ".csv":  # Labels are spelt as the user's were.
-        model = model.model_copy(
-            update={"table": model.table.model_copy(update={"label_type": "text"})}
-        )
-    tables = _predictions(model, file, ids, interval, reading)
+    is_csv = output is None or output.suffix.lower() == ".csv"
+    tables = _predictions(load_model(folder), file, ids, interval, reading, is_csv)
     if output is None:
         _write_csv(tables, sys.stdout.buffer)
         return
@@ -49,15 +45,20 @@ def predict_file(
         raise Problem(f"--output {output}: that is the input file. Choose another name.")
     with TemporaryDirectory(prefix=".tabtrial-", dir=output.parent) as scratch:
         with (draft := Path(scratch, "draft")).open("wb") as stream:
-            (_write_csv if output.suffix.lower() == ".csv" else _write_parquet)(tables, stream)
+            (_write_csv if is_csv else _write_parquet)(tables, stream)
         draft.replace(output)
 
 
 def _predictions(
-    model: Model, file: Path, ids: Sequence[str], interval: float | None, reading: Reading
+    model: Model,
+    file: Path,
+    ids: Sequence[str],
+    interval: float | None,
+    reading: Reading,
+    as_written: bool,
 ) -> Iterator[pa.Table]:
     def answer(typed: pd.DataFrame, passed: dict[str, pa.ChunkedArray]) -> pa.Table:
-        answers = model.present(model.predict_typed(typed), interval)
+        answers = model.present(model.predict_typed(typed), interval, as_written)
         if clash := set(passed) & set(answers):
             raise Problem(f"--id {clash.pop()}: the output has a column of that name. Rename it.")
         return pa.table(passed | {name: pa.array(values) for name, values in answers.items()})
@@ -65,15 +66,16 @@ def _predictions(
     spelling, pending = model.table.spelling, deque[Future[pa.Table]]()
     with ThreadPoolExecutor(_THREADS) as threads, threadpool_limits(1, "blas"):
         for block in read_blocks(file, reading, [*model.table.file_columns, *ids]):
+            block = conform(block, model.table, model.columns)
             typed, spelling = model.read(block, reading, spelling)
-            pending.append(threads.submit(answer, typed, _passed_through(model, block, ids)))
+            pending.append(threads.submit(answer, typed, _passed_through(block, ids)))
             if len(pending) > _THREADS:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
 
 
-def _passed_through(model: Model, block: Block, ids: Sequence[str]) -> dict[str, pa.ChunkedArray]:
-    block, passed = conform(block, model.table, model.columns), {}
+def _passed_through(block: Block, ids: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+    passed = {}
     for name in ids:
         if (found := find(name, block.names)) is None:
             raise Problem(

@@ -8,8 +8,7 @@ import jinja2
 from ruamel.yaml import YAML
 
 from tabtrial.cli.decide import Decisions
-from tabtrial.features.encoders import ONE_HOT_LEVELS
-from tabtrial.features.geography import GEOGRAPHY_INPUTS
+from tabtrial.features.checks import most_inputs
 
 _SKEWED = 2.0
 _TREE_BUDGET = 4e9
@@ -42,13 +41,9 @@ def _sizes(decisions: Decisions) -> dict[str, Any]:
     """The settings that follow from the size of the table."""
     folds, training = decisions.parts.folds, decisions.training
     rows, fits = len(folds.folds[0].train), len(folds.folds)
-    widths = [
-        min(training[name].nunique(), ONE_HOT_LEVELS) if kind == "category" else 1
-        for name, kind in decisions.kinds.items()
-        if name in training
-    ]
-    inputs = sum(widths) + GEOGRAPHY_INPUTS * ("coordinates" in decisions.data)
-    numbers = max(widths.count(1), 1)
+    columns = training.filter(list(decisions.kinds))
+    inputs = most_inputs(columns, "coordinates" in decisions.data)
+    numbers = max(columns.select_dtypes(exclude="category").shape[1], 1)
     groups = len(folds.classes) if len(folds.classes) > 2 else 1  # Trees in one round of XGBoost.
     small = rows < 1000
     batch = 32 if small else 128 if rows < 10_000 else 256 if rows < 100_000 else 512

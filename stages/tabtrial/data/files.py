@@ -146,7 +146,7 @@ def _read_parquet(stream: IO[bytes], file: str) -> Iterator[Block]:
 
 def _read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set[str]) -> Block:
     stream.seek(0)
-    workbook = CalamineWorkbook.from_filelike(stream)
+    workbook = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
     sheets = {}
     for name in workbook.sheet_names:
         values = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)

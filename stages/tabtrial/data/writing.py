@@ -35,13 +35,15 @@ def csv_bytes(table: pa.Table, header: bool = True) -> bytes:
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
-    """A table of results, with numbers to ten digits."""
-    numbers = frame.select_dtypes("float")
-    frame = frame.assign(
-        **{name: numbers[name].map(lambda x: float(f"{x:.10g}")) for name in numbers}
-    )
+    """A table of results."""
+    frame = frame.assign(**frame.select_dtypes("float").map(rounded))
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(csv_bytes(pa.Table.from_pandas(frame, preserve_index=False)))
+
+
+def rounded(number: float) -> float:
+    """To the ten digits that results are written with."""
+    return float(f"{number:.10g}")
 
 
 def _defused(text: pa.Array) -> pa.Array:

@@ -5,7 +5,6 @@ import pandas as pd
 
 from tabtrial import limits
 from tabtrial.features.encoders import ONE_HOT_LEVELS
-from tabtrial.features.feature_set import Plan
 from tabtrial.features.geography import GEOGRAPHY_INPUTS
 from tabtrial.features.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
 from tabtrial.params.base import bad_setting
@@ -15,13 +14,13 @@ from tabtrial.scoring.metrics import Task
 from tabtrial.store import Array
 
 
-def most_inputs(plan: Plan, frame: pd.DataFrame) -> int:
-    """About how wide the set will be, to refuse too large a job before it starts."""
+def most_inputs(frame: pd.DataFrame, located: bool) -> int:
+    """About how many inputs these columns will give, to size a job before it starts."""
     widths = (
-        min(len(frame[name].cat.categories), ONE_HOT_LEVELS + 2) if kind == "category" else 1
-        for name, kind in plan.kinds.items()
+        min(values.nunique(), ONE_HOT_LEVELS + 2) if values.dtype == "category" else 1
+        for _, values in frame.items()
     )
-    return sum(widths) + GEOGRAPHY_INPUTS * bool(plan.coordinates)
+    return sum(widths) + GEOGRAPHY_INPUTS * located
 
 
 def check_room(study: str, rows: int, inputs: int, predictions: int) -> None:

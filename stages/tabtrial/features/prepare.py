@@ -50,7 +50,10 @@ def prepare(params: Params, study: str, rows: pd.DataFrame, folds: Folds) -> Pre
 
     frame = with_derived(rows, params.data.derive)
     order = np.concatenate([part for fold in folds.folds for part in (fold.train, fold.validation)])
-    widths = {name: checks.most_inputs(plan, frame) for name, plan in used.items()}
+    widths = {
+        name: checks.most_inputs(frame[list(plan.kinds)], bool(plan.coordinates))
+        for name, plan in used.items()
+    }
     checks.check_room(
         study,
         len(order),

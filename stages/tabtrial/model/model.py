@@ -50,14 +50,15 @@ class Model(Record):
         `interval` such as 0.9, `lower` and `upper`.
         """
         frame = pd.DataFrame(frame)
-        typed, _ = self.read(block_of_frame(frame), Reading(), self.table.spelling)
+        block = conform(block_of_frame(frame), self.table, self.columns)
+        typed, _ = self.read(block, Reading(), self.table.spelling)
         return self.present(self.predict_typed(typed), interval).set_axis(frame.index)
 
     def read(
         self, block: Block, reading: Reading, earlier: Spelling
     ) -> tuple[pd.DataFrame, Spelling]:
-        """The needed columns, typed, and what the block showed about the file's spelling."""
-        columns = Columns(conform(block, self.table, self.columns), reading, earlier)
+        """A conformed block's needed columns, typed, and what it showed of the file's spelling."""
+        columns = Columns(block, reading, earlier)
         typed = columns.frame({name: self.table.kinds[name] for name in self.columns})
         return typed, columns.spelling
 
@@ -70,10 +71,13 @@ class Model(Record):
             total[rows] = average(self.parts, frame.iloc[rows], self.task)
         return temper(total, self.temperature)
 
-    def present(self, predicted: Array, interval: float | None = None) -> pd.DataFrame:
+    def present(
+        self, predicted: Array, interval: float | None, as_written: bool = False
+    ) -> pd.DataFrame:
+        """`as_written` keeps labels as the text that the training file had."""
         columns: dict[str, Any] = {"prediction": predicted[:, 0]}
         if self.task.classes:
-            columns["prediction"] = self.labels[predicted.argmax(axis=1)]
+            columns["prediction"] = self._labels(as_written)[predicted.argmax(axis=1)]
             names = (f"probability_{label}" for label in self.task.classes)
             columns |= dict(zip(names, predicted.T, strict=True))
         if interval is not None:
@@ -82,10 +86,10 @@ class Model(Record):
             columns["lower"], columns["upper"] = self.residuals.bounds(predicted[:, 0], interval)
         return pd.DataFrame(columns)
 
-    @property
-    def labels(self) -> Array:
-        """The classes, in the type that the user's table gave them."""
+    def _labels(self, as_written: bool) -> Array:
         text = np.array(self.task.classes, object)
+        if as_written:
+            return text
         if self.table.label_type == "boolean":
             return np.char.lower(text.astype(str)) == "true"
         return text.astype({"integer": int, "float": float}.get(self.table.label_type, object))

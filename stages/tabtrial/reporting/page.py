@@ -1,10 +1,8 @@
 """Put the report together: one HTML file that needs nothing else."""
 
 import base64
-import importlib.metadata
 import platform
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,8 +23,9 @@ from tabtrial.results.ranking import Evaluation, Ranking
 from tabtrial.results.summary import figure
 from tabtrial.scoring.compare import LEVEL
 from tabtrial.scoring.metrics import METRICS
+from tabtrial.versions import TENSORFLOW, XGBOOST, installed
 
-_PACKAGES = "tensorflow tensorflow-cpu xgboost xgboost-cpu scikit-learn numpy pandas dvc mlflow"
+_PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pandas", "dvc", "mlflow")
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,8 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
         statistics=columns.statistics(splits, listed),
         histograms=columns.histograms(ranking, with_derived(training, material.params.data.derive)),
         params_text=redact(material.params_text),
-        versions=_versions(),
+        versions={"tabtrial": tabtrial.__version__, "Python": platform.python_version()}
+        | installed(*_PACKAGES),
     )
     files = {
         f"{group}-{number}-{_slug(chart.title)}.svg": chart.svg
@@ -108,11 +108,3 @@ def _template() -> jinja2.Template:
         "base64": lambda data: base64.b64encode(data).decode(),
     }
     return environment.get_template("page.html.jinja")
-
-
-def _versions() -> dict[str, str]:
-    versions = {"tabtrial": tabtrial.__version__, "Python": platform.python_version()}
-    for package in _PACKAGES.split():
-        with suppress(importlib.metadata.PackageNotFoundError):
-            versions[package] = importlib.metadata.version(package)
-    return versions

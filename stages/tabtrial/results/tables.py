@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabtrial.data.writing import rounded
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
 from tabtrial.scoring.calibration import reliability
 
@@ -16,12 +17,12 @@ def metrics(ranking: Ranking, evaluation: Evaluation) -> dict[str, Any]:
     """The champion's scores, and the best validation score of each study and of its optimizers."""
     metric = ranking.task.metric
     key = f"validation_{metric}"
-    found: dict[str, Any] = {"champion": {key: _rounded(ranking.champion_scores[metric])}}
+    found: dict[str, Any] = {"champion": {key: rounded(ranking.champion_scores[metric])}}
     for name, score in evaluation.scores.get(ranking.champion_title, {}).items():
-        found["champion"][f"test_{name}"] = _rounded(score)
+        found["champion"][f"test_{name}"] = rounded(score)
     for entry in ranking.variants:
-        study = found.setdefault(entry.study, {key: _rounded(entry.score)})
-        study.setdefault(entry.method, {key: _rounded(entry.score)})
+        study = found.setdefault(entry.study, {key: rounded(entry.score)})
+        study.setdefault(entry.method, {key: rounded(entry.score)})
     return found
 
 
@@ -78,7 +79,3 @@ def predicted_against_actual(ranking: Ranking) -> pd.DataFrame:
         rows = slice(None, None, -(-len(ranking.truth) // _PLOTTED_ROWS))
         predicted, actual = ranking.predicted[rows, 0], ranking.truth[rows]
     return pd.DataFrame({"actual": np.asarray(actual), "predicted": np.asarray(predicted)})
-
-
-def _rounded(score: float) -> float:
-    return float(f"{score:.10g}")

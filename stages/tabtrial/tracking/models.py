@@ -1,6 +1,5 @@
 """Saved models as MLflow models that take raw rows, and the champion in the registry."""
 
-import importlib.metadata
 import io
 import json
 from contextlib import redirect_stderr
@@ -17,6 +16,7 @@ from mlflow.types.schema import AnyType
 import tabtrial
 from tabtrial.model.members import Trees
 from tabtrial.model.model import Model, load_model
+from tabtrial.versions import XGBOOST, installed
 
 ALIAS = "champion"
 _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "psutil", "scipy")
@@ -69,8 +69,5 @@ def _signature(model: Model) -> ModelSignature:
 
 def _requirements(model: Model) -> list[str]:
     predictors = (member.predictor for part in model.parts for _, member in part.members)
-    needed = list(_NEEDED)
-    if any(isinstance(predictor, Trees) for predictor in predictors):
-        installed = importlib.metadata.distributions(name="xgboost-cpu")
-        needed.append("xgboost-cpu" if any(True for _ in installed) else "xgboost")
-    return [f"{name}=={importlib.metadata.version(name)}" for name in needed]
+    trees = XGBOOST if any(isinstance(predictor, Trees) for predictor in predictors) else ()
+    return [f"{name}=={version}" for name, version in installed(*_NEEDED, *trees).items()]

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import importlib.metadata
 import logging
 import platform
 import time
@@ -21,12 +20,13 @@ import tabtrial
 from tabtrial.errors import Problem
 from tabtrial.training.jobs import Job, Outcome, Pool
 from tabtrial.training.run import run_job
+from tabtrial.versions import TENSORFLOW, XGBOOST, installed
 
 _CONNECT_SECONDS = 5
 _WAIT_SECONDS = 30
 _ATTEMPTS = 3
 _BACKLOG = 6  # Jobs that may wait for each thread that has their shape, before another compiles it.
-_PACKAGES = "tensorflow tensorflow-cpu xgboost xgboost-cpu scikit-learn numpy pydantic distributed"
+_PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pydantic", "distributed")
 _CODE = ("params", "features", "scoring", "model", "training")
 
 
@@ -36,14 +36,11 @@ def environment() -> dict[str, str]:
     for folder in _CODE:
         for path in sorted(Path(tabtrial.__file__).with_name(folder).glob("*.py")):
             code.update(path.read_text("utf-8").encode())
-    found = {
+    return {
         "tabtrial code": code.hexdigest()[:12],
         "Python": ".".join(platform.python_version_tuple()[:2]),
+        **installed(*_PACKAGES),
     }
-    for package in _PACKAGES.split():
-        with suppress(importlib.metadata.PackageNotFoundError):
-            found[package] = importlib.metadata.version(package)
-    return found
 
 
 def _join() -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,10 @@ class Pool:
     @property
     def training_rows(self) -> int:
         return max(rows.stop - rows.start for rows in self.train)
+
+    @cached_property
+    def target_range(self) -> float:
+        return float(np.ptp(self.truth))
 
     def stack_width(self, recipe: Recipe) -> int:
         """Fixed for a shape, because a fit's last bits depend on the width of its stack."""

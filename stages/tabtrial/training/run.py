@@ -40,7 +40,7 @@ def _predicted(outcome: Outcome, fit: Fit, pool: Pool) -> Outcome:
     predicted = member.predict(pool.x[rows].T, pool.task)
     truth = pool.truth[rows]
     error = np.median(np.abs(predicted[:, 0] - truth))
-    sane = np.abs(predicted).max() < 1e30 and error <= _HOPELESS * np.ptp(pool.truth)
+    sane = np.abs(predicted).max() < 1e30 and error <= _HOPELESS * pool.target_range
     return replace(
         outcome, member=member, predicted=predicted, score=outcome.score if sane else np.nan
     )
