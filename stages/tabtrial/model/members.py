@@ -38,7 +38,7 @@ class Network(Record):
         for start in range(0, tiles, step):
             block = x[:, start * _TILE_ROWS : (start + step) * _TILE_ROWS]
             if spare := -block.shape[1] % _TILE_ROWS:
-                block = np.pad(block, [(0, 0), (0, spare)])
+                block = np.hstack([block, np.zeros((len(x), spare), x.dtype)])
             tiled = np.ascontiguousarray(block.reshape(len(x), -1, _TILE_ROWS).transpose(1, 0, 2))
             result[start : start + step] = forward(np, network, tensors, tiled).transpose(0, 2, 1)
         return result.reshape(-1, network.outputs)[:rows]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tabtrial.model.forward import Architecture
 from tabtrial.params.recipe import Initializer, Schedule
@@ -55,9 +56,10 @@ class Batches:
 
     def __init__(self, rows: slice, size: int, random: Random) -> None:
         self.size, self.random = size, random
-        self.order = random.permutation(rows.stop - rows.start).astype(np.int32)
-        self.twice = np.tile(self.order + rows.start, 2)
-        self.waiting = self.order[:0]
+        self.order = random.permutation(rows.stop - rows.start)
+        twice = np.tile((self.order + rows.start).astype(np.int32), 2)
+        self.rotations = sliding_window_view(twice, len(self.order))
+        self.waiting = twice[:0]
 
     def take(self, steps: int) -> Array:
         """(steps, batch size)"""
@@ -65,10 +67,10 @@ class Batches:
         if (epochs := -(-(wanted - len(self.waiting)) // rows)) > 0:
             # One shuffle looked up through itself at a random offset is a new shuffle, for a
             # fifth of the cost of drawing one.
-            offsets = self.random.integers(rows, size=(epochs, 1), dtype=np.int32)
-            drawn = self.twice.take(self.order + offsets).ravel()
+            offsets = self.random.integers(rows, size=epochs, dtype=np.int32)
+            drawn = self.rotations[offsets].take(self.order, axis=1).ravel()
             self.waiting = np.concatenate([self.waiting, drawn])
-        taken, self.waiting = np.split(self.waiting, [wanted])
+        taken, self.waiting = self.waiting[:wanted], self.waiting[wanted:]
         return taken.reshape(steps, self.size)
 
 

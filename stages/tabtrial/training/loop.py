@@ -49,7 +49,7 @@ class Stack(NamedTuple):
 class Chunk(NamedTuple):
     """The next stretch of steps, in segments that may each end with an evaluation."""
 
-    batches: Tensor  # (steps, fits, batch): rows of `x`.
+    batches: Tensor  # (fits, steps, batch): rows of `x`.
     schedule: Tensor  # (steps,): factors on the learning rate.
     ends: Tensor  # (segments,): the step at which each ends.
     counts: Tensor  # (segments,), bool: whether its evaluation counts.
@@ -104,14 +104,15 @@ def run_chunk(
     """`_run`, compiled. The arguments hold arrays or tensors."""
     arguments = stack, chunk, learner, kept
     flat = tf.nest.flatten(arguments)
-    # `tf.function`'s own look-up takes a millisecond a call, and would trace again on each device.
+    # `tf.function`'s own look-up and checks take milliseconds, and it traces again on each device.
     key = shape, *(tuple(value.shape) for value in flat)
     if key not in PROGRAMS:
         with _tracing:
             if key not in PROGRAMS:
                 PROGRAMS[key] = _trace(shape, arguments)
     with own_device():
-        return PROGRAMS[key](*flat)
+        results = PROGRAMS[key].call_flat(*map(tf.constant, flat))
+    return tf.nest.pack_sequence_as((learner, kept, None), results)
 
 
 def _trace(shape: Shape, example: Any) -> Any:
@@ -119,9 +120,10 @@ def _trace(shape: Shape, example: Any) -> Any:
     skeleton = tf.nest.map_structure(lambda _: None, example)
 
     def program(*flat: Tensor) -> Any:
-        return _run(shape, *tf.nest.pack_sequence_as(skeleton, flat))
+        return tf.nest.flatten(_run(shape, *tf.nest.pack_sequence_as(skeleton, flat)))
 
-    return tf.function(program, jit_compile=True, autograph=False).get_concrete_function(*specs)
+    compiled = tf.function(program, jit_compile=True, autograph=False)
+    return compiled.get_concrete_function(*specs).inference_fn
 
 
 def _run(
@@ -132,7 +134,7 @@ def _run(
 
     def learn(learner: Learner) -> tuple[Learner]:
         i = learner.step - first
-        return (_step(shape, stack, learner, chunk.batches[i], chunk.schedule[i]),)
+        return (_step(shape, stack, learner, chunk.batches[:, i], chunk.schedule[i]),)
 
     def segment(i: Tensor, learner: Learner, kept: Kept, curve: Tensor) -> tuple[Any, ...]:
         end = chunk.ends[i]

@@ -130,9 +130,9 @@ def _chunks(
     while start < total:
         stop = min(start + room, total)
         ends = np.append(np.arange((start // every + 1) * every, stop, every), stop)[:_SEGMENTS]
-        batches = np.zeros((room, len(fits), size), np.int32)
+        batches = np.zeros((len(fits), room, size), np.int32)
         for i, stream in enumerate(streams):
-            batches[: ends[-1] - start, i] = stream.take(ends[-1] - start)
+            batches[i, : ends[-1] - start] = stream.take(ends[-1] - start)
         factors = rate_factors(recipe.schedule, np.arange(start, start + room), total, unit)
         padded = np.resize(ends, _SEGMENTS).astype(np.int32)
         counts = (padded % every == 0) | (padded == total)

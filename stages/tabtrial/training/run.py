@@ -12,7 +12,7 @@ from tabtrial.training.baselines import BASELINES
 from tabtrial.training.jobs import SCORED_VALIDATION_ROWS, Fit, Job, Outcome, Pool, spaced
 
 _SQUARED = ("rmse", "mse", "r2")
-_HOPELESS = 1000  # A fit whose errors are this many times the target's range has diverged.
+_HOPELESS = 1000  # A fit whose errors are mostly this many times the target's range has diverged.
 
 
 def run_job(
@@ -38,9 +38,8 @@ def _predicted(outcome: Outcome, fit: Fit, pool: Pool) -> Outcome:
     rows = pool.validation[fit.fold]
     member = _unbiased(outcome.member, pool)
     predicted = member.predict(pool.x[rows].T, pool.task)
-    truth = pool.truth[rows]
-    error = np.median(np.abs(predicted[:, 0] - truth))
-    sane = np.abs(predicted).max() < 1e30 and error <= _HOPELESS * pool.target_range
+    near = np.abs(predicted[:, 0] - pool.truth[rows]) <= _HOPELESS * pool.target_range
+    sane = np.abs(predicted).max() < 1e30 and 2 * np.count_nonzero(near) >= len(near)
     return replace(
         outcome, member=member, predicted=predicted, score=outcome.score if sane else np.nan
     )
