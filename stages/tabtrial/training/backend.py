@@ -15,7 +15,11 @@ os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
 # number of cores, and no time goes to handing microseconds of work between threads.
 os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "true"
 os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-os.environ["XLA_FLAGS"] = f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_multi_thread_eigen=false"
+os.environ["XLA_FLAGS"] = (
+    f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_multi_thread_eigen=false"
+    # The older code generator compiles a fifth sooner, and its loops are no slower.
+    " --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
+)
 
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
