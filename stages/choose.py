@@ -5,12 +5,14 @@ import stage
 from tabtrial import paths, store
 from tabtrial.data.split import Folds
 from tabtrial.data.table import load_rows
+from tabtrial.model.members import spare_scikit_learn
 from tabtrial.params.project import load_params
 from tabtrial.results.choose import choose
 from tabtrial.training.trained import TrainedStudy
 
 
 def main() -> None:
+    spare_scikit_learn()
     params = load_params()
     studies = [store.load(paths.STUDIES / name, TrainedStudy) for name in params.studies]
     choice = choose(params, studies, load_rows(paths.SPLIT), store.load(paths.SPLIT, Folds))

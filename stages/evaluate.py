@@ -7,12 +7,14 @@ import stage
 from tabtrial import load, paths, store
 from tabtrial.data.table import load_rows
 from tabtrial.data.writing import write_csv
+from tabtrial.model.members import spare_scikit_learn
 from tabtrial.results import tables
 from tabtrial.results.evaluate import evaluate
 from tabtrial.results.ranking import Ranking
 
 
 def main() -> None:
+    spare_scikit_learn()
     ranking = store.load(paths.RANKING, Ranking)
     numbers = [entry.finalist for entry in ranking.entries if entry.finalist is not None]
     finalists = (load(paths.FINALISTS / str(number)) for number in numbers)

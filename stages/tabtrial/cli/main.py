@@ -1,6 +1,5 @@
 """The command line. Each command imports its own work, so that neither pays for the other."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -99,8 +98,8 @@ def predict(
 ) -> None:
     """Write a prediction for each row of FILE, as CSV on standard output."""
     with program():
-        # XGBoost would spend a second importing scikit-learn, which predicting does not use.
-        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
         from tabtrial.cli.predict import predict_file
+        from tabtrial.model.members import spare_scikit_learn
 
+        spare_scikit_learn()
         predict_file(file, model, output, ids, interval, _reading(options))

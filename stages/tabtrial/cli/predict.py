@@ -64,7 +64,8 @@ def _predictions(
         return pa.table(passed | {name: pa.array(values) for name, values in answers.items()})
 
     spelling, pending = model.table.spelling, deque[Future[pa.Table]]()
-    with ThreadPoolExecutor(_THREADS) as threads, threadpool_limits(1, "blas"):
+    threads = ThreadPoolExecutor(_THREADS)  # Not in the `with`, which would keep Ctrl-C waiting.
+    with threadpool_limits(1, "blas"):
         for block in read_blocks(file, reading, [*model.table.file_columns, *ids]):
             block = conform(block, model.table, model.columns)
             typed, spelling = model.read(block, reading, spelling)

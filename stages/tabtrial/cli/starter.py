@@ -55,8 +55,10 @@ def _sizes(decisions: Decisions) -> dict[str, Any]:
     round_cost = (rows * (inputs + 20) + 50_000) * groups * fits * (1 + skewed)
     trees = min(max(int(_TREE_BUDGET * max(rows / 50_000, 1) ** 0.3 / round_cost), 30), 2000)
     depths = {"shallow": 3, "middle": 6, "deep": 10}
+    coarse = False
     if trees < 1000:  # Too few to share among three depths.
         depths, trees = {"deep": 7 if rows < 100_000 else 9}, min(3 * trees, 2000)
+        coarse = inputs >= 40 and rows < 100_000  # Then the bins cost more time than the rows.
     rate = min(max(round(30 / trees, 2), 0.04), 0.5)
     return {
         "seeds": 5 if fits == 1 else 2 if rows > 5000 else 4,
@@ -69,6 +71,7 @@ def _sizes(decisions: Decisions) -> dict[str, Any]:
         "skewed": skewed,
         "depths": depths,
         "trees": trees,
+        "coarse": coarse,
         "tree_rate": rate,
         "tree_patience": max(round(0.3 / rate) * 10, 10),
         "tree_seeds": 2 if small or fits == 1 else 1,

@@ -22,7 +22,7 @@ _BLOCK_ROWS = 4096
 
 def positions(frame: pd.DataFrame, coordinates: list[str]) -> Array:
     """(rows, 3) points in km, which know no date line and no poles. NaN where missing."""
-    latitude, longitude = np.radians(frame[coordinates].to_numpy().T)
+    latitude, longitude = (np.radians(frame[name].to_numpy()) for name in coordinates)
     ring = np.cos(latitude)
     axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
     return _EARTH_KM * np.stack(axes, axis=1)

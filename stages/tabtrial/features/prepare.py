@@ -1,14 +1,18 @@
 """Everything that one study trains on: its feature sets, fitted and applied fold by fold."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from tabtrial.data.names import require
-from tabtrial.data.split import Folds
+from tabtrial.data.split import Fold, Folds
 from tabtrial.features import checks
 from tabtrial.features.derive import sources_of, with_derived
 from tabtrial.features.encoders import Training
 from tabtrial.features.feature_set import Features, Plan, fit_features, plan_features
+from tabtrial.limits import cores
 from tabtrial.params.base import bad_setting
 from tabtrial.params.features import Step
 from tabtrial.params.project import Params
@@ -105,15 +109,20 @@ def _plans(params: Params, rows: pd.DataFrame, folds: Folds) -> dict[str, Plan]:
 def _fit_folds(
     plan: Plan, frame: pd.DataFrame, truth: Array, task: Task, folds: Folds
 ) -> tuple[list[Features], Array]:
-    fitted, blocks = [], []
-    for fold in folds.folds:
+    def fit(fold: Fold) -> tuple[Features, Array, Array]:
         rows = Training(
             frame.iloc[fold.train], _signal(truth[fold.train], task), folds.copies[fold.train]
         )
         validation = frame.iloc[fold.validation]
         features, inputs = fit_features(plan, rows, validation)
-        fitted.append(features)
-        blocks += [inputs, features.transform(validation)]
+        return features, inputs, features.transform(validation)
+
+    fitted, blocks = [], []
+    threads = ThreadPoolExecutor(cores())  # Not in the `with`, which would keep Ctrl-C waiting.
+    with threadpool_limits(1, "blas"):
+        for features, *own in threads.map(fit, folds.folds):
+            fitted.append(features)
+            blocks += own
     x = np.zeros((sum(block.shape[1] for block in blocks), max(1, *map(len, blocks))), np.float32)
     start = 0
     while blocks:  # Each block is freed as it is copied.

@@ -1,5 +1,6 @@
 """The result of one fit, as it predicts from a feature set's inputs."""
 
+import sys
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -58,6 +59,11 @@ class Trees(Record):
     def outputs(self, x: Array) -> Array:
         margins = self._loaded.inplace_predict(np.ascontiguousarray(x.T), predict_type="margin")
         return np.asarray(margins).reshape(x.shape[1], -1)
+
+
+def spare_scikit_learn() -> None:
+    """For programs that only predict: XGBoost would spend a second importing it, for nothing."""
+    sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]
 
 
 class Member(Record):

@@ -1,12 +1,12 @@
 """A saved model: everything between raw rows and predictions."""
 
-import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic_core import from_json
 
 from tabtrial import store
 from tabtrial.data.block import Block, block_of_frame
@@ -33,7 +33,7 @@ class Part(Record):
 
 
 class Model(Record):
-    format: int = FORMAT
+    format: int = FORMAT  # First in every format, so that it is read without the rest.
     name: str
     task: Task
     table: Schema
@@ -109,7 +109,8 @@ def load_model(folder: Path) -> Model:
         raise Problem(f"{folder}: there is no model here. Run `dvc repro`, or give its folder.")
     found = FORMAT
     with suppress(OSError, ValueError, KeyError, TypeError):  # `store.load` will name the damage.
-        found = int(json.loads(store.json_path(folder, Model).read_bytes())["format"])
+        head = store.json_path(folder, Model).read_bytes()[:100]
+        found = int(from_json(head, allow_partial=True)["format"])
     if found > FORMAT:
         raise Problem(
             f"{folder}: this model has format {found}, and this tabtrial reads up to {FORMAT}. "

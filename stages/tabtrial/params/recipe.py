@@ -52,7 +52,16 @@ MODELS = {
         *("dropout", "loss", "reduction", "clip_norm", "schedule", "average"),
         *("steps", "epochs", "batch_size"),
     ),
-    "xgboost": (*_ITERATIVE, "trees", "depth", "row_share", "column_share", "min_leaf", "l2"),
+    "xgboost": (
+        *_ITERATIVE,
+        "trees",
+        "depth",
+        "bins",
+        "row_share",
+        "column_share",
+        "min_leaf",
+        "l2",
+    ),
     "linear": (),
     "constant": (),
 }
@@ -143,6 +152,7 @@ class Choices(Settings):
 
     trees: Count = 100
     depth: Annotated[int, Field(ge=1, le=30)] = 6
+    bins: Annotated[int, Field(ge=2, le=4096)] = 256
     row_share: Share = 1
     column_share: Share = 1
     min_leaf: NonNegative = 1

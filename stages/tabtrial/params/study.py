@@ -52,7 +52,7 @@ class Range(Settings):
         return round(value) if setting in _WHOLE else float(f"{value:.3g}")
 
 
-_WHOLE = ("steps", "epochs", "batch_size", "hidden", "embedding", "trees", "depth")
+_WHOLE = ("steps", "epochs", "batch_size", "hidden", "embedding", "trees", "depth", "bins")
 
 
 class Tune(Settings):

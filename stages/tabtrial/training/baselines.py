@@ -80,6 +80,7 @@ def train_trees(recipe: Recipe, fit: Fit, pool: Pool, report: Report) -> Outcome
         "num_class": task.outputs if task.outputs > 2 else 0,
         "eta": fit.rate,
         "max_depth": recipe.depth,
+        "max_bin": recipe.bins,
         "subsample": recipe.row_share,
         "colsample_bynode": recipe.column_share,
         "min_child_weight": recipe.min_leaf,
@@ -88,7 +89,7 @@ def train_trees(recipe: Recipe, fit: Fit, pool: Pool, report: Report) -> Outcome
         "nthread": 1,
         "verbosity": 0,
     }
-    training = xgboost.QuantileDMatrix(pool.x[rows], pool.y[rows], nthread=1)
+    training = xgboost.QuantileDMatrix(pool.x[rows], pool.y[rows], max_bin=recipe.bins, nthread=1)
     scored = [(xgboost.DMatrix(pool.x[i], nthread=1), pool.truth[i]) for i in pool.scored(fit.fold)]
     booster = xgboost.Booster(settings, [training, *(matrix for matrix, _ in scored)])
 
