@@ -24,10 +24,9 @@ def main() -> None:
         with FileLock(paths.TRACKING_LOCK):
             print(f"MLflow ({redact(uri)}) holds this result; {track(root, uri, fingerprint)}.")
     except Exception as error:  # If this stage failed, DVC would not keep the experiment.
-        cause = redact(" ".join(str(error).split()))[:160]
         print(
-            f"WARNING: this result was not logged to MLflow at {redact(uri)} ({cause}). "
-            "It is kept, and the next `dvc repro` on it logs it.",
+            f"WARNING: this result was not logged to MLflow at {redact(uri)} "
+            f"({connection.cause(error)}). It is kept, and the next `dvc repro` on it logs it.",
             file=sys.stderr,
         )
     print(text)

@@ -1,7 +1,8 @@
 """After any fault, one more `dvc repro` gives what an undisturbed run gave."""
 
+import hashlib
 import os
-import resource
+import re
 import shutil
 import signal
 import subprocess
@@ -31,8 +32,8 @@ def wait_for_its_own_code(dvc):
     raise TimeoutError
 
 
-def interrupt(project, stage, signal_number, when=None):
-    """Signal `dvc repro` during a stage, as a terminal would. Gives all that it printed."""
+def disturb(project, stage, fault):
+    """Run `dvc repro`, and call `fault` with its process id in a stage. Gives all it printed."""
     with started("dvc", "repro", cwd=project.folder, output=subprocess.PIPE) as process:
         seen = ""
         while f"> python stages/{stage}" not in seen:
@@ -40,13 +41,27 @@ def interrupt(project, stage, signal_number, when=None):
             assert line, seen
             seen += line
         wait_for_its_own_code(process.pid)
+        fault(process.pid)
+        return seen + process.communicate(timeout=120)[0]
+
+
+def interrupt(project, stage, signal_number, when=None):
+    """Signal the whole process group, as a terminal would."""
+
+    def send(dvc):
         if when:
             when()
         elif stage != "check":  # That one would be over.
             time.sleep(0.1)
-        os.killpg(process.pid, signal_number)
-        assert process.wait(30)
-        return seen + process.stdout.read()
+        os.killpg(dvc, signal_number)
+
+    printed = disturb(project, stage, send)
+    assert "Champion:" not in printed
+    return printed
+
+
+def wait_until_half_logged(project):
+    wait_until(lambda: any(project.folder.glob("mlruns/*/artifacts/report.html")))
 
 
 def test_ctrl_c_and_sigkill_in_every_stage(finished, tmp_path):
@@ -54,11 +69,7 @@ def test_ctrl_c_and_sigkill_in_every_stage(finished, tmp_path):
     for stage in STAGES:
         assert "Traceback" not in interrupt(project, stage, signal.SIGINT)
         interrupt(project, stage, signal.SIGKILL)
-
-    def half_logged():
-        wait_until(lambda: any(project.folder.glob("mlruns/*/artifacts/report.html")))
-
-    interrupt(project, "track", signal.SIGKILL, half_logged)
+    interrupt(project, "track", signal.SIGKILL, lambda: wait_until_half_logged(project))
     assert project.repro() == []
     assert project.results == finished.results
     assert [run.info.run_id for run in logged(project.store)] == [champion_run(project.store)]
@@ -72,33 +83,59 @@ def test_ctrl_c_ends_a_fit_that_would_take_days_and_keeps_finished_studies(tmp_p
     assert "train@simple" not in project.run("dvc", "status")
 
 
-def test_a_disk_that_takes_no_more(finished, tmp_path):
-    project = finished.copy(tmp_path / "copy")
-    shutil.rmtree(project.folder / ".dvc/cache/runs")
+@pytest.fixture
+def small_disk(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mount = ["mount", "--types", "tmpfs", "--options", "size=40m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("Mounting a small disk takes root.")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
 
-    def cap_files():  # Writes then fail half-way, as they do on a full disk.
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
-    for stage in (["report.py"], ["choose.py"], ["train.py", "simple"], ["fetch.py"]):
-        output = project.run(
-            "python", f"stages/{stage[0]}", *stage[1:], fails=True, preexec_fn=cap_files
-        )
-        assert "File too large" in output
-        assert output.count("\n") == 1
+def test_a_disk_that_fills_up_in_every_stage(finished, small_disk):
+    project = Project.make(small_disk / "houses", networks=NETWORKS, simple=SIMPLE)
+    filler = small_disk / "filler"
+
+    def fill(_):
+        with suppress(OSError):
+            filler.write_bytes(bytes(shutil.disk_usage(small_disk).total))
+
+    def fill_while_logging(dvc):
+        wait_until_half_logged(project)
+        fill(dvc)
+
+    for stage, fault in [*((stage, fill) for stage in STAGES[1:]), ("track", fill_while_logging)]:
+        printed = disturb(project, stage, fault)
+        assert "Traceback" not in printed
+        assert re.search("No space left|disk is full|disk I/O", printed), printed
+        filler.unlink()
     project.repro()
     assert project.results == finished.results
-    assert len(logged(project.store)) == 1
+    assert [run.info.run_id for run in logged(project.store)] == [champion_run(project.store)]
 
 
 def test_a_failed_download_and_credentials_that_reach_no_output(web, finished, tmp_path):
     table = houses().to_csv(index=False).encode()
     project = Project.make(tmp_path / "houses", simple=SIMPLE)
     with project.params() as params:
-        params["data"]["source"] = (
-            web((404, b"", 0)).replace("//", "//ada:hunter2@") + "?key=hunter2"
-        )
-    printed = project.run("dvc", "repro", fails=True)
-    assert "answered 404" in printed
+        params["data"]["source"] = web().replace("//", "//ada:hunter2@") + "?key=hunter2"
+    printed = ""
+    for message, answer in {
+        "answered 404": (404, b"", 0),
+        "answered 503": (503, b"", 0),
+        "was cut": (200, table[:900], len(table)),
+        "web page": (200, b"<html>Sign in</html>", 20),
+    }.items():
+        web(answer)
+        printed += project.run("dvc", "repro", fails=True)
+        assert message in printed
+        assert not (project.folder / "data/raw").exists()
+    with project.params() as params:
+        params["data"]["checksum"] = f"sha256:{hashlib.sha256(table).hexdigest()}"
+    web((200, table[:-40], len(table) - 40))
+    printed += project.run("dvc", "repro", fails=True)
+    assert "its checksum is" in printed
     web((200, table, len(table)))
     printed += project.run("dvc", "repro")
     scores = [

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -114,7 +115,7 @@ def test_a_server_that_is_down_then_fails_part_way_then_works(finished, tmp_path
     printed = project.run(
         "dvc", "exp", "run", "--name", "kept", "-S", "features.few.columns=[area]", env=down
     )
-    assert "WARNING: this result was not logged" in printed
+    assert re.search("WARNING: this result was not logged.*Connection refused", printed)
     assert "kept" in project.run("dvc", "exp", "list")
     with mlflow_server(
         "server", "--backend-store-uri", "sqlite:///server.db", cwd=tmp_path

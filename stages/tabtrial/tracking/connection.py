@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from tabtrial.errors import redact
+
 ARTIFACT_ROOT_TAG = "tabtrial.artifact_root"
 
 _QUIET_AND_QUICK = {
@@ -51,6 +53,15 @@ def configure(uri: str) -> None:
     os.environ["MLFLOW_TRACKING_URI"] = uri
     logging.disable(logging.ERROR)
     warnings.simplefilter("ignore")
+
+
+def cause(error: BaseException) -> str:
+    """In a line: what the system or the database said, under MLflow's wrappers, if anything."""
+    plainest, link = error, error.__context__
+    while link:
+        plainest = link if isinstance(link, OSError | sqlite3.Error) else plainest
+        link = link.__context__
+    return redact(" ".join(str(plainest).split()))[:160]
 
 
 @dataclass(frozen=True)
