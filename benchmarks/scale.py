@@ -120,6 +120,7 @@ def measure(case: str, scratch: Path) -> dict[str, str]:
     found["`predict`, every row"] = inside("tabtrial", "predict", table, "--output", "../out.csv")
     total = together([found[name] for name in ("`init`", "`dvc repro`", "`predict`, every row")])
     champion = json.loads((project / "reports/metrics.json").read_text())["champion"]
+    disk = sum(path.stat().st_size for path in project.rglob("*"))
     found["idle `dvc repro`"] = inside("dvc", "repro")
     found["`dvc exp run`"] = inside("dvc", "exp", "run", "-S", "studies.compare.steps=1000")
     found["`tabtrial.load`"] = inside(
@@ -127,6 +128,7 @@ def measure(case: str, scratch: Path) -> dict[str, str]:
     )
 
     cells = {name: str(ran) for name, ran in ({"`init` to `predict`": total} | found).items()}
+    cells["disk, with DVC's cache"] = f"{disk / 2**30:.2f} GB"
     cells["served, one row"] = (
         f"{served(project, pd.read_csv(table, nrows=1).to_json(orient='records')):.0f} ms"
     )

@@ -14,10 +14,16 @@ VARIANTS = 2_000  # In one study.
 WEIGHTS = 20_000_000  # In one network.
 LINE_CHARACTERS = 4_000_000
 
+# Curves, the rate search and early stopping score at most this many rows of a fold.
+SCORED_TRAINING_ROWS = 1024
+SCORED_VALIDATION_ROWS = 16_384
+
 # Peak bytes in a stage, for each unit of its input.
 BYTES_PER_CELL = 64
 BYTES_PER_FEATURE_VALUE = 20
-BYTES_PER_PREDICTION = 24
+BYTES_PER_PREDICTION = 8
+BYTES_PER_ACTIVATION = 16
+BYTES_PER_WEIGHT = 12
 BYTES_PER_SOURCE_BYTE = 4
 
 
@@ -40,6 +46,14 @@ def require_memory(needed: float, what: str, remedy: str) -> None:
         raise Problem(
             f"{what} would need {needed / 1e9:,.1f} GB of memory or more, "
             f"and there is {available / 1e9:,.1f} GB. {remedy}"
+        )
+
+
+def require_columns(count: int, file: str) -> None:
+    if count > COLUMNS:
+        raise Problem(
+            f"{file}: {count:,} columns are more than the limit of {COLUMNS:,}. "
+            "Remove some from the file."
         )
 
 

@@ -133,6 +133,7 @@ def _choose(names: list[str], likely: list[str], stated: str | None, option: str
 
 def _read_parquet(stream: IO[bytes], file: str) -> Iterator[Block]:
     parquet = pyarrow.parquet.ParquetFile(stream)
+    limits.require_columns(len(parquet.schema_arrow), file)
     names = distinct(parquet.schema_arrow.names)
     batches = parquet.iter_batches(batch_size=max(1000, 500_000 // max(len(names), 1)))
     done = 0

@@ -70,8 +70,7 @@ def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str
     body = [cells for _, cells in rows]
     usual = _usual_width(body)
     width = max(_filled_width(cells) for cells in body if len(cells) == usual)
-    if width > limits.COLUMNS:
-        raise Problem(f"{file}: {width:,} columns are more than the limit of {limits.COLUMNS:,}.")
+    limits.require_columns(width, file)
     numeric = [i for i in range(width) if _holds_numbers(body[1:] or body, i)]
 
     def is_full(cells: list[str]) -> bool:

@@ -122,6 +122,7 @@ def _read_cntk(texts: Iterator[str], file: str) -> Iterator[Block]:
             }
             if not row and (not content.strip() or "|#" in content):
                 continue
+            limits.require_columns(len(row), file)
             names = names or list(row)
             if set(row) != set(names) or any(":" in value for value in row.values()):
                 raise Problem(

@@ -16,7 +16,7 @@ from tabtrial.limits import cores
 from tabtrial.params.base import bad_setting
 from tabtrial.params.features import Step
 from tabtrial.params.project import Params
-from tabtrial.params.study import require_few_variants
+from tabtrial.params.study import Study, require_few_variants
 from tabtrial.scoring.metrics import Task, make_task
 from tabtrial.store import Array, Record
 
@@ -43,39 +43,18 @@ class Prepared(Record):
 def prepare(params: Params, study: str, rows: pd.DataFrame, folds: Folds) -> Prepared:
     task = make_task(params.data, folds.table.task, folds.classes)
     truth = task.truth(rows[folds.table.target])
-    recipes = params.studies[study].recipes(study)
     plans = _plans(params, rows, folds)
-    used = {recipe.features: plans[recipe.features] for recipe in recipes}
-    wanted: list[tuple[str, str | None]] = [(name, None) for name in used]
-    wanted += dict.fromkeys((r.features, r.without) for r in recipes if r.without)
-    if params.studies[study].leave_out:
-        wanted += [(name, column) for name, plan in used.items() for column in plan.kinds]
-        require_few_variants(len(wanted) * len(recipes) // len(used), study)
-
     frame = with_derived(rows, params.data.derive)
-    order = np.concatenate([part for fold in folds.folds for part in (fold.train, fold.validation)])
-    widths = {
-        name: checks.most_inputs(frame[list(plan.kinds)], bool(plan.coordinates))
-        for name, plan in used.items()
-    }
-    checks.check_room(
-        study,
-        len(order),
-        sum(widths[name] for name, _ in wanted),
-        len(recipes) * len(folds.validation) * task.outputs,
-    )
-    for recipe in recipes:
-        checks.check_recipe(recipe, study, task, widths[recipe.features])
-    if not task.classes:
-        checks.check_target(recipes, params.data.normalize_target, study, truth)
+    _check_studies(params, plans, frame, folds, task, truth)
 
     sets = []
-    for name, without in wanted:
-        plan = used[name]
+    for name, without in _wanted(study, params.studies[study], plans):
+        plan = plans[name]
         if without:
             plan = plan.without(require(without, plan.kinds, f"studies.{study}"))
         fitted, x = _fit_folds(plan, frame[list(plan.kinds)], truth, task, folds)
         sets.append(Inputs(name=name, without=without, fitted=fitted, x=x))
+    order = np.concatenate([part for fold in folds.folds for part in (fold.train, fold.validation)])
     return Prepared(
         task=task,
         normalize_target=params.data.normalize_target,
@@ -104,6 +83,42 @@ def _plans(params: Params, rows: pd.DataFrame, folds: Folds) -> dict[str, Plan]:
         name: plan_features(name, wanted, kinds, schema.target, coordinates)
         for name, wanted in params.features.items()
     }
+
+
+def _wanted(name: str, study: Study, plans: dict[str, Plan]) -> list[tuple[str, str | None]]:
+    """The feature sets that a study trains on, each with the column that it goes without."""
+    recipes = study.recipes(name)
+    used = dict.fromkeys(recipe.features for recipe in recipes)
+    wanted: list[tuple[str, str | None]] = [(features, None) for features in used]
+    wanted += dict.fromkeys((r.features, r.without) for r in recipes if r.without)
+    if study.leave_out:
+        wanted += [(features, column) for features in used for column in plans[features].kinds]
+        require_few_variants(len(wanted) * len(recipes) // len(used), name)
+    return wanted
+
+
+def _check_studies(
+    params: Params,
+    plans: dict[str, Plan],
+    frame: pd.DataFrame,
+    folds: Folds,
+    task: Task,
+    truth: Array,
+) -> None:
+    """All of them, so that the last one's fault does not wait for the others' work."""
+    inputs = {
+        name: checks.most_inputs(frame[list(plan.kinds)], bool(plan.coordinates))
+        for name, plan in plans.items()
+    }
+    for name, study in params.studies.items():
+        recipes, key = study.recipes(name), f"studies.{name}"
+        checks.check_inputs(key, folds, sum(inputs[one] for one, _ in _wanted(name, study, plans)))
+        checks.check_predictions(recipes, key, folds, task)
+        checks.check_networks(recipes, key, folds, task, inputs)
+        for recipe in recipes:
+            checks.check_recipe(recipe, key, task)
+        if not task.classes:
+            checks.check_target(recipes, key, params.data.normalize_target, truth)
 
 
 def _fit_folds(

@@ -39,9 +39,8 @@ class Bars:
 class Grid:
     study: str
     methods: list[str]
-    rows: dict[
-        str, dict[str, tuple[Entry, bool]]
-    ]  # By feature set and method; is it near the best?
+    # By feature set and method: the best variant, and whether it ties with the study's best.
+    rows: dict[str, dict[str, tuple[Entry, bool]]]
 
 
 def gaps(ranking: Ranking) -> Bars | None:

@@ -171,9 +171,8 @@ def _location(ranking: Ranking) -> Iterator[str]:
 
 def _tuning(ranking: Ranking) -> Iterator[str]:
     by_title = {entry.title: entry for entry in ranking.variants}
-    for entry in [entry for entry in ranking.variants if entry.role in ("combination", "tuned")][
-        :3
-    ]:
+    winners = [entry for entry in ranking.variants if entry.role in ("combination", "tuned")]
+    for entry in winners[:3]:
         if base := by_title.get(f"{entry.study}/{entry.parent}"):
             changes = ", ".join(f"{name} {value}" for name, value in entry.changes.items())
             yield (

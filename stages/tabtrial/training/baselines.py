@@ -18,6 +18,7 @@ Report = Callable[[float], None]
 _NEVER = -30.0  # The log-odds of a class that a fold's training rows lack.
 _LOGISTIC_CELLS = 20_000_000
 _BLOCK_ROWS = 65_536
+_OBJECTIVES = {1: "reg:squarederror", 2: "binary:logistic"}  # By the number of outputs.
 
 
 def train_constant(recipe: Recipe, fit: Fit, pool: Pool, report: Report) -> Outcome:
@@ -74,9 +75,7 @@ def train_trees(recipe: Recipe, fit: Fit, pool: Pool, report: Report) -> Outcome
 
     task, target, rows = pool.task, pool.targets[fit.fold], pool.train[fit.fold]
     settings = {
-        "objective": {1: "reg:squarederror", 2: "binary:logistic"}.get(
-            task.outputs, "multi:softprob"
-        ),
+        "objective": _OBJECTIVES.get(task.outputs, "multi:softprob"),
         "num_class": task.outputs if task.outputs > 2 else 0,
         "eta": fit.rate,
         "max_depth": recipe.depth,
@@ -93,6 +92,10 @@ def train_trees(recipe: Recipe, fit: Fit, pool: Pool, report: Report) -> Outcome
     scored = [(xgboost.DMatrix(pool.x[i], nthread=1), pool.truth[i]) for i in pool.scored(fit.fold)]
     booster = xgboost.Booster(settings, [training, *(matrix for matrix, _ in scored)])
 
+    def predict(matrix: xgboost.DMatrix) -> Array:
+        margins = booster.predict(matrix, output_margin=True)
+        return finish(margins.reshape(len(margins), -1), target, task)
+
     stopping = recipe.early_stopping
     metric = (stopping and stopping.metric) or task.metric
     every = recipe.evaluate_every or min(-(-recipe.trees // 20), 10)
@@ -102,17 +105,7 @@ def train_trees(recipe: Recipe, fit: Fit, pool: Pool, report: Report) -> Outcome
         if trees % every and trees < recipe.trees:
             continue
         report(trees / recipe.trees)
-        on_training, on_validation = (
-            (
-                truth,
-                finish(
-                    booster.predict(matrix, output_margin=True).reshape(len(truth), -1),
-                    target,
-                    task,
-                ),
-            )
-            for matrix, truth in scored
-        )
+        on_training, on_validation = ((truth, predict(matrix)) for matrix, truth in scored)
         curve.append([trees, task.score(*on_training), task.score(*on_validation)])
         badness = METRICS[metric].sign * task.score(*on_validation, metric)
         if stopping is None or badness < least:

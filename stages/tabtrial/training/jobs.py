@@ -9,16 +9,13 @@ import numpy as np
 
 from tabtrial.features.normalizers import AUTO_TARGET, Scaler, fit_scaler
 from tabtrial.features.prepare import Inputs, Prepared
+from tabtrial.limits import SCORED_TRAINING_ROWS, SCORED_VALIDATION_ROWS
 from tabtrial.model.forward import Architecture
 from tabtrial.model.members import Member
 from tabtrial.params.features import Step
 from tabtrial.params.recipe import Recipe
 from tabtrial.scoring.metrics import Task
 from tabtrial.store import Array
-
-# Curves, the rate search and early stopping score at most this many rows of a fold.
-SCORED_TRAINING_ROWS = 1024
-SCORED_VALIDATION_ROWS = 16_384
 
 _STACK_WIDTH = 5
 _STACKED_PRODUCTS = 400_000  # Multiplications in a step; above this, stacking gains nothing.

@@ -7,9 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from tabtrial.features.normalizers import Scaler
+from tabtrial.limits import SCORED_VALIDATION_ROWS
 from tabtrial.model.members import Member
 from tabtrial.training.baselines import BASELINES
-from tabtrial.training.jobs import SCORED_VALIDATION_ROWS, Fit, Job, Outcome, Pool, spaced
+from tabtrial.training.jobs import Fit, Job, Outcome, Pool, spaced
 
 _SQUARED = ("rmse", "mse", "r2")
 _HOPELESS = 1000  # A fit whose errors are mostly this many times the target's range has diverged.

@@ -57,9 +57,9 @@ class Trainer:
         if rate:
             settings["learning_rate"] = spell(rate)
             settings |= {} if pool.task.classes else {"normalize_target": spell(chain)}
+        edge = " (at the edge of its range)" if search and search.at_edge else ""
         chosen = {
-            "learning rate"
-            + " (at the edge of its range)" * bool(search and search.at_edge): search,
+            f"learning rate{edge}": search,
             "stopping point": "early_stopping" in settings,
             "settings": role in ("combination", "trial", "tuned"),
         }

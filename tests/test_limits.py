@@ -1,0 +1,94 @@
+"""Work past a limit is refused before it starts, with the setting to change."""
+
+import gzip
+import resource
+import zipfile
+
+import pandas as pd
+import pytest
+
+from helpers import QUICK, houses, normalize, settings
+from projects import SIMPLE, Project, command
+from tabtrial import Problem, limits
+
+
+def capped():
+    """Four GB of memory, and twenty seconds of a processor."""
+    resource.setrlimit(resource.RLIMIT_AS, (4 * 10**9,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (20,) * 2)
+
+
+def endless_rows(path):
+    piece = gzip.compress(b"1,2,3,4\n" * 10**6)
+    path.write_bytes(gzip.compress(b"a,b,c,y\n") + piece * 1000)
+
+
+def large_member(path):
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open("table.csv", "w") as member,
+    ):
+        for _ in range(110):
+            member.write(b"0" * 10**7)
+
+
+def many_columns(path):
+    path.write_text(",".join(f"x{i}" for i in range(5000)) + ",y\n" + ("1," * 5000 + "1\n") * 3)
+
+
+def many_columns_in_parquet(path):
+    pd.DataFrame([[1] * 5001, [2] * 5001], columns=[*map(str, range(5000)), "y"]).to_parquet(path)
+
+
+def one_long_line(path):
+    path.write_text("x,y\n" + "1" * 9_000_000)
+
+
+def many_classes(path):
+    path.write_text("x,y\n" + "".join(f"{i % 7},c{i % 1500}\n" for i in range(9000)))
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (endless_rows, "Point data.source at a sample"),
+        (large_member, "a table of 1.1 GB would need"),
+        (many_columns, "5,001 columns are more than the limit of 5,000. Remove"),
+        (many_columns_in_parquet, "5,001 columns are more than the limit of 5,000. Remove"),
+        (one_long_line, "a line is longer than the limit"),
+        (many_classes, "Merge rare classes"),
+    ],
+)
+def test_a_table_past_a_limit_is_refused_under_a_cap(write, message, tmp_path):
+    write(table := tmp_path / "table")
+    words = ("tabtrial", "init", tmp_path / "new", "--data", table, "--target", "y")
+    assert message in command(*words, fails=True, preexec_fn=capped)
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_large_last_study_is_refused_by_the_first_under_a_cap(tmp_path):
+    large = {"features": "plain", "hidden": [2000, 2000], "seeds": 100}
+    project = Project.make(tmp_path / "houses", simple=SIMPLE, large=large)
+    assert project.repro(fails=True, preexec_fn=capped) == ["fetch", "split", "normalize@simple"]
+    assert "studies.large: the 402,600,100 weights of all its fits would need" in project.output
+
+
+@pytest.mark.parametrize(
+    ("study", "split", "message"),
+    [
+        ({"hidden": [5000, 5000]}, {}, r"main\.hidden: 25,\d+,\d+ weights .* narrower layers"),
+        ({"hidden": [100_000]}, {}, "units on 1,072 rows at once .* Lower hidden or batch_size"),
+        ({"hidden": [500, 500], "seeds": 50}, {}, "weights of all its fits .* Lower hidden, seeds"),
+        ({"leave_out": True}, {"folds": 100}, r"rows \(over all folds\) .* Lower split\.folds"),
+        (
+            {"seeds": 1000, "vary": {"seed": [*range(20)]}},
+            {"folds": 2},
+            "predictions .* lower seeds",
+        ),
+    ],
+)
+def test_a_study_past_a_limit_names_the_setting(study, split, message, monkeypatch):
+    monkeypatch.setattr(limits, "memory", lambda: 3 * 10**7)
+    normalize(houses(), settings(QUICK))
+    with pytest.raises(Problem, match=message):
+        normalize(houses(), settings(QUICK | study, split=split))
