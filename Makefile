@@ -22,7 +22,7 @@ test: setup
 	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
 
 test-slow: setup
-	"$(BIN)/pytest" -m slow $(ARGS)
+	"$(BIN)/pytest" --numprocesses 2 -m slow $(ARGS)
 
 lint: setup
 	"$(BIN)/ruff" check

@@ -147,10 +147,11 @@ def _read_parquet(stream: IO[bytes], file: str) -> Iterator[Block]:
 
 def _read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set[str]) -> Block:
     stream.seek(0)
-    workbook = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+    workbook = CalamineWorkbook.from_filelike(stream)
     sheets = {}
     for name in workbook.sheet_names:
-        values = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+        values = sheet.to_python(skip_empty_area=False)
         cells = ([_cell_text(value) for value in row] for row in values)
         if rows := [(line, row) for line, row in enumerate(cells, 1) if any(row)]:
             margin = min(next(i for i, cell in enumerate(row) if cell) for _, row in rows)
