@@ -122,7 +122,8 @@ def measure(case: str, scratch: Path) -> dict[str, str]:
     champion = json.loads((project / "reports/metrics.json").read_text())["champion"]
     disk = sum(path.stat().st_size for path in project.rglob("*"))
     found["idle `dvc repro`"] = inside("dvc", "repro")
-    found["`dvc exp run`"] = inside("dvc", "exp", "run", "-S", "studies.compare.steps=1000")
+    half = YAML().load(project / "params.yaml")["studies"]["compare"]["steps"] // 2
+    found["`dvc exp run`"] = inside("dvc", "exp", "run", "-S", f"studies.compare.steps={half}")
     found["`tabtrial.load`"] = inside(
         "python", "-c", "import tabtrial; tabtrial.load('models/champion')"
     )
