@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from helpers import houses
-from projects import NETWORKS, SIMPLE, Project, champion_run, logged, started, wait_until
+from projects import NETWORKS, SIMPLE, Project, champion_run, free_port, logged, started, wait_until
 
 pytestmark = pytest.mark.xdist_group("faults")
 STAGES = ["check", "fetch", "split", "normalize", "train", "choose", "evaluate", "report", "track"]
@@ -105,11 +105,18 @@ def test_a_disk_that_fills_up_in_every_stage(finished, small_disk):
         wait_until_half_logged(project)
         fill(dvc)
 
-    for stage, fault in [*((stage, fill) for stage in STAGES[1:]), ("track", fill_while_logging)]:
+    def run_out(stage, fault=fill):
         printed = disturb(project, stage, fault)
         assert "Traceback" not in printed
         assert re.search("No space left|disk is full|disk I/O", printed), printed
         filler.unlink()
+
+    for stage in STAGES[1:-1]:
+        run_out(stage)
+    # DVC rewrites its lock file in place, so let that reach its full size while there is room.
+    project.repro(env={"MLFLOW_TRACKING_URI": f"http://127.0.0.1:{free_port()}"})
+    run_out("track")
+    run_out("track", fill_while_logging)
     project.repro()
     assert project.results == finished.results
     assert [run.info.run_id for run in logged(project.store)] == [champion_run(project.store)]
