@@ -27,14 +27,14 @@ _WAIT_SECONDS = 30
 _ATTEMPTS = 3
 _BACKLOG = 6  # Jobs that may wait for each thread that has their shape, before another compiles it.
 _PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pydantic", "distributed")
-_CODE = ("params", "features", "scoring", "model", "training")
+_CODE = (".", "params", "features", "scoring", "model", "training")
 
 
 def environment() -> dict[str, str]:
     """All that could make a worker's numbers differ from ours."""
     code = hashlib.sha256()
     for folder in _CODE:
-        for path in sorted(Path(tabtrial.__file__).with_name(folder).glob("*.py")):
+        for path in sorted((Path(tabtrial.__file__).parent / folder).glob("*.py")):
             code.update(path.read_text("utf-8").encode())
     return {
         "tabtrial code": code.hexdigest()[:12],
