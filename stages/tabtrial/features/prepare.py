@@ -16,7 +16,8 @@ from tabtrial.limits import cores
 from tabtrial.params.base import bad_setting
 from tabtrial.params.features import Step
 from tabtrial.params.project import Params
-from tabtrial.params.study import Study, require_few_variants
+from tabtrial.params.recipe import Recipe
+from tabtrial.params.study import require_few_variants
 from tabtrial.scoring.metrics import Task, make_task
 from tabtrial.store import Array, Record
 
@@ -47,8 +48,8 @@ def prepare(params: Params, study: str, rows: pd.DataFrame, folds: Folds) -> Pre
     frame = with_derived(rows, params.data.derive)
     _check_studies(params, plans, frame, folds, task, truth)
 
-    sets = []
-    for name, without in _wanted(study, params.studies[study], plans):
+    sets, own = [], params.studies[study]
+    for name, without in _wanted(study, own.recipes(study), own.leave_out, plans):
         plan = plans[name]
         if without:
             plan = plan.without(require(without, plan.kinds, f"studies.{study}"))
@@ -85,13 +86,14 @@ def _plans(params: Params, rows: pd.DataFrame, folds: Folds) -> dict[str, Plan]:
     }
 
 
-def _wanted(name: str, study: Study, plans: dict[str, Plan]) -> list[tuple[str, str | None]]:
+def _wanted(
+    name: str, recipes: list[Recipe], leave_out: bool, plans: dict[str, Plan]
+) -> list[tuple[str, str | None]]:
     """The feature sets that a study trains on, each with the column that it goes without."""
-    recipes = study.recipes(name)
     used = dict.fromkeys(recipe.features for recipe in recipes)
     wanted: list[tuple[str, str | None]] = [(features, None) for features in used]
     wanted += dict.fromkeys((r.features, r.without) for r in recipes if r.without)
-    if study.leave_out:
+    if leave_out:
         wanted += [(features, column) for features in used for column in plans[features].kinds]
         require_few_variants(len(wanted) * len(recipes) // len(used), name)
     return wanted
@@ -112,7 +114,8 @@ def _check_studies(
     }
     for name, study in params.studies.items():
         recipes, key = study.recipes(name), f"studies.{name}"
-        checks.check_inputs(key, folds, sum(inputs[one] for one, _ in _wanted(name, study, plans)))
+        wanted = _wanted(name, recipes, study.leave_out, plans)
+        checks.check_inputs(key, folds, sum(inputs[features] for features, _ in wanted))
         checks.check_predictions(recipes, key, folds, task)
         checks.check_networks(recipes, key, folds, task, inputs)
         for recipe in recipes:
