@@ -7,13 +7,6 @@ stages:
     - data/sources
     - stages/check.py
     - stages/stage.py
-    - stages/tabtrial/__init__.py
-    - stages/tabtrial/errors.py
-    - stages/tabtrial/limits.py
-    - stages/tabtrial/paths.py
-    - stages/tabtrial/store.py
-    - stages/tabtrial/params
-    - stages/tabtrial/data
     outs:
     - data/checksums.json:
         cache: false
@@ -26,13 +19,6 @@ stages:
     - data/checksums.json
     - stages/fetch.py
     - stages/stage.py
-    - stages/tabtrial/__init__.py
-    - stages/tabtrial/errors.py
-    - stages/tabtrial/limits.py
-    - stages/tabtrial/paths.py
-    - stages/tabtrial/store.py
-    - stages/tabtrial/params
-    - stages/tabtrial/data
     outs:
     - data/raw
 
@@ -44,13 +30,6 @@ stages:
     - data/raw
     - stages/split.py
     - stages/stage.py
-    - stages/tabtrial/__init__.py
-    - stages/tabtrial/errors.py
-    - stages/tabtrial/limits.py
-    - stages/tabtrial/paths.py
-    - stages/tabtrial/store.py
-    - stages/tabtrial/params
-    - stages/tabtrial/data
     outs:
     - data/split
     - data/test
@@ -67,15 +46,6 @@ stages:
       - data/split
       - stages/normalize.py
       - stages/stage.py
-      - stages/tabtrial/__init__.py
-      - stages/tabtrial/errors.py
-      - stages/tabtrial/limits.py
-      - stages/tabtrial/paths.py
-      - stages/tabtrial/store.py
-      - stages/tabtrial/params
-      - stages/tabtrial/data
-      - stages/tabtrial/scoring
-      - stages/tabtrial/features
       outs:
       - data/features/${key}
 
@@ -89,18 +59,6 @@ stages:
       - data/features/${key}
       - stages/train.py
       - stages/stage.py
-      - stages/tabtrial/__init__.py
-      - stages/tabtrial/errors.py
-      - stages/tabtrial/limits.py
-      - stages/tabtrial/paths.py
-      - stages/tabtrial/store.py
-      - stages/tabtrial/params
-      - stages/tabtrial/data
-      - stages/tabtrial/scoring
-      - stages/tabtrial/features
-      - stages/tabtrial/model
-      - stages/tabtrial/training
-      - stages/tabtrial/versions.py
       outs:
       - models/studies/${key}
 
@@ -113,22 +71,9 @@ stages:
     - models/studies
     - stages/choose.py
     - stages/stage.py
-    - stages/tabtrial/__init__.py
-    - stages/tabtrial/errors.py
-    - stages/tabtrial/limits.py
-    - stages/tabtrial/paths.py
-    - stages/tabtrial/store.py
-    - stages/tabtrial/params
-    - stages/tabtrial/data
-    - stages/tabtrial/scoring
-    - stages/tabtrial/features
-    - stages/tabtrial/model
-    - stages/tabtrial/training
-    - stages/tabtrial/results
     outs:
     - models/ranking
     - models/finalists
-    - models/champion
 
   evaluate:
     cmd: python stages/evaluate.py
@@ -138,18 +83,6 @@ stages:
     - models/finalists
     - stages/evaluate.py
     - stages/stage.py
-    - stages/tabtrial/__init__.py
-    - stages/tabtrial/errors.py
-    - stages/tabtrial/limits.py
-    - stages/tabtrial/paths.py
-    - stages/tabtrial/store.py
-    - stages/tabtrial/params
-    - stages/tabtrial/data
-    - stages/tabtrial/scoring
-    - stages/tabtrial/features
-    - stages/tabtrial/model
-    - stages/tabtrial/training
-    - stages/tabtrial/results
     outs:
     - reports/evaluation
     - reports/plots
@@ -171,23 +104,23 @@ stages:
     - reports/evaluation
     - stages/report.py
     - stages/stage.py
-    - stages/tabtrial/__init__.py
-    - stages/tabtrial/errors.py
-    - stages/tabtrial/limits.py
-    - stages/tabtrial/paths.py
-    - stages/tabtrial/store.py
-    - stages/tabtrial/params
-    - stages/tabtrial/data
-    - stages/tabtrial/scoring
-    - stages/tabtrial/features
-    - stages/tabtrial/model
-    - stages/tabtrial/training
-    - stages/tabtrial/results
-    - stages/tabtrial/reporting
-    - stages/tabtrial/versions.py
     outs:
     - reports/report.html
     - reports/figures
+
+  ship:
+    cmd: python stages/ship.py
+    params:
+    - params.yaml:
+    deps:
+    - data/split
+    - data/test
+    - models/ranking
+    - models/finalists
+    - stages/ship.py
+    - stages/stage.py
+    outs:
+    - models/champion
 
   track:
     cmd: python stages/track.py
@@ -206,7 +139,6 @@ stages:
     - reports/report.html
     - stages/track.py
     - stages/stage.py
-    - stages/tabtrial
 
 plots:
 - curves:

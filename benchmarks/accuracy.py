@@ -22,9 +22,6 @@ from sklearn.model_selection import StratifiedKFold
 
 from common import ROOT, practice_data, run, show
 from tabtrial import store
-from tabtrial.cli.decide import decide
-from tabtrial.cli.starter import starter_params
-from tabtrial.data.split import Fold, Folds
 from tabtrial.data.table import load_rows
 from tabtrial.features.derive import numbers, with_derived
 from tabtrial.features.prepare import prepare
@@ -33,6 +30,9 @@ from tabtrial.results.choose import choose
 from tabtrial.results.evaluate import evaluate
 from tabtrial.results.ranking import Evaluation, Ranking
 from tabtrial.scoring.metrics import Task
+from tabtrial.splitting.split import Fold, Folds
+from tabtrial.starting.decide import decide
+from tabtrial.starting.starter import starter_params
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.studies import train_study
 

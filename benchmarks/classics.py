@@ -18,12 +18,12 @@ import numpy as np
 
 from common import ROOT, keras_network, load_study, practice_data, run, show
 from tabtrial import store
-from tabtrial.data.split import Folds
 from tabtrial.data.table import load_rows
 from tabtrial.features.derive import with_derived
 from tabtrial.features.prepare import Prepared
 from tabtrial.params.project import load_params
 from tabtrial.params.recipe import Recipe
+from tabtrial.splitting.split import Folds
 from tabtrial.training.jobs import Pool, make_pool
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.studies import train_study

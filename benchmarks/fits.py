@@ -30,7 +30,7 @@ def tabtrial(x: Any, y: Any, held: Any) -> Sweep:
     import os
 
     os.environ["TF_USE_LEGACY_KERAS"] = "1"  # As the train stage does.
-    from tabtrial.features.normalizers import Scaler
+    from tabtrial.normalizers import Scaler
     from tabtrial.params.recipe import Recipe
     from tabtrial.scoring.metrics import Task
     from tabtrial.training.jobs import Fit, Pool, make_jobs

@@ -3,11 +3,11 @@
 import stage
 
 from tabtrial import paths, store
-from tabtrial.data.split import Folds
 from tabtrial.data.table import load_rows
 from tabtrial.model.members import spare_scikit_learn
 from tabtrial.params.project import load_params
 from tabtrial.results.choose import choose
+from tabtrial.splitting.split import Folds
 from tabtrial.training.trained import TrainedStudy
 
 
@@ -17,7 +17,6 @@ def main() -> None:
     studies = [store.load(paths.STUDIES / name, TrainedStudy) for name in params.studies]
     choice = choose(params, studies, load_rows(paths.SPLIT), store.load(paths.SPLIT, Folds))
     store.save(paths.RANKING, choice.ranking)
-    store.save(paths.CHAMPION, choice.champion)
     for number, model in enumerate(choice.finalists):
         store.save(paths.FINALISTS / str(number), model)
 

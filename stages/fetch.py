@@ -22,6 +22,8 @@ def main() -> None:
         print(f"Dropped {origin.rows_without_target:,} rows without a target.")
     for column, note in table.notes.items():
         print(f'"{column}" is read as a category: it {note}.')
+    for remark in table.remarks:
+        print(remark)
 
 
 if __name__ == "__main__":

@@ -3,10 +3,10 @@
 import stage
 
 from tabtrial import paths, store
-from tabtrial.data.split import Folds
 from tabtrial.data.table import load_rows
 from tabtrial.features.prepare import prepare
 from tabtrial.params.project import load_params
+from tabtrial.splitting.split import Folds
 
 
 def main(study: str) -> None:

@@ -3,11 +3,11 @@
 import stage
 
 from tabtrial import paths, store
-from tabtrial.data.split import Folds
 from tabtrial.data.table import Origin, load_rows
 from tabtrial.params.project import load_params
 from tabtrial.reporting.page import Material, build_report
 from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.splitting.split import Folds
 
 
 def main() -> None:

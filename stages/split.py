@@ -3,9 +3,9 @@
 import stage
 
 from tabtrial import paths, store
-from tabtrial.data.split import split_table
 from tabtrial.data.table import Origin, load_rows, save_table
 from tabtrial.params.project import load_params
+from tabtrial.splitting.split import split_table
 
 
 def main() -> None:

@@ -10,12 +10,12 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from tabtrial.data.block import block_of_frame
-from tabtrial.data.split import split_table
 from tabtrial.data.table import type_table
 from tabtrial.features.prepare import prepare
 from tabtrial.params.project import parse_params
 from tabtrial.results.choose import choose
 from tabtrial.results.evaluate import evaluate
+from tabtrial.splitting.split import split_table
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.studies import train_study
 

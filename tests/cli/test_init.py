@@ -72,7 +72,9 @@ def test_it_never_overwrites_and_a_failure_leaves_nothing(table, tmp_path, monke
     options = {"source": str(table), "target": "price"}
     with pytest.raises(Problem, match="already holds files"):
         init.init_table(tmp_path, options)
-    with pytest.raises(Problem, match=r'^--target: unknown column "prize"\. Did you mean "price"'):
+    with pytest.raises(
+        Problem, match=r'data.target: unknown column "prize"\. Did you mean "price"'
+    ):
         init.init_table(tmp_path / "a/b", options | {"target": "prize"})
     monkeypatch.setattr(project, "_FILES", ["absent"])
     (tmp_path / "empty").mkdir()

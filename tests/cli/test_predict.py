@@ -10,7 +10,7 @@ from projects import command
 from tabtrial import store
 from tabtrial.cli.predict import predict_file
 from tabtrial.data import text
-from tabtrial.params.data import Reading
+from tabtrial.data.reading import Reading
 
 NEW = houses(400, seed=5).drop(columns="price")
 
@@ -46,7 +46,9 @@ def test_it_prints_what_python_predicts_and_starts_no_tensorflow(predict, champi
 def test_many_blocks_give_every_row_in_order(champion_folder, tmp_path, monkeypatch, name):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 2000)
     NEW.to_csv(tmp_path / "new.csv", header=False, index=False)
-    predict_file(tmp_path / "new.csv", champion_folder, tmp_path / name, [], None, Reading())
+    predict_file(
+        tmp_path / "new.csv", tabtrial.load(champion_folder), tmp_path / name, [], None, Reading()
+    )
     found = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(tmp_path / name)
     np.testing.assert_allclose(found, tabtrial.load(champion_folder).predict(NEW), rtol=1e-12)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tabtrial import Problem, limits
 from tabtrial.data import text
 from tabtrial.data.files import read_whole
+from tabtrial.data.settings import Data
 from tabtrial.data.table import type_table
-from tabtrial.params.data import Data
 
 CLEAN = """\
 town,area,sold,garden,price

@@ -5,7 +5,7 @@ import pytest
 from tabtrial import Problem
 from tabtrial.data import sources
 from tabtrial.data.fetch import obtain_files, read_table
-from tabtrial.params.data import Data
+from tabtrial.data.settings import Data
 
 TABLE = b"x,y\n" + b"".join(b"%d,%d\n" % (i, i * i) for i in range(500))
 WHOLE = (200, TABLE, len(TABLE))

@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import preprocessing
 
-from tabtrial.features.normalizers import fit_scaler
-from tabtrial.params.features import NORMALIZERS, Step
+from tabtrial.normalizers import NORMALIZERS, Step, fit_scaler
 
 TRAIN, NEW = np.random.default_rng(0).lognormal(size=(2, 1000))
 
@@ -56,7 +55,7 @@ columns = st.lists(st.floats(0, 1e9).map(lambda x: round(x, 3)), min_size=1, max
 @pytest.mark.parametrize("name", NORMALIZERS)
 @given(columns, columns)
 def test_every_normalizer_keeps_order_and_gaps_and_stays_finite(name, train, new):
-    fitted = scaler({name: NORMALIZERS[name]}, x=train)
+    fitted = scaler({name: list(NORMALIZERS[name].example)}, x=train)
     result = fitted.apply(np.append(np.sort(new) + 1, np.nan))
     assert np.isnan(result[-1])
     assert np.isfinite(result[:-1]).all()
@@ -65,5 +64,5 @@ def test_every_normalizer_keeps_order_and_gaps_and_stays_finite(name, train, new
 
 @pytest.mark.parametrize("name", sorted(set(NORMALIZERS) - {"clip", "threshold", "missing"}))
 def test_undoing_gives_the_training_values_back(name):
-    fitted = scaler({name: NORMALIZERS[name]})
+    fitted = scaler({name: list(NORMALIZERS[name].example)})
     np.testing.assert_allclose(fitted.undo(fitted.apply(TRAIN)), TRAIN, rtol=1e-9)

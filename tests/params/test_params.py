@@ -66,7 +66,7 @@ def features(**plain):
         (features(normalize="clip"), "like this: clip: [0, 5000]"),
     ],
 )
-def test_a_bad_setting_is_named_in_one_line_before_any_training(wrong, message):
+def test_a_BadSetting_is_named_in_one_line_before_any_training(wrong, message):
     with pytest.raises(Problem) as raised:
         normalize(houses(), wrong)
     assert str(raised.value).startswith("params.yaml: ")

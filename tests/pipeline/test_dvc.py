@@ -71,7 +71,7 @@ def test_only_what_an_edit_touches_is_trained_again(finished, tmp_path):
 
 
 @pytest.mark.xdist_group("finished")
-def test_a_bad_setting_in_the_last_study_stops_the_run_before_any_training(finished, tmp_path):
+def test_a_BadSetting_in_the_last_study_stops_the_run_before_any_training(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     with project.params() as params:
         params["studies"]["networks"]["steps"] = 201

@@ -1,0 +1,115 @@
+"""The command line. Each command imports its own work, so that neither pays for the other."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tabtrial import __version__, load
+from tabtrial.data.reading import Reading
+from tabtrial.errors import Problem, program
+from tabtrial.settings import BadSetting, parse
+
+_PATH = click.Path(path_type=Path)
+_READING = [
+    click.option("--encoding", metavar="NAME", help="The text's encoding, if not UTF-8."),
+    click.option("--separator", metavar="CHARACTER", help='Between cells; also "tab" or "space".'),
+    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
+    click.option("--day-first/--month-first", default=None, help="How to read 01/02/2024."),
+    click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
+    click.option("--sheet", metavar="NAME", help="Which sheet of a workbook."),
+    click.option("--member", metavar="NAME", help="Which file of a zip archive."),
+    click.option("--missing", metavar="TEXT", multiple=True, help="A marker of a missing value."),
+]
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_READING):
+        command = option(command)
+    return command
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    return {
+        name: list(value) if isinstance(value, tuple) else value for name, value in given.items()
+    }
+
+
+def _reading(options: dict[str, Any]) -> Reading:
+    given = {name: value for name, value in _given(options).items() if name in Reading.model_fields}
+    return parse(Reading, given, "data")
+
+
+@contextmanager
+def _command() -> Iterator[None]:
+    """A command's whole work. A bad setting that came from an option is named as that option."""
+    options = {option.name: option.opts[0] for option in click.get_current_context().command.params}
+    with program():
+        try:
+            yield
+        except BadSetting as bad:
+            section, name, *_ = [*bad.key.split("."), ""]
+            if section in ("data", "split") and name in options:
+                raise Problem(f"{options[name]}: {bad.message}") from None
+            raise
+
+
+@click.group(context_settings={"max_content_width": 100})
+@click.version_option(__version__)
+def main() -> None:
+    """Which optimizer, normalization and feature set train the best model on your table?"""
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=_PATH)
+@click.option("--data", "source", metavar="FILE", help="The table: a path or a URL.")
+@click.option("--target", metavar="COLUMN", help="The column to predict.")
+@click.option("--example", metavar="NAME", help="Start from a bundled study, such as california.")
+@click.option("--drop", metavar="COLUMN", multiple=True, help="Leave this column out.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Keep it, whatever it looks like.")
+@click.option("--kind", "kinds", metavar="COLUMN=KIND", multiple=True, help="Such as zip=category.")
+@click.option("--task", type=click.Choice(["regression", "classification"]))
+@click.option("--metric", metavar="NAME", help="What ranks the variants.")
+@click.option("--coordinates", metavar="LATITUDE LONGITUDE", nargs=2, help="If not found by name.")
+@click.option("--split-column", "column", metavar="COLUMN", help="Holds train, validation or test.")
+@click.option("--time", metavar="COLUMN", help="Test on the latest rows.")
+@click.option("--group", metavar="COLUMN", help="Keep the rows of a group together.")
+@click.option("--test-data", "test_source", metavar="FILE", help="A separate table of test rows.")
+@reading_options
+def init(folder: Path, example: str | None, **options: Any) -> None:
+    """Make a project in DIR, from your table or from an example."""
+    with _command():
+        from tabtrial.cli.init import init_example, init_table
+
+        _reading(options)
+        if example:
+            init_example(folder, example, _given(options))
+        elif options["source"] and options["target"]:
+            init_table(folder, _given(options))
+        else:
+            raise Problem("Give --data FILE and --target COLUMN, or --example california.")
+
+
+@main.command()
+@click.argument("file", type=_PATH)
+@click.option("--model", metavar="DIR", type=_PATH, default="models/champion", show_default=True)
+@click.option("--output", metavar="FILE", type=_PATH, help="A .csv or .parquet file to write.")
+@click.option("--id", "ids", metavar="COLUMN", multiple=True, help="Copy this column through.")
+@click.option("--interval", metavar="LEVEL", type=float, help="Add bounds, such as 0.9.")
+@reading_options
+def predict(
+    file: Path,
+    model: Path,
+    output: Path | None,
+    ids: list[str],
+    interval: float | None,
+    **options: Any,
+) -> None:
+    """Write a prediction for each row of FILE, as CSV on standard output."""
+    with _command():
+        from tabtrial.cli.predict import predict_file
+
+        predict_file(file, load(model), output, ids, interval, _reading(options))

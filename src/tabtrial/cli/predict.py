@@ -1,0 +1,103 @@
+"""`tabtrial predict`: stream a file through a model, block by block."""
+
+import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+from threadpoolctl import threadpool_limits
+
+from tabtrial.data.block import Block
+from tabtrial.data.files import read_blocks
+from tabtrial.data.names import find
+from tabtrial.data.reading import Reading
+from tabtrial.data.table import conform
+from tabtrial.data.writing import csv_bytes
+from tabtrial.errors import Problem, suggest
+from tabtrial.limits import cores
+from tabtrial.model.model import Model
+
+_THREADS = min(cores(), 8)
+
+
+def predict_file(
+    file: Path,
+    model: Model,
+    output: Path | None,
+    ids: Sequence[str],
+    interval: float | None,
+    reading: Reading,
+) -> None:
+    is_csv = output is None or output.suffix.lower() == ".csv"
+    tables = _predictions(model, file, ids, interval, reading, is_csv)
+    if output is None:
+        _write_csv(tables, sys.stdout.buffer)
+        return
+    if output.suffix.lower() not in (".csv", ".parquet") or not output.parent.is_dir():
+        raise Problem(f"--output {output}: name a .csv or .parquet file in a folder that exists.")
+    if output.exists() and file.exists() and output.samefile(file):
+        raise Problem(f"--output {output}: that is the input file. Choose another name.")
+    with TemporaryDirectory(prefix=".tabtrial-", dir=output.parent) as scratch:
+        with (draft := Path(scratch, "draft")).open("wb") as stream:
+            (_write_csv if is_csv else _write_parquet)(tables, stream)
+        draft.replace(output)
+
+
+def _predictions(
+    model: Model,
+    file: Path,
+    ids: Sequence[str],
+    interval: float | None,
+    reading: Reading,
+    as_written: bool,
+) -> Iterator[pa.Table]:
+    def answer(typed: pd.DataFrame, passed: dict[str, pa.ChunkedArray]) -> pa.Table:
+        answers = model.present(model.predict_typed(typed), interval, as_written)
+        if clash := set(passed) & set(answers):
+            raise Problem(f"--id {clash.pop()}: the output has a column of that name. Rename it.")
+        return pa.table(passed | {name: pa.array(values) for name, values in answers.items()})
+
+    spelling, pending = model.table.spelling, deque[Future[pa.Table]]()
+    threads = ThreadPoolExecutor(_THREADS)  # Not in the `with`, which would keep Ctrl-C waiting.
+    with threadpool_limits(1, "blas"):
+        for block in read_blocks(file, reading, [*model.table.file_columns, *ids]):
+            block = conform(block, model.table, model.columns)
+            typed, spelling = model.read(block, reading, spelling)
+            pending.append(threads.submit(answer, typed, _passed_through(block, ids)))
+            if len(pending) > _THREADS:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def _passed_through(block: Block, ids: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+    passed = {}
+    for name in ids:
+        if (found := find(name, block.names)) is None:
+            raise Problem(
+                f'--id: {block.file} has no column "{name}". {suggest(name, block.names)}'
+            )
+        cells = block.cells[found]
+        passed[name] = (
+            cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+        )
+    return passed
+
+
+def _write_csv(tables: Iterator[pa.Table], stream: IO[bytes]) -> None:
+    for number, table in enumerate(tables):
+        stream.write(csv_bytes(table, header=number == 0))
+    stream.flush()
+
+
+def _write_parquet(tables: Iterator[pa.Table], stream: IO[bytes]) -> None:
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(stream, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)

@@ -1,0 +1,1 @@
+"""Sources, and the one reader of tables."""

@@ -1,0 +1,150 @@
+"""Find the table in a file's first lines: its separator, its header, and any title above."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from tabtrial import limits
+from tabtrial.data.names import name_key
+from tabtrial.data.reading import Reading
+from tabtrial.errors import Problem
+
+Row = tuple[int, list[str]]  # The number of its last line, and its cells.
+
+SAMPLE_ROWS = 200
+_NUMBER = re.compile(r"[-+($€£\s]*[.,]?\d[\d.,\s']*(e[-+]?\d+)?[%)€\s]*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    header_line: int  # The data starts after this line.
+    has_header: bool
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """Trimmed cells, for every row: empty ones too."""
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    else:  # The csv module takes padding before a quoted cell, but not after.
+        gap = re.escape(separator)
+        padding = re.compile(rf'((?<!")(?:"")*"|(?:^|{gap}) *"") +(?={gap}|$)')
+        lines = (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    for cells in reader:
+        yield reader.line_num, [cell.strip() for cell in cells]
+
+
+def sample_rows(lines: Iterable[str], separator: str) -> list[Row]:
+    rows = []
+    with suppress(csv.Error):  # The wrong separator, or a fault that the full reading will name.
+        for row in split_rows(lines, separator):
+            if any(row[1]):
+                rows.append(row)
+            if len(rows) == SAMPLE_ROWS:
+                break
+    return rows
+
+
+def find_separator(lines: list[str], expected: set[str]) -> str:
+    """The one that reveals the most expected names, then that gives the most rows one width."""
+
+    def merit(separator: str) -> tuple[int, float]:
+        rows = [cells for _, cells in sample_rows(lines, separator)]
+        if not rows or (width := _usual_width(rows)) < 2:
+            return _most_names(rows, expected, widest=1), 0.5
+        regular = sum(len(cells) >= width and not any(cells[width:]) for cells in rows)
+        # Text is full of spaces, so they separate only where nothing else does.
+        return _most_names(rows, expected), regular * (0.6 if separator == " " else 1)
+
+    return max("\t;|, ", key=merit)
+
+
+def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str) -> Layout:
+    """`rows` are the first that hold anything; `expected` has the `name_key` of known columns."""
+    if not rows:
+        raise Problem(f"{file}: the file holds no table. Check that it is the right one.")
+    body = [cells for _, cells in rows]
+    usual = _usual_width(body)
+    width = max(_filled_width(cells) for cells in body if len(cells) == usual)
+    limits.require_columns(width, file)
+    numeric = [i for i in range(width) if _holds_numbers(body[1:] or body, i)]
+
+    def is_full(cells: list[str]) -> bool:
+        return (
+            sum(map(bool, cells)) >= max(width * 2 / 3, min(width, 2)) and len(cells) >= width - 1
+        )
+
+    def is_data(cells: list[str]) -> bool:
+        held = [cells[i] for i in numeric if len(cells) >= width and cells[i]]
+        return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in held) >= max(len(held), 1)
+
+    def has_names(cells: list[str]) -> bool:
+        return _most_names([cells], expected) > 0 and (is_full(cells) or len(cells) == usual == 1)
+
+    named = [i for i, cells in enumerate(body[:30]) if has_names(cells)]
+    if named and reading.header is not False:
+        first, has_header = named[0], True
+    else:
+        first = next((i for i, cells in enumerate(body) if is_full(cells) or is_data(cells)), 0)
+        has_header = not is_data(body[first]) if numeric else _stands_alone(body[first:])
+        has_header = has_header if reading.header is None else reading.header
+    line, cells = rows[first]
+
+    if has_header:
+        # R names every column but the first, which holds the row names.
+        names = ["", *cells] if len(cells) == width - 1 else cells[: _filled_width(cells)]
+        names += [""] * (width - len(names))
+    else:
+        names, line = [""] * (usual if len(rows) < 20 else width), line - 1
+    if reading.names:
+        if len(reading.names) < width:
+            raise Problem(
+                f"{file}: the file has {width} columns, and data.names only {len(reading.names)}. "
+                "Name each column."
+            )
+        names = reading.names
+    return Layout(distinct(names), line, has_header)
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Number the blank names by position, and the repeated ones by repeat."""
+    taken: dict[str, None] = {}
+    for position, given in enumerate(names, 1):
+        name = stem = " ".join(given.split()) or f"column_{position}"
+        repeat = 1
+        while name in taken:
+            repeat += 1
+            name = f"{stem}_{repeat}"
+        taken[name] = None
+    return list(taken)
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max((i for i, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _most_names(rows: list[list[str]], expected: set[str], widest: int = limits.COLUMNS) -> int:
+    heads = [cells for cells in rows[:30] if len(cells) <= widest]
+    if widest == 1:  # A lone name further down is a cell, and one above wider rows is a title.
+        heads = heads if len(heads) == len(rows[:30]) else []
+    return max((len(expected & set(map(name_key, cells))) for cells in heads), default=0)
+
+
+def _holds_numbers(rows: list[list[str]], column: int) -> bool:
+    held = [cells[column] for cells in rows if len(cells) > column and cells[column]]
+    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in held) > len(held)
+
+
+def _stands_alone(rows: list[list[str]]) -> bool:
+    """In a table of words, a header is the row whose cells never come again below it."""
+    first, *rest = rows
+    return not any(a and a == b for cells in rest for a, b in zip(first, cells, strict=False))

@@ -1,0 +1,187 @@
+"""Encoders turn one column into a model's inputs. Each gives (inputs, rows), never NaN."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from tabtrial.data.names import label_key
+from tabtrial.features.derive import numbers
+from tabtrial.normalizers import Scaler, Step, fit_scaler
+from tabtrial.store import Array, Record
+
+ONE_HOT_LEVELS = 32
+MOST_RATIOS = 8
+_FEWEST_RATIO_ROWS = 1000  # With fewer, more inputs cost more than they give.
+_GROWING_TOGETHER = 0.8  # A rank correlation.
+_PRIOR_ROWS = 10  # A label's mean target is pulled to the overall mean as if by this many rows.
+_CYCLES = {"day": 1.0, "week": 7.0, "year": 365.2425}  # In days.
+
+
+@dataclass(frozen=True)
+class Training:
+    """A fold's training rows: all that an encoder may learn from."""
+
+    frame: pd.DataFrame
+    signal: Array  # (rows, k): the standardized target, or a 0/1 column for each common class.
+    copies: Array  # (rows,): equal rows share a number.
+
+
+class Number(Record):
+    kind: Literal["number"] = "number"
+    column: str
+    per: str | None = None  # A column to divide it by.
+    scaler: Scaler
+    fill: float
+
+    def scaled(self, frame: pd.DataFrame) -> Array:
+        return self.scaler.apply(_values(frame, self.column, self.per))
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        values = self.scaled(frame)
+        return np.where(np.isnan(values), self.fill, values)[None]
+
+
+class Gap(Record):
+    """Whether a number is missing."""
+
+    kind: Literal["gap"] = "gap"
+    number: Number
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        return np.isnan(self.number.scaled(frame))[None]
+
+
+class Cycles(Record):
+    """A date's place in the day, the week and the year, each as a point on a circle."""
+
+    kind: Literal["cycles"] = "cycles"
+    column: str
+    periods: list[float]
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        angles = 2 * np.pi * numbers(frame[self.column]) / np.array(self.periods)[:, None]
+        return np.nan_to_num(np.concatenate([np.sin(angles), np.cos(angles)]))
+
+
+class _Labels(Record):
+    column: str
+    levels: list[str]  # As `label_key` spells them; "" is the missing label.
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return {level: i for i, level in enumerate(self.levels)}
+
+    def positions(self, frame: pd.DataFrame) -> Array:
+        """Each row's place in `levels`, or -1."""
+        codes, keys = _keys(frame, self.column)
+        return np.asarray(np.array([self._index.get(key, -1) for key in keys])[codes])
+
+
+class OneHot(_Labels):
+    """A rare or unseen label is all zeros."""
+
+    kind: Literal["one_hot"] = "one_hot"
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        return np.asarray(self.positions(frame) == np.arange(len(self.levels))[:, None])
+
+
+class LabelMeans(_Labels):
+    """For a category with many labels: each one's mean target, and how common it is."""
+
+    kind: Literal["label_means"] = "label_means"
+    table: Array  # (k + 1, levels + 1); the last column is for unseen labels.
+
+    def encode(self, frame: pd.DataFrame) -> Array:
+        return self.table[:, self.positions(frame)]
+
+
+def fit_number(
+    column: str, chain: Sequence[Step], rows: Training, per: str | None = None
+) -> list[Number | Gap]:
+    values = _values(rows.frame, column, per)
+    scaler = fit_scaler(chain, values)
+    scaled = scaler.apply(np.sort(values))  # In order, quantiles are looked up ten times as fast.
+    present = scaled[~np.isnan(scaled)]
+    number = Number(
+        column=column, per=per, scaler=scaler, fill=np.median(present) if len(present) else 0
+    )
+    return [number] if len(present) == len(values) else [number, Gap(number=number)]
+
+
+def fit_ratios(columns: list[str], rows: Training) -> list[Number | Gap]:
+    """Amounts that grow together, such as rooms and households, say most as one per the other."""
+    sample = rows.frame[columns].iloc[:: 1 + len(rows.frame) // 3000]
+    amounts = sample.loc[:, (sample.min() >= 0) & ((sample > 0).mean() > 0.9) & (sample.skew() > 1)]
+    if amounts.shape[1] < 2 or len(sample) < _FEWEST_RATIO_ROWS:
+        return []
+    ranks = amounts.rank()
+    together = np.triu(np.corrcoef(ranks.fillna(ranks.mean()), rowvar=False), 1)
+    closest = np.argsort(-together, axis=None, kind="stable")[:MOST_RATIOS]
+    quantile = [Step.model_validate("quantile")]
+    return [
+        fit_number(amounts.columns[a], quantile, rows, per=amounts.columns[b])[0]
+        for a, b in zip(*np.unravel_index(closest, together.shape), strict=True)
+        if together[a, b] > _GROWING_TOGETHER
+    ]
+
+
+def fit_cycles(column: str, rows: Training) -> list[Cycles]:
+    """Only the cycles that the training dates cover and vary in."""
+    days = numbers(rows.frame[column].dropna())
+    periods = [
+        period
+        for period in _CYCLES.values()
+        if len(days) and np.ptp(days) >= period and np.ptp(days % period) > 0
+    ]
+    return [Cycles(column=column, periods=periods)] if periods else []
+
+
+def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans, Array | None]]:
+    """The encoders, each with the training rows' own inputs where those are special."""
+    codes, keys = _keys(rows.frame, column)
+    counts = pd.Series(np.bincount(codes, minlength=len(keys))).groupby(keys).sum()
+    counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
+    common = counts[counts > 1].index[:ONE_HOT_LEVELS]
+    one_hot = OneHot(column=column, levels=list(common))
+    if len(counts) <= ONE_HOT_LEVELS:
+        return [(one_hot, None)]
+
+    level = _Labels(column=column, levels=list(counts.index)).positions(rows.frame)
+
+    def table(among: Array) -> Array:
+        size = np.bincount(level[among], minlength=len(counts) + 1)
+        centred = (rows.signal[among] - rows.signal[among].mean(0)).T
+        means = [np.bincount(level[among], y, len(size)) / (size + _PRIOR_ROWS) for y in centred]
+        return np.array([*means, np.log1p(size * len(level) / among.sum()) / 4], np.float32)
+
+    # A training row takes its means from the other rows, so that it never meets its own target.
+    means = LabelMeans(column=column, levels=list(counts.index), table=table(level >= 0))
+    own = np.empty((len(means.table), len(level)), np.float32)
+    part = pd.factorize(rows.copies)[0] % 10
+    for held in range(part.max() + 1):
+        own[:, part == held] = table(part != held)[:, level[part == held]]
+    return [(one_hot, None), (means, own)]
+
+
+def _values(frame: pd.DataFrame, column: str, per: str | None) -> Array:
+    values = numbers(frame[column])
+    if per is None:
+        return values
+    with np.errstate(all="ignore"):
+        ratio = values / numbers(frame[per])
+    return np.where(np.isfinite(ratio), ratio, np.nan)
+
+
+def _keys(frame: pd.DataFrame, column: str) -> tuple[Array, Array]:
+    """Each row's code, and the key of each code."""
+    labels = frame[column].array
+    codes, used = pd.factorize(labels.codes)
+    names = labels.categories[used[used >= 0]]
+    keys = np.full(len(used), "", object)
+    keys[used >= 0] = [label_key(name) for name in names.tolist()]
+    return codes, keys

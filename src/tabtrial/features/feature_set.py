@@ -1,0 +1,145 @@
+"""Fit a feature set on training rows, and apply it to any rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from tabtrial.data.names import require
+from tabtrial.features.encoders import (
+    Cycles,
+    Gap,
+    LabelMeans,
+    Number,
+    OneHot,
+    Training,
+    fit_category,
+    fit_cycles,
+    fit_number,
+    fit_ratios,
+)
+from tabtrial.features.geography import Neighbours, Waves, fit_geography
+from tabtrial.features.settings import FeatureSet
+from tabtrial.normalizers import OutOfDomain, Step
+from tabtrial.settings import BadSetting
+from tabtrial.store import Array, Record
+
+Encoder = Number | Gap | Cycles | OneHot | LabelMeans | Neighbours | Waves
+_LARGEST = 1e30  # Well inside float32.
+
+
+class Features(Record):
+    """A feature set as fitted on one fold."""
+
+    columns: list[str]
+    encoders: list[Annotated[Encoder, Field(discriminator="kind")]]  # The numbers come first.
+
+    @property
+    def numbers(self) -> list[Number]:
+        return [encoder for encoder in self.encoders if isinstance(encoder, Number)]
+
+    def transform(self, frame: pd.DataFrame) -> Array:
+        """(inputs, rows), float32."""
+        return _joined([_encode(encoder, frame) for encoder in self.encoders], len(frame))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A feature set, checked against the table's columns."""
+
+    name: str
+    kinds: dict[str, str]
+    chains: dict[str, list[Step]]
+    ratios: bool
+    coordinates: list[str] | None
+
+    def without(self, column: str) -> "Plan":
+        kinds = {name: kind for name, kind in self.kinds.items() if name != column}
+        coordinates = None if column in (self.coordinates or ()) else self.coordinates
+        return replace(self, kinds=kinds, coordinates=coordinates)
+
+
+def plan_features(
+    name: str,
+    wanted: FeatureSet,
+    kinds: Mapping[str, str],
+    target: str,
+    coordinates: list[str] | None,
+) -> Plan:
+    def resolve(column: str, key: str) -> str:
+        if (found := require(column, kinds, f"features.{name}.{key}")) == target and key != "drop":
+            message = f'"{found}" is the target, which would leak. Remove it.'
+            raise BadSetting(f"features.{name}.{key}", message)
+        return found
+
+    listed = kinds if wanted.columns is None else [resolve(c, "columns") for c in wanted.columns]
+    dropped = {target, *(resolve(column, "drop") for column in wanted.drop)}
+    chosen = {column: kinds[column] for column in listed if column not in dropped}
+    if not chosen:
+        raise BadSetting(f"features.{name}", "no column is left. Keep at least one.")
+
+    chains = dict.fromkeys(chosen, wanted.normalize)
+    for column, chain in wanted.overrides.items():
+        if chosen.get(found := resolve(column, "overrides"), "category") == "category":
+            message = f'"{found}" is not one of this set\'s numbers. Remove its entry.'
+            raise BadSetting(f"features.{name}.overrides", message)
+        chains[found] = chain
+
+    located = coordinates is not None and set(coordinates) <= set(chosen)
+    if wanted.geography and not located:
+        message = "this needs data.coordinates, and both of them among the set's columns."
+        raise BadSetting(f"features.{name}.geography", message)
+    auto = any(step.name == "auto" for step in wanted.normalize)
+    geography = located and (auto if wanted.geography is None else wanted.geography)
+    ratios = auto if wanted.ratios is None else wanted.ratios
+    return Plan(name, chosen, chains, ratios, coordinates if geography else None)
+
+
+def fit_features(plan: Plan, rows: Training, others: pd.DataFrame) -> tuple[Features, Array]:
+    """The fitted set, and the training rows' inputs. `others` are only checked, for `log`."""
+    fitted: list[tuple[Encoder, Array | None]] = []
+    for column, kind in plan.kinds.items():
+        if kind == "category":
+            fitted += fit_category(column, rows)
+            continue
+        try:
+            encoders = fit_number(column, plan.chains[column], rows)
+            if isinstance(encoders[0], Number) and kind != "date":
+                encoders[0].scaler.check(others[column].to_numpy())
+        except OutOfDomain as error:
+            raise BadSetting(f"features.{plan.name}", f'column "{column}": {error}') from None
+        cycles = fit_cycles(column, rows) if kind == "date" else []
+        fitted += [(encoder, None) for encoder in (*encoders, *cycles)]
+
+    if plan.ratios:
+        amounts = [
+            c
+            for c, kind in plan.kinds.items()
+            if kind == "number" and c not in (plan.coordinates or ())
+        ]
+        fitted += [(encoder, None) for encoder in fit_ratios(amounts, rows)]
+    if plan.coordinates:
+        context = [
+            encoder
+            for encoder, _ in fitted
+            if isinstance(encoder, Number) and encoder.column not in plan.coordinates
+        ]
+        fitted += fit_geography(plan.coordinates, context, rows)
+    fitted.sort(key=lambda pair: not isinstance(pair[0], Number))
+    features = Features(columns=list(plan.kinds), encoders=[encoder for encoder, _ in fitted])
+    inputs = [_encode(encoder, rows.frame) if own is None else own for encoder, own in fitted]
+    return features, _joined(inputs, len(rows.frame))
+
+
+def _encode(encoder: Encoder, frame: pd.DataFrame) -> Array:
+    inputs = encoder.encode(frame)
+    if isinstance(encoder, Number):
+        inputs = np.clip(inputs, -_LARGEST, _LARGEST)
+    return inputs.astype(np.float32, copy=False)
+
+
+def _joined(inputs: list[Array], rows: int) -> Array:
+    return np.concatenate([np.empty((0, rows), np.float32), *inputs])

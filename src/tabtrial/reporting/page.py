@@ -1,0 +1,110 @@
+"""Put the report together: one HTML file that needs nothing else."""
+
+import base64
+import platform
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+
+import tabtrial
+from tabtrial.data.table import Origin
+from tabtrial.errors import redact
+from tabtrial.features.derive import with_derived
+from tabtrial.params.project import Params
+from tabtrial.reporting import bars, columns, training_charts
+from tabtrial.reporting.canvas import colour_of, score_label
+from tabtrial.reporting.findings import findings
+from tabtrial.reporting.model_charts import champion_charts
+from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.results.summary import figure
+from tabtrial.scoring.compare import LEVEL
+from tabtrial.scoring.metrics import METRICS
+from tabtrial.splitting.split import Folds
+from tabtrial.versions import TENSORFLOW, XGBOOST, installed
+
+_PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pandas", "dvc", "mlflow")
+
+
+@dataclass(frozen=True)
+class Material:
+    """What the report is made from."""
+
+    params: Params
+    params_text: str
+    origin: Origin
+    folds: Folds
+    rows: pd.DataFrame
+    test: pd.DataFrame
+    ranking: Ranking
+    evaluation: Evaluation
+
+
+def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
+    """The page, and its charts by file name."""
+    ranking, folds, rows = material.ranking, material.folds, material.rows
+    training = rows.iloc[folds.folds[0].train]
+    validation = rows.iloc[folds.validation]
+    splits = (
+        {"training": training, "validation": validation}
+        if len(folds.folds) == 1
+        else {"in folds": rows}
+    )
+    splits |= {"test": material.test} if len(material.test) else {}
+    charts = {
+        "champion": champion_charts(ranking, validation),
+        "rates": training_charts.rate_searches(ranking),
+        "curves": training_charts.curves(ranking),
+        "trends": training_charts.trends(ranking),
+        "tuning": training_charts.tuning(ranking),
+    }
+    listed = list(dict.fromkeys([ranking.target, *ranking.importance, *rows.columns]))
+    page = _template().render(
+        vars(material),
+        findings=findings(ranking, material.evaluation),
+        metric=METRICS[ranking.task.metric].label,
+        unit=score_label(ranking, "Validation"),
+        level=f"{LEVEL:.0%}",
+        charts=charts,
+        gaps=bars.gaps(ranking),
+        grids=bars.grids(ranking),
+        against_linear=bars.against_linear(ranking),
+        importance=bars.importance(ranking),
+        left_out=bars.left_out(ranking),
+        settings=bars.settings(ranking),
+        splits={name: len(part) for name, part in splits.items()},
+        statistics=columns.statistics(splits, listed),
+        histograms=columns.histograms(ranking, with_derived(training, material.params.data.derive)),
+        params_text=redact(material.params_text),
+        versions={"tabtrial": tabtrial.__version__, "Python": platform.python_version()}
+        | installed(*_PACKAGES),
+    )
+    files = {
+        f"{group}-{number}-{_slug(chart.title)}.svg": chart.svg
+        for group, members in charts.items()
+        for number, chart in enumerate(members, 1)
+    }
+    return page, files
+
+
+def _slug(title: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", title.lower())[:40].strip("-")
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "figure": figure,
+        "colour": colour_of,
+        "count": "{:,}".format,
+        "base64": lambda data: base64.b64encode(data).decode(),
+    }
+    return environment.get_template("page.html.jinja")

@@ -1,0 +1,1 @@
+"""Which rows train, which validate and which are kept for the test."""

@@ -1,0 +1,39 @@
+"""The `split` section: which rows do what."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from tabtrial.settings import Count, Name, Seed, Settings, is_number, one_of, rule
+
+
+def _is_size(value: Any) -> bool:
+    return is_number(value) and value >= 0 and (value < 1 or isinstance(value, int))
+
+
+Size = Annotated[int | float, rule(_is_size, "a share below 1, or a whole number of rows")]
+
+
+class Split(Settings):
+    test: Size = 0.2
+    validation: Size = 0.2
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
+    seed: Seed = 0
+    stratify: bool = True
+    shuffle: bool = True
+    time: Name | None = None
+    group: Name | None = None
+    column: Name | None = None
+    copies: Annotated[str, one_of("choice", "auto", "together", "apart")] = "auto"
+    rows: Count | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if self.time and self.group:
+            raise ValueError("time and group cannot both decide the split. Remove one.")
+        if self.validation == 0 and not self.folds:
+            raise ValueError(
+                "validation: 0 leaves no rows to choose a champion on. "
+                "To learn from every row, set folds: 5 and test: 0."
+            )
+        return self

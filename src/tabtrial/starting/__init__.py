@@ -1,0 +1,1 @@
+"""From a bare table to the settings that `init` and `fit` start with."""

@@ -1,0 +1,56 @@
+"""What `init` prints about its decisions."""
+
+import textwrap
+from collections.abc import Iterator
+
+from tabtrial.data.screening import is_named_as_id
+from tabtrial.starting.decide import Decisions
+
+
+def account(decisions: Decisions) -> str:
+    wrapper = textwrap.TextWrapper(90, break_on_hyphens=False)
+    return "\n".join(
+        f"{label if number == 0 else '':10}{line}"
+        for label, text in _lines(decisions)
+        for number, line in enumerate(wrapper.wrap(text))
+    )
+
+
+def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
+    data, parts = decisions.data, decisions.parts
+    classes, folds = parts.folds.classes, len(parts.folds.folds)
+    some = ", ".join(classes[:8]) + ", ..." * (len(classes) > 8)
+    task = f"classification into {len(classes)}: {some}" if classes else "regression"
+    yield "target", f"{data['target']} ({task}), ranked by {data['metric']}"
+    rest = (
+        f"{folds} folds"
+        if folds > 1
+        else f"training and {len(parts.folds.validation):,} to validate"
+    )
+    yield "rows", f"{len(decisions.table.frame):,}: {len(parts.test):,} to test, the rest in {rest}"
+    for kind in dict.fromkeys(decisions.kinds.values()):
+        yield kind, ", ".join(name for name, own in decisions.kinds.items() if own == kind)
+    if "coordinates" in data:
+        yield "position", ", ".join(data["coordinates"])
+    yield from (("left out", f"{name}: {why}") for name, why in decisions.dropped.items())
+    yield from (("note", note) for note in _notes(decisions))
+
+
+def _notes(decisions: Decisions) -> Iterator[str]:
+    table, kinds = decisions.table, decisions.kinds
+    for name, why in table.notes.items():
+        if name in kinds:
+            yield f"{name} is a category: it {why}."
+    yield from table.remarks
+    if table.rows_without_target:
+        yield f"{table.rows_without_target:,} rows without a target are dropped."
+    if copies := decisions.parts.copies_kept_together:
+        yield f"{copies:,} rows are copies of others, and stay on the same side of each split."
+    values = table.frame[table.schema.target].nunique()
+    if table.schema.task == "regression" and values <= 20:
+        yield f"The target has {values} values. If they are classes, use --task classification."
+    if not {"time", "column", "group"} & set(decisions.split):
+        for name in [name for name, kind in kinds.items() if kind == "date"][:1]:
+            yield f"Rows are split at random. To predict later dates, set split.time to {name}."
+        for name in [name for name in kinds if is_named_as_id(name)][:1]:
+            yield f"{name} repeats. To predict for new ones, set split.group to it."

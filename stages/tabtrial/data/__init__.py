@@ -1,1 +1,0 @@
-"""Sources, the one reader of tables, and splits."""
