@@ -1,4 +1,5 @@
-# Each stage lists all that it reads, its code too. Only `evaluate` and `report` read data/test.
+# A stage depends on its data, its script, and a digest of the code and libraries that it uses.
+# No stage before `evaluate` reads data/test.
 stages:
   check:
     cmd: python stages/check.py
@@ -6,9 +7,10 @@ stages:
     deps:
     - data/sources
     - stages/check.py
-    - stages/stage.py
     outs:
     - data/checksums.json:
+        cache: false
+    - digests:
         cache: false
 
   fetch:
@@ -18,7 +20,7 @@ stages:
     deps:
     - data/checksums.json
     - stages/fetch.py
-    - stages/stage.py
+    - digests/fetch.json
     outs:
     - data/raw
 
@@ -29,7 +31,7 @@ stages:
     deps:
     - data/raw
     - stages/split.py
-    - stages/stage.py
+    - digests/split.json
     outs:
     - data/split
     - data/test
@@ -45,7 +47,7 @@ stages:
       deps:
       - data/split
       - stages/normalize.py
-      - stages/stage.py
+      - digests/normalize.json
       outs:
       - data/features/${key}
 
@@ -58,7 +60,7 @@ stages:
       deps:
       - data/features/${key}
       - stages/train.py
-      - stages/stage.py
+      - digests/train/${key}.json
       outs:
       - models/studies/${key}
 
@@ -70,7 +72,7 @@ stages:
     - data/split
     - models/studies
     - stages/choose.py
-    - stages/stage.py
+    - digests/choose.json
     outs:
     - models/ranking
     - models/finalists
@@ -82,7 +84,7 @@ stages:
     - models/ranking
     - models/finalists
     - stages/evaluate.py
-    - stages/stage.py
+    - digests/evaluate.json
     outs:
     - reports/evaluation
     - reports/plots
@@ -103,7 +105,7 @@ stages:
     - models/ranking
     - reports/evaluation
     - stages/report.py
-    - stages/stage.py
+    - digests/report.json
     outs:
     - reports/report.html
     - reports/figures
@@ -118,7 +120,7 @@ stages:
     - models/ranking
     - models/finalists
     - stages/ship.py
-    - stages/stage.py
+    - digests/ship.json
     outs:
     - models/champion
 
@@ -138,7 +140,6 @@ stages:
     - reports/metrics.json
     - reports/report.html
     - stages/track.py
-    - stages/stage.py
 
 plots:
 - curves:

@@ -5,14 +5,26 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from tabtrial.errors import INTERRUPTED, program
+WRONG_LIBRARY = (
+    "This Python lacks the tabtrial that this project pins. "
+    "Run `make repro`, or `pip install -r requirements.txt`."
+)
+
+try:
+    from tabtrial.errors import INTERRUPTED, program
+except ImportError:
+    sys.exit(WRONG_LIBRARY)
 
 
-def _no_traceback_for_ctrl_c(kind: type[BaseException], *details: Any) -> None:
+def _one_line(kind: type[BaseException], error: BaseException, trace: Any) -> None:
     if issubclass(kind, KeyboardInterrupt):
         print(INTERRUPTED, file=sys.stderr)
+    elif isinstance(error, ImportError) and (error.name or "").startswith("tabtrial"):
+        print(
+            f"{WRONG_LIBRARY} To keep this one, run `tabtrial upgrade`. ({error})", file=sys.stderr
+        )
     else:
-        sys.__excepthook__(kind, *details)
+        sys.__excepthook__(kind, error, trace)
 
 
 def run(main: Callable[..., None]) -> None:
@@ -20,5 +32,5 @@ def run(main: Callable[..., None]) -> None:
         main(*sys.argv[1:])
 
 
-sys.excepthook = _no_traceback_for_ctrl_c
+sys.excepthook = _one_line
 gc.disable()  # Until `program` starts.

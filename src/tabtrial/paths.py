@@ -6,6 +6,13 @@ from pathlib import Path
 PARAMS = Path("params.yaml")
 PLUGINS = Path("plugins.py")
 
+STAGES = Path("stages")
+DIGESTS = Path("digests")  # For each stage, the code and the libraries that it uses.
+REQUIREMENTS = Path("requirements.txt")
+VENDOR = Path("vendor")  # The pinned wheel, unless the pin is a Git commit.
+RECORD = Path(".tabtrial.json")  # The release that gave the project its pipeline.
+SET_ASIDE = Path("before-upgrade")
+
 SOURCES = Path("data/sources")
 CHECKSUMS = Path("data/checksums.json")
 RAW = Path("data/raw")
