@@ -124,9 +124,9 @@ class Project:
     def run(self, *words, **options):
         return command(*words, cwd=self.folder, **options)
 
-    def repro(self, **options):
+    def repro(self, *targets, **options):
         """The stages that ran, apart from the two that always do."""
-        self.output = self.run("dvc", "repro", **options)
+        self.output = self.run("dvc", "repro", *targets, **options)
         return [
             name
             for name in re.findall("Running stage '(.*)'", self.output)

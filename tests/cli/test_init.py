@@ -76,7 +76,7 @@ def test_it_never_overwrites_and_a_failure_leaves_nothing(table, tmp_path, monke
         Problem, match=r'data.target: unknown column "prize"\. Did you mean "price"'
     ):
         init.init_table(tmp_path / "a/b", options | {"target": "prize"})
-    monkeypatch.setattr(project, "_FILES", ["absent"])
+    monkeypatch.setattr(project, "pinned", (tmp_path / "absent").read_bytes)
     (tmp_path / "empty").mkdir()
     for folder in ("a/b", "empty"):
         with pytest.raises(FileNotFoundError):

@@ -10,7 +10,8 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from tabtrial import paths
-from tabtrial.cli.project import PIPELINE, create_project, require_room
+from tabtrial.cli.pipeline import PIPELINE
+from tabtrial.cli.project import create_project, require_room
 from tabtrial.data.fetch import obtain_files, read_table
 from tabtrial.data.reading import Reading
 from tabtrial.data.settings import Data

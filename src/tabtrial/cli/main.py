@@ -94,6 +94,16 @@ def init(folder: Path, example: str | None, **options: Any) -> None:
 
 
 @main.command()
+@click.option("--set-aside", is_flag=True, help="Move edits that cannot be kept to before-upgrade.")
+def upgrade(set_aside: bool) -> None:
+    """Bring the project in this folder to this release."""
+    with program():
+        from tabtrial.cli.upgrade import upgrade_project
+
+        upgrade_project(set_aside)
+
+
+@main.command()
 @click.argument("file", type=_PATH)
 @click.option("--model", metavar="DIR", type=_PATH, default="models/champion", show_default=True)
 @click.option("--output", metavar="FILE", type=_PATH, help="A .csv or .parquet file to write.")
