@@ -37,11 +37,11 @@ class Uses:
     def digest(self) -> dict[str, str]:
         """Equal wherever the same code and versions are installed."""
         names = sorted(path.relative_to(LIBRARY).as_posix() for path in self.library)
-        listing = "".join(f"{name} {_hash_of(LIBRARY / name)}\n" for name in names)
+        listing = "".join(f"{name} {hash_of(LIBRARY / name)}\n" for name in names)
         versions = {package: version_of(package) for package in sorted(self.packages)}
         return (
             {"tabtrial": _hash(listing.encode())}
-            | {path.as_posix(): _hash_of(path) for path in sorted(self.own)}
+            | {path.as_posix(): hash_of(path) for path in sorted(self.own)}
             | {package: version for package, version in versions.items() if version}
         )
 
@@ -144,7 +144,7 @@ def _imports_in(statements: Iterable[ast.AST], package: str) -> Iterator[str]:
                     yield from _imports_in(getattr(node, block, ()), package)
 
 
-def _hash_of(path: Path) -> str:
+def hash_of(path: Path) -> str:
     text = path.read_bytes().replace(b"\r\n", b"\n")  # Git may change the line ends.
     if path == _FRONT_DOOR:  # A new release reruns only the stages whose code it changes.
         text = re.sub(rb"(?m)^__version__ = .*", b"", text)

@@ -1,52 +1,29 @@
 """Run jobs on a Dask cluster. Workers call the same `run_job` as local threads do."""
 
 import asyncio
-import hashlib
 import logging
-import platform
+import sys
 import time
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from distributed import Client, Future
-from threadpoolctl import threadpool_limits
 
-import tabtrial
+from tabtrial.digests import Uses
 from tabtrial.errors import Problem
 from tabtrial.training.jobs import Job, Outcome, Pool
 from tabtrial.training.run import run_job
-from tabtrial.versions import TENSORFLOW, XGBOOST, installed
+from tabtrial.training.workers import environment, guarded, objection, used_by_jobs
 
 _CONNECT_SECONDS = 5
 _WAIT_SECONDS = 30
+_PAUSE_SECONDS = 10  # A worker that is paused and idle for this long will free no memory.
 _ATTEMPTS = 3
 _BACKLOG = 6  # Jobs that may wait for each thread that has their shape, before another compiles it.
-_PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pydantic", "distributed")
-_CODE = (".", "params", "features", "scoring", "model", "training")
-
-
-def environment() -> dict[str, str]:
-    """All that could make a worker's numbers differ from ours."""
-    code = hashlib.sha256()
-    for folder in _CODE:
-        for path in sorted((Path(tabtrial.__file__).parent / folder).glob("*.py")):
-            code.update(path.read_text("utf-8").encode())
-    return {
-        "tabtrial code": code.hexdigest()[:12],
-        "Python": ".".join(platform.python_version_tuple()[:2]),
-        **installed(*_PACKAGES),
-    }
-
-
-def _join() -> dict[str, str]:
-    """Runs once on each worker."""
-    threadpool_limits(1, "blas")
-    return environment()
 
 
 class ClusterRunner:
@@ -61,7 +38,11 @@ class ClusterRunner:
                 f"TABTRIAL_SCHEDULER: no Dask scheduler answers at {address}. "
                 "Start one, or unset the variable to train on this machine."
             ) from None
-        self._threads: dict[str, int] = {}  # By checked worker.
+        self._threads: dict[str, int] = {}  # By worker that can take jobs.
+        self._names: dict[str, str] = {}
+        self._paused_since: dict[str, float] = {}
+        self._uses: dict[tuple[str, ...], Uses] = {}  # By a recipe's needs.
+        self._checked: set[tuple[str, tuple[str, ...]]] = set()
         self._waiting: Counter[str] = Counter()
         self._shapes: defaultdict[Hashable, set[str]] = defaultdict(set)
         self._pools: dict[int, Future[Pool]] = {}
@@ -70,10 +51,15 @@ class ClusterRunner:
     async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]:
         for _ in range(_ATTEMPTS):
             worker = self._choose(pool.shape(job.recipe))
+            if not self._check(worker, job.recipe.needs):
+                await asyncio.sleep(1)  # For the scheduler to notice that it is gone.
+                self._enlist()
+                continue
             self._waiting[worker] += 1
             # Tied to one checked worker; if that dies, the job is sent again from here.
+            own = self._uses[job.recipe.needs].own
             future = self._client.submit(
-                run_job, job, self._sent(pool), workers=[worker], pure=False
+                guarded, own, run_job, job, self._sent(pool, worker), workers=[worker], pure=False
             )
             try:
                 if outcomes := await self._collect(future, worker):
@@ -94,14 +80,19 @@ class ClusterRunner:
             compiles = worker not in self._shapes[shape]
             return self._waiting[worker] / self._threads[worker] + _BACKLOG * compiles
 
-        worker = min(self._threads, key=backlog)
+        worker = min(self._threads, key=lambda one: (one in self._paused_since, backlog(one)))
         self._shapes[shape].add(worker)
         return worker
 
-    def _sent(self, pool: Pool) -> "Future[Pool]":
+    def _sent(self, pool: Pool, worker: str) -> "Future[Pool]":
         """The pool on the cluster. A worker fetches it once, and keeps it."""
         if id(pool) not in self._pools or self._pools[id(pool)].status != "finished":
-            self._pools[id(pool)] = self._client.scatter(pool, hash=False)
+            try:
+                self._pools[id(pool)] = self._client.scatter(
+                    pool, hash=False, timeout=_WAIT_SECONDS
+                )
+            except TimeoutError:
+                raise self._out_of_memory([worker]) from None
         return self._pools[id(pool)]
 
     async def _collect(self, future: "Future[Any]", worker: str) -> list[Outcome] | None:
@@ -123,28 +114,65 @@ class ClusterRunner:
         return None if fetching.cancel() else fetching.result()
 
     def _enlist(self) -> None:
-        """Learn who the workers are now, and check each new one."""
+        """Learn who the workers are now, check each new one, and leave out those that are stuck."""
         try:
-            if not (threads := self._client.nthreads()):
+            if not self._client.nthreads():
                 self._client.wait_for_workers(1, _WAIT_SECONDS)
-                threads = self._client.nthreads()
+            workers = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
         except OSError:
+            workers = {}
+        if not workers:
             raise Problem(
                 f"TABTRIAL_SCHEDULER: the scheduler at {self._address} is gone, or has no worker. "
                 "Start one: dask worker ADDRESS"
-            ) from None
-        for worker in threads.keys() - self._threads.keys():
-            self._check(worker)
-        self._threads, self._enlisted = threads, time.monotonic()
-
-    def _check(self, worker: str) -> None:
-        [theirs] = self._client.run(_join, workers=[worker], on_error="return").values()
-        ours = environment()
-        if theirs != ours:
-            name = self._client.scheduler_info(-1)["workers"][worker]["name"]
-            theirs = theirs if isinstance(theirs, dict) else {}
-            odd = next(key for key in ours | theirs if ours.get(key) != theirs.get(key))
-            raise Problem(
-                f"Dask worker {name}: its {odd} is {theirs.get(odd, 'missing')}, and ours is "
-                f"{ours.get(odd, 'missing')}. Start it in a copy of this project (make setup)."
             )
+        self._names |= {worker: about["name"] for worker, about in workers.items()}
+        stuck = self._stuck(workers)
+        if len(stuck) == len(workers):
+            raise self._out_of_memory(stuck)
+        for worker in self._threads.keys() & stuck:
+            print(
+                f"Dask worker {self._names[worker]} is paused for lack of memory. "
+                "The others take its jobs.",
+                file=sys.stderr,
+            )
+        self._threads = {
+            one: about["nthreads"] for one, about in workers.items() if one not in stuck
+        }
+        for worker in self._threads:
+            self._check(worker, ())
+        self._enlisted = time.monotonic()
+
+    def _stuck(self, workers: dict[str, Any]) -> list[str]:
+        """Dask pauses a worker that is short of memory, and lets its jobs wait for ever."""
+        now = time.monotonic()
+        self._paused_since = {
+            worker: self._paused_since.get(worker, now)
+            for worker, about in workers.items()
+            if about["status"] == "paused" and not about["metrics"]["task_counts"].get("executing")
+        }
+        return [one for one, since in self._paused_since.items() if now - since > _PAUSE_SECONDS]
+
+    def _out_of_memory(self, workers: list[str]) -> Problem:
+        names = ", ".join(str(self._names[worker]) for worker in workers)
+        return Problem(
+            f"Dask worker {names}: paused for lack of memory, and no other is running. "
+            "Restart it with a higher --memory-limit, or with fewer --nthreads."
+        )
+
+    def _check(self, worker: str, needs: tuple[str, ...]) -> bool:
+        """Refuse a worker whose results could differ from ours. False if it does not answer."""
+        if (worker, needs) in self._checked:
+            return True
+        if needs not in self._uses:
+            self._uses[needs] = used_by_jobs(needs)
+        ours = environment(self._uses[needs])
+        answers = self._client.run(objection, ours, needs, workers=[worker], on_error="return")
+        if isinstance(answer := answers[worker], OSError):
+            return False
+        if isinstance(answer, Exception):
+            answer = "it lacks our tabtrial. Start it in a copy of this project (make setup)."
+        if answer:
+            raise Problem(f"Dask worker {self._names[worker]}: {answer}")
+        self._checked.add((worker, needs))
+        return True
