@@ -51,11 +51,13 @@ features:
     normalize: linear
   auto:  # Quantiles, ratios of related amounts, and geography.
     normalize: auto
+    geography: exact  # The model keeps each row's position and value. This census is public.
   geography:
     columns:
     - latitude
     - longitude
     normalize: auto
+    geography: exact
 
 studies:
   # Which optimizer and features? Every pair gets the same search for its learning rate.

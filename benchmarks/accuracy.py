@@ -29,7 +29,7 @@ from tabtrial.params.project import load_params, parse_params
 from tabtrial.results.choose import choose
 from tabtrial.results.evaluate import evaluate
 from tabtrial.results.ranking import Evaluation, Ranking
-from tabtrial.scoring.metrics import Task
+from tabtrial.scoring.task import Task
 from tabtrial.splitting.split import Fold, Folds
 from tabtrial.starting.decide import decide
 from tabtrial.starting.starter import starter_params

@@ -32,7 +32,7 @@ def tabtrial(x: Any, y: Any, held: Any) -> Sweep:
     os.environ["TF_USE_LEGACY_KERAS"] = "1"  # As the train stage does.
     from tabtrial.normalizers import Scaler
     from tabtrial.params.recipe import Recipe
-    from tabtrial.scoring.metrics import Task
+    from tabtrial.scoring.task import Task
     from tabtrial.training.jobs import Fit, Pool, make_jobs
     from tabtrial.training.runner import LocalRunner
 

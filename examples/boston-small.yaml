@@ -106,3 +106,6 @@ studies:
       patience: 1000
     seeds: 10
     leave_out: true
+
+champion:
+  refit: false  # The original trains on its 80 rows only.

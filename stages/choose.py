@@ -1,21 +1,25 @@
 """Rank the variants and pick the champion, on validation rows alone."""
 
+from contextlib import closing
+
 import stage
 
 from tabtrial import paths, store
-from tabtrial.data.table import load_rows
-from tabtrial.model.members import spare_scikit_learn
+from tabtrial.model.loading import spare_scikit_learn
 from tabtrial.params.project import load_params
 from tabtrial.results.choose import choose
-from tabtrial.splitting.split import Folds
+from tabtrial.splitting.saved import load_known
+from tabtrial.training.runner import LocalRunner, open_runner
 from tabtrial.training.trained import TrainedStudy
 
 
 def main() -> None:
-    spare_scikit_learn()
-    params = load_params()
+    params, known = load_params(), load_known(paths.SPLIT)
     studies = [store.load(paths.STUDIES / name, TrainedStudy) for name in params.studies]
-    choice = choose(params, studies, load_rows(paths.SPLIT), store.load(paths.SPLIT, Folds))
+    if not params.refits:
+        spare_scikit_learn([variant.model for study in studies for variant in study.variants])
+    with closing(open_runner() if params.refits else LocalRunner()) as runner:
+        choice = choose(params, studies, known, runner)
     store.save(paths.RANKING, choice.ranking)
     for number, model in enumerate(choice.finalists):
         store.save(paths.FINALISTS / str(number), model)

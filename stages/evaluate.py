@@ -4,23 +4,25 @@ import json
 
 import stage
 
-from tabtrial import load, paths, store
-from tabtrial.data.table import load_rows
+from tabtrial import paths, store
 from tabtrial.data.writing import write_csv
-from tabtrial.model.members import spare_scikit_learn
+from tabtrial.model.loading import load_model, spare_scikit_learn
 from tabtrial.results import tables
 from tabtrial.results.evaluate import evaluate
 from tabtrial.results.ranking import Ranking
+from tabtrial.results.summary import summary
+from tabtrial.splitting.saved import load_held
 
 
 def main() -> None:
-    spare_scikit_learn()
     ranking = store.load(paths.RANKING, Ranking)
+    spare_scikit_learn(entry.model for entry in ranking.entries)
     numbers = [entry.finalist for entry in ranking.entries if entry.finalist is not None]
-    finalists = (load(paths.FINALISTS / str(number)) for number in numbers)
-    evaluation = evaluate(finalists, ranking.champion_title, load_rows(paths.TEST))
+    finalists = (load_model(paths.FINALISTS / str(number), trust=True) for number in numbers)
+    evaluation = evaluate(finalists, ranking, load_held(paths.TEST))
 
     store.save(paths.EVALUATION, evaluation)
+    paths.SUMMARY.write_text(summary(ranking, evaluation), "utf-8")
     paths.METRICS.write_text(json.dumps(tables.metrics(ranking, evaluation), indent=2) + "\n")
     write_csv(paths.LEADERBOARD, tables.leaderboard(ranking, evaluation))
     write_csv(paths.CURVES, tables.curves(ranking))

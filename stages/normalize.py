@@ -3,15 +3,13 @@
 import stage
 
 from tabtrial import paths, store
-from tabtrial.data.table import load_rows
-from tabtrial.features.prepare import prepare
 from tabtrial.params.project import load_params
-from tabtrial.splitting.split import Folds
+from tabtrial.splitting.saved import load_known
+from tabtrial.training.normalize import normalize
 
 
 def main(study: str) -> None:
-    prepared = prepare(load_params(), study, load_rows(paths.SPLIT), store.load(paths.SPLIT, Folds))
-    store.save(paths.FEATURES / study, prepared)
+    store.save(paths.FEATURES / study, normalize(load_params(), study, load_known(paths.SPLIT)))
 
 
 if __name__ == "__main__":

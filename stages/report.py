@@ -7,7 +7,7 @@ from tabtrial.data.table import Origin, load_rows
 from tabtrial.params.project import load_params
 from tabtrial.reporting.page import Material, build_report
 from tabtrial.results.ranking import Evaluation, Ranking
-from tabtrial.splitting.split import Folds
+from tabtrial.splitting.saved import load_known
 
 
 def main() -> None:
@@ -15,8 +15,7 @@ def main() -> None:
         params=load_params(),
         params_text=paths.PARAMS.read_text("utf-8"),
         origin=store.load(paths.RAW, Origin),
-        folds=store.load(paths.SPLIT, Folds),
-        rows=load_rows(paths.SPLIT),
+        known=load_known(paths.SPLIT),
         test=load_rows(paths.TEST),
         ranking=store.load(paths.RANKING, Ranking),
         evaluation=store.load(paths.EVALUATION, Evaluation),

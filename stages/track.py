@@ -10,13 +10,20 @@ from filelock import FileLock
 from tabtrial import paths, store
 from tabtrial.errors import redact
 from tabtrial.params.project import load_params
-from tabtrial.results.summary import summary
 from tabtrial.tracking import connection
+
+NEXT = f"""\
+Next:
+  {paths.REPORT!s:26}the findings, in a browser
+  {paths.LEADERBOARD!s:26}every variant
+  make ui                   every run, in MLflow
+  tabtrial predict FILE     the champion's predictions
+  dvc exp run -S KEY=VALUE  an experiment; `make experiments` lists them"""
 
 
 def main() -> None:
     root = Path.cwd()
-    text = summary(paths.LEADERBOARD, paths.METRICS, paths.REPORT)
+    summary = paths.SUMMARY.read_text("utf-8")
     fingerprint = store.digest(paths.RANKING, paths.EVALUATION, paths.CHAMPION)
     os.chdir(paths.workspace())  # An experiment's copy logs to the real project's store.
     uri = connection.tracking_uri(paths.MLFLOW_DATABASE)
@@ -29,7 +36,7 @@ def main() -> None:
             f"({connection.cause(error)}). It is kept, and the next `dvc repro` on it logs it.",
             file=sys.stderr,
         )
-    print(text)
+    print(f"\n{summary}\n\n{NEXT}")
 
 
 def track(root: Path, uri: str, fingerprint: str) -> str:

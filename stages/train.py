@@ -1,23 +1,23 @@
 """Train all of a study's variants; save their weights, curves and validation predictions."""
 
 import json
-import os
 from contextlib import closing
 
 import stage
 
 from tabtrial import paths, store
-from tabtrial.features.prepare import Prepared
+from tabtrial.features.inputs import Prepared
+from tabtrial.params.grid import recipes
 from tabtrial.params.project import load_params
+from tabtrial.tensorflow_setup import spare_keras
 from tabtrial.training.runner import open_runner
 from tabtrial.training.studies import train_study
 
 
 def main(name: str) -> None:
-    # TensorFlow then looks for the old Keras, which is absent, and starts two seconds sooner.
-    os.environ["TF_USE_LEGACY_KERAS"] = "1"
     study, prepared = load_params().studies[name], store.load(paths.FEATURES / name, Prepared)
-    with closing(open_runner(os.environ.get("TABTRIAL_SCHEDULER"))) as runner:
+    spare_keras([path for recipe in recipes(name, study) for path in recipe.needs])
+    with closing(open_runner()) as runner:
         done = train_study(name, study, prepared, runner)
     store.save(paths.STUDIES / name, done.study)
 
@@ -26,6 +26,8 @@ def main(name: str) -> None:
     timings.write_text(json.dumps(done.seconds))
     diverged = sum(variant.fitted is None for variant in done.study.variants)
     print(f"Variants: {len(done.study.variants):,}. Fits: {done.fits:,}. Diverged: {diverged}.")
+    for note in done.study.notes:
+        print(note)
 
 
 if __name__ == "__main__":

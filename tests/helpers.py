@@ -10,14 +10,15 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from tabtrial.data.block import block_of_frame
-from tabtrial.data.table import type_table
-from tabtrial.features.prepare import prepare
-from tabtrial.params.project import parse_params
-from tabtrial.results.choose import choose
-from tabtrial.results.evaluate import evaluate
+from tabtrial.families.pool import Fit, make_pool
+from tabtrial.fitting import run_trial, table_of_blocks
+from tabtrial.params.project import check_params, parse_params
+from tabtrial.params.recipe import Recipe, layer
 from tabtrial.splitting.split import split_table
+from tabtrial.training import normalize as normalizing
+from tabtrial.training.jobs import Job
+from tabtrial.training.run import run_job
 from tabtrial.training.runner import LocalRunner
-from tabtrial.training.studies import train_study
 
 ROOT = Path(__file__).parents[1]
 QUICK = {"hidden": [8], "steps": 200, "batch_size": 16, "learning_rate": 0.02}
@@ -65,33 +66,42 @@ def to_yaml(value):
     return text.getvalue()
 
 
-def cut(frame, given):
+def read(frame, given):
     params = parse_params(given)
-    table = type_table(block_of_frame(frame), params.data)
-    return params, split_table(table.frame, table.schema, params.split)
+    check_params(params)
+    table, origin = table_of_blocks(params.data, [block_of_frame(frame)])
+    return params, table.frame, origin
+
+
+def cut(frame, given):
+    params, *table = read(frame, given)
+    return params, split_table(*table, params.data, params.split)
 
 
 def normalize(frame, given, study="main"):
     params, parts = cut(frame, given)
-    return prepare(params, study, parts.rows, parts.folds)
+    return normalizing.normalize(params, study, parts.known)
+
+
+def pool_of(frame, **sections):
+    prepared = normalize(frame, settings(**sections))
+    return make_pool(prepared, prepared.sets[0], prepared.normalize_target)
+
+
+def recipe(**given):
+    return Recipe.of(layer(given))
+
+
+def fit_once(pool, rate=0.02, report=lambda _: None, seed=0, **changes):
+    return run_job(Job(recipe(**QUICK | changes), (Fit(rate, seed, 0),)), pool, report)[0]
 
 
 def trial(frame, given, runner=None):
-    """Every step from split to evaluate."""
-    params, parts = cut(frame, given)
+    """Every step from split to ship."""
     with closing(runner or LocalRunner()) as runner:
-        studies = [
-            train_study(name, study, prepare(params, name, parts.rows, parts.folds), runner).study
-            for name, study in params.studies.items()
-        ]
-    choice = choose(params, studies, parts.rows, parts.folds)
+        done = run_trial(*read(frame, given), runner)
     return SimpleNamespace(
-        params=params,
-        parts=parts,
-        studies=studies,
-        variants={variant.name: variant for study in studies for variant in study.variants},
-        ranking=choice.ranking,
-        champion=choice.champion,
-        finalists=choice.finalists,
-        evaluation=evaluate(choice.finalists, choice.ranking.champion_title, parts.test),
+        **vars(done),
+        **vars(done.choice),
+        variants={variant.name: variant for study in done.studies for variant in study.variants},
     )

@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tabtrial.errors import Problem
 
 if TYPE_CHECKING:
+    from tabtrial.families.network.optimizer import Optimizer
+    from tabtrial.fitting import fit
     from tabtrial.model.model import Model
 
-__all__ = ["Problem", "load"]
-__version__ = "0.1.0"
+__all__ = ["Optimizer", "Problem", "fit", "load"]
+__version__ = "0.2.0"
+
+# Imported when first used: most stages need neither.
+_HOMES = {"Optimizer": "tabtrial.families.network.optimizer", "fit": "tabtrial.fitting"}
 
 
-def load(folder: str | PathLike[str]) -> Model:
-    """Open a saved model, such as `models/champion`. Its `predict` takes raw rows."""
-    from tabtrial.model.loading import load_model  # Most stages need no model, nor its imports.
+def load(folder: str | PathLike[str], trust: Iterable[str] | bool = ()) -> Model:
+    """Open a saved model, such as `models/champion`. Its `predict` takes raw rows.
 
-    return load_model(Path(folder))
+    No code from the folder is run. A model that needs code beyond tabtrial and well-known
+    libraries is refused, unless `trust` lists that code's import paths.
+    """
+    return import_module("tabtrial.model.loading").load_model(Path(folder), trust)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tabtrial' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)

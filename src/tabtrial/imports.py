@@ -14,6 +14,7 @@ from typing import Any
 
 from tabtrial import paths
 from tabtrial.errors import Problem, suggest
+from tabtrial.tensorflow_setup import set_up_tensorflow
 
 PLUGINS = paths.PLUGINS.stem
 
@@ -31,6 +32,7 @@ def is_plugin(path: str) -> bool:
 def resolve(path: str) -> Any:
     """The object at `path`. This runs its module, so a path from a model must first be trusted."""
     first, *rest = path.split(".")
+    set_up_tensorflow()
     with _importing:
         try:
             found = plugins() if first == PLUGINS else importlib.import_module(first)

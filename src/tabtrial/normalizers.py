@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
 
-from tabtrial.settings import Settings, is_number, listed, require_known
+from tabtrial.settings import Settings, is_number, listed, one_of, require_known
 from tabtrial.store import Array, Record
 
 QUANTILES = 128
@@ -185,7 +185,7 @@ ZSCORE = [Step(name="zscore", arguments=[])]
 class Scaler(Record):
     """A fitted chain of normalizers."""
 
-    steps: list[tuple[str, list[float]]] = []
+    steps: list[tuple[Annotated[str, one_of("normalizer", *NORMALIZERS)], list[float]]] = []
 
     def apply(self, x: Array) -> Array:
         for name, learned in self.steps:

@@ -26,6 +26,7 @@ FINALISTS = Path("models/finalists")  # A folder for each model that meets the t
 CHAMPION = Path("models/champion")
 
 EVALUATION = Path("reports/evaluation")
+SUMMARY = EVALUATION / "summary.txt"
 METRICS = Path("reports/metrics.json")
 LEADERBOARD = Path("reports/leaderboard.csv")
 CURVES = Path("reports/plots/curves.csv")

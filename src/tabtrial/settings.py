@@ -1,7 +1,7 @@
 """What all sections of `params.yaml` share: strict types, and errors that name the key."""
 
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -14,6 +14,12 @@ from pydantic import (
 )
 
 from tabtrial.errors import Problem, suggest
+
+
+class Unused(ValueError):
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.name = name
 
 
 class Settings(BaseModel):
@@ -46,6 +52,16 @@ class Kind(Settings):
     def expand(cls, given: Any) -> Any:
         return {"kind": given} if isinstance(given, str) else super().expand(given)
 
+    def reads(self) -> Collection[str]:
+        """The settings that this kind uses."""
+        return type(self).model_fields
+
+    @model_validator(mode="after")
+    def _refuse_unused(self) -> Self:
+        for name in sorted(self.model_fields_set - {"kind", *self.reads()}):
+            raise Unused(name, f'{vars(self)["kind"]} has no "{name}". Remove it.')
+        return self
+
 
 def require_known(name: str, what: str, choices: Collection[str]) -> str:
     if name not in choices:
@@ -76,7 +92,9 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
-Name = Annotated[str, BeforeValidator(lambda name: str(name) if is_number(name) else name)]
+Name = Annotated[
+    str, BeforeValidator(lambda name: str(name) if isinstance(name, int | float) else name)
+]
 Names = Annotated[list[Name], BeforeValidator(listed)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 Seed = Annotated[int, Field(ge=0, lt=2**31)]
@@ -101,6 +119,8 @@ def parse(kind: type[S], given: Any, *place: str) -> S:
         wanted = "Input should be a mapping" if error["type"] == "model_type" else error["msg"]
         message = f"{error['input']!r} is not allowed. {wanted.replace('Input', 'It')}."
     keys = [key for key in error["loc"] if isinstance(key, str) and key not in ("kind", "[key]")]
+    if isinstance(cause := error.get("ctx", {}).get("error"), Unused):
+        keys.append(cause.name)
     raise BadSetting(".".join([*place, *keys]), message)
 
 
@@ -113,3 +133,19 @@ class BadSetting(Problem):
 
     def __str__(self) -> str:
         return ": ".join(filter(None, ["params.yaml", self.key, self.message]))
+
+
+def spell(value: Any) -> str:
+    """A setting's value, short enough for a variant's name."""
+    if isinstance(value, Settings) and type(value).__str__ is Settings.__str__:
+        kind = {"kind": value.kind} if hasattr(value, "kind") else {}
+        value = kind | value.model_dump(exclude_defaults=True)
+    if isinstance(value, dict):
+        parts = [spell(v) if k == "kind" else f"{k}:{spell(v)}" for k, v in value.items()]
+        return ",".join(parts)
+    if isinstance(value, list):
+        joint = "x" if all(isinstance(item, int) for item in value) else "+"
+        return joint.join(map(spell, value)) or "none"
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -13,6 +13,7 @@ from pydantic import (
     PlainSerializer,
     PlainValidator,
     SerializationInfo,
+    ValidationError,
     ValidationInfo,
 )
 
@@ -64,12 +65,27 @@ def load(folder: Path, kind: type[R]) -> R:
             arrays = dict(np.load(file, allow_pickle=False))
         if not np.array_equal(arrays["seal"], _seal(text)):
             raise ValueError("the files do not belong together")
-        return kind.model_validate_json(text, context=arrays)
     except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
         raise Problem(
             f"{folder}: {json_path(folder, kind).name} or {ARRAYS} is missing or damaged. "
             "Restore the folder with `dvc checkout --force`, or make it with `dvc repro`."
         ) from error
+    try:
+        return kind.model_validate_json(text, context=arrays)
+    except ValidationError as failure:  # It is whole, so another release wrote it.
+        raise Problem(
+            f"{folder}: it holds {_unknown_part(failure)}, which this tabtrial lacks. "
+            "Upgrade tabtrial."
+        ) from failure
+
+
+def _unknown_part(failure: ValidationError) -> str:
+    error = failure.errors()[0]
+    if error["type"] == "value_error":
+        return f"an {str(error['ctx']['error']).partition('. ')[0]}"
+    return (
+        f'the part "{error["ctx"]["tag"] if "tag" in error.get("ctx", {}) else error["loc"][-1]}"'
+    )
 
 
 def digest(*folders: Path) -> str:

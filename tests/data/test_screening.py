@@ -9,9 +9,9 @@ RANDOM = np.random.default_rng(1)
 
 def screened(frame):
     _, parts = cut(frame, settings(split={"test": 0}))
-    kinds = {name: kind for name, kind in parts.folds.table.kinds.items() if name != "price"}
-    return screening.identifiers(parts.rows, kinds) | screening.useless_or_leaking(
-        parts.rows, "price"
+    kinds = {name: kind for name, kind in parts.known.folds.table.kinds.items() if name != "price"}
+    return screening.identifiers(parts.known.rows.frame, kinds) | screening.useless_or_leaking(
+        parts.known.rows.frame, "price"
     )
 
 

@@ -7,14 +7,15 @@ from helpers import cut, houses, normalize, settings
 from tabtrial.features.derive import with_derived
 from tabtrial.features.encoders import Training, fit_category
 from tabtrial.features.geography import NEIGHBOURHOODS, fit_geography
+from tabtrial.rows import Rows
+from tabtrial.splitting.shuffled import AtRandom
 
 
 def training(frame, target, copies=None):
-    return Training(
-        frame,
-        np.asarray(target, float)[:, None],
-        np.arange(len(frame)) if copies is None else copies,
-    )
+    target = np.asarray(target, float)
+    unit = np.arange(len(frame)) if copies is None else copies
+    rows = Rows(frame=frame, target=target, weight=np.ones(len(frame)), unit=unit)
+    return Training(rows, target[:, None], AtRandom())
 
 
 def test_derived_columns_take_odd_names_and_each_other():
@@ -37,7 +38,7 @@ def test_constants_empty_columns_and_division_by_zero_give_finite_inputs(chain):
 def test_gaps_are_filled_with_the_training_median_and_flagged():
     given = settings(features={"plain": {"columns": "area", "normalize": "none"}})
     _, parts = cut(houses(), given)
-    median = parts.rows.area.iloc[parts.folds.folds[0].train].median()
+    median = parts.known.rows.frame.area.iloc[parts.known.folds.folds[0].train].median()
     [features] = normalize(houses(), given).sets[0].fitted
     np.testing.assert_allclose(
         features.transform(pd.DataFrame({"area": [np.nan, 50]})), [[median, 50], [1, 0]]
@@ -45,14 +46,14 @@ def test_gaps_are_filled_with_the_training_median_and_flagged():
 
 
 def test_an_unseen_label_is_all_zeros_and_case_does_not_matter():
-    rows = training(pd.DataFrame({"town": pd.Categorical(["Ash"] * 3 + ["Elm"] * 2)}), range(5))
+    rows = training(pd.DataFrame({"town": pd.Categorical(["Ash"] * 4 + ["Elm"] * 3)}), range(7))
     [(encoder, _)] = fit_category("town", rows)
     new = pd.DataFrame({"town": pd.Categorical(["ELM", "Oak", None])})
     assert encoder.encode(new).T.tolist() == [[False, True], [False, False], [False, False]]
 
 
 def test_a_label_mean_never_holds_the_row_s_own_target():
-    frame = pd.DataFrame({"shop": pd.Categorical((np.arange(3000) // 3).astype(str))})
+    frame = pd.DataFrame({"shop": pd.Categorical((np.arange(3000) // 5).astype(str))})
     target = np.random.default_rng(0).normal(size=3000)
     _, before = fit_category("shop", training(frame, target))[1]
     target[7] += 100
@@ -63,7 +64,7 @@ def test_a_label_mean_never_holds_the_row_s_own_target():
 
 def test_neighbourhood_means_agree_with_scikit_learn():
     frame, new = houses(), houses(50, seed=1)
-    encoder, _ = fit_geography(["lat", "lon"], [], training(frame, frame.price))[0]
+    encoder, _ = fit_geography(["lat", "lon"], [], training(frame, frame.price), True)[0]
     peer = KNeighborsRegressor(NEIGHBOURHOODS[0], metric="haversine")
     expected = peer.fit(np.radians(frame[["lat", "lon"]]), frame.price).predict(
         np.radians(new[["lat", "lon"]])
@@ -77,7 +78,9 @@ def test_a_neighbourhood_holds_neither_the_row_nor_its_copies():
     frame, copies = houses().iloc[[*range(300), 5, 5]], np.array([*range(300), 5, 5])
 
     def own_inputs(target):
-        encoder, inputs = fit_geography(["lat", "lon"], [], training(frame, target, copies))[0]
+        encoder, inputs = fit_geography(["lat", "lon"], [], training(frame, target, copies), True)[
+            0
+        ]
         return inputs * encoder.spread + encoder.centre
 
     before, after = own_inputs(frame.price), own_inputs(frame.price + 1000 * (copies == 5))

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from helpers import QUICK, graded, houses, settings, to_yaml, trial
-from tabtrial.data.table import Origin
 from tabtrial.reporting.findings import findings
 from tabtrial.reporting.page import Material, build_report
 
@@ -15,24 +14,9 @@ ODD = ["<script>alert(1)</script>", '$x^2$ "it\'s"', "_면적"]
 
 def report(frame, given):
     result = trial(frame, given)
-    origin = Origin(
-        table=result.parts.folds.table,
-        source="t.csv",
-        checksum="sha256:0",
-        rows=len(frame),
-        rows_without_target=0,
-        test_rows=0,
-    )
-    parts = result.parts
+    known, test = result.parts.known, result.parts.held.test.frame
     material = Material(
-        result.params,
-        to_yaml(given),
-        origin,
-        parts.folds,
-        parts.rows,
-        parts.test,
-        result.ranking,
-        result.evaluation,
+        result.params, to_yaml(given), result.origin, known, test, result.ranking, result.evaluation
     )
     return build_report(material)[0]
 

@@ -6,7 +6,9 @@ import pytest
 from sklearn.metrics import root_mean_squared_error
 
 from helpers import QUICK, houses, settings, trial
+from tabtrial import Problem
 from tabtrial.data.writing import write_csv
+from tabtrial.reporting.findings import findings
 from tabtrial.results import tables
 
 STUDY = {"models": {"network": QUICK | {"seeds": 3}, "xgboost": {}, "linear": {}, "constant": {}}}
@@ -18,19 +20,19 @@ def result():
     return trial(houses(600), settings(study))
 
 
-def test_the_blend_s_saved_model_gives_its_validation_score(result):
-    validation = result.parts.rows.iloc[result.parts.folds.validation]
+def test_the_blend_s_score_comes_from_shares_fitted_on_other_rows(result):
+    validation = result.parts.known.rows.frame.iloc[result.parts.known.folds.validation]
     found = root_mean_squared_error(
         validation.price, result.champion.predict(validation).prediction
     )
     assert result.ranking.champion_title == "blend"
-    assert found == pytest.approx(result.ranking.champion_scores["rmse"])
+    assert found < result.ranking.champion.score < 1.05 * found  # Its own shares fit these rows.
     assert found < min(entry.model_score for entry in result.ranking.variants)
 
 
 def test_a_score_is_the_mean_over_fits_and_a_model_their_average(result):
     fitted, prepared = result.variants["plain-adam"].fitted, result.studies[0].feature_sets[0][0]
-    validation = result.parts.rows.iloc[result.parts.folds.validation]
+    validation = result.parts.known.rows.frame.iloc[result.parts.known.folds.validation]
     fits = [
         member.predict(prepared.transform(validation), result.ranking.task)
         for member in fitted.members
@@ -68,3 +70,40 @@ def test_text_never_becomes_a_spreadsheet_formula(tmp_path):
     write_csv(tmp_path / "out.csv", pd.DataFrame({"=head": names}))
     found = pd.read_csv(io.StringIO((tmp_path / "out.csv").read_text()), dtype=str)
     assert found["'=head"].tolist() == [f"'{name}" for name in names[:4]] + names[4:]
+
+
+def test_a_column_holds_one_statistic_and_the_champion_heads_it():
+    for seed in range(4):
+        result = trial(houses(12, seed), settings(STUDY, split={"folds": 4}))
+        champion, folds = result.ranking.entries[0], result.parts.known.folds.folds
+        assert champion.title == result.ranking.champion_title
+        errors = result.ranking.predicted[:, 0] - result.ranking.truth.target
+        by_fold = np.split(errors, np.cumsum([len(fold.validation) for fold in folds])[:-1])
+        assert champion.model_score == pytest.approx(
+            np.mean([np.sqrt(np.mean(e**2)) for e in by_fold])
+        )
+
+
+def test_a_lucky_trial_is_neither_champion_nor_in_the_blend():
+    result = trial(
+        houses(), settings(QUICK | {"tune": {"settings": {"seed": [*range(10, 90, 10)]}}})
+    )
+    assert result.ranking.variants[0].role == "trial"
+    assert {title for _, title in result.ranking.champion.members} <= {
+        "main/plain-adam",
+        "main/plain-adam tuned",
+    }
+
+
+def test_the_champion_can_be_named():
+    result = trial(houses(), settings(STUDY, champion={"variant": "plain-linear"}))
+    assert result.champion.name == result.ranking.champion_title == "main/plain-linear"
+    with pytest.raises(Problem, match='Did you mean "main/plain-linear"'):
+        trial(houses(), settings(STUDY, champion={"variant": "main/plain-liner"}))
+
+
+def test_a_champion_without_skill_is_called_useless_first(result):
+    noise = houses().assign(price=np.random.default_rng(1).normal(size=300))
+    useless = trial(noise, settings(STUDY, split={"folds": 5}))
+    assert "useless" in findings(useless.ranking, useless.evaluation)[0]
+    assert "useless" not in findings(result.ranking, result.evaluation)[0]

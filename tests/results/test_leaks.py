@@ -44,7 +44,9 @@ def test_changing_the_test_rows_changes_no_fitted_value_weight_or_choice(tmp_pat
     first = trial(table(), EVERYTHING)
     second = trial(
         with_other_rows(
-            table(), table().lat.isin(first.parts.test.lat) & table().lon.isin(first.parts.test.lon)
+            table(),
+            table().lat.isin(first.parts.held.test.frame.lat)
+            & table().lon.isin(first.parts.held.test.frame.lon),
         ),
         EVERYTHING,
     )

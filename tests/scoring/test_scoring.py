@@ -3,12 +3,27 @@ import pytest
 from sklearn import metrics
 
 from tabtrial import Problem
-from tabtrial.scoring.blend import blend_shares
-from tabtrial.scoring.calibration import fit_residuals, fit_temperature, temper
-from tabtrial.scoring.compare import compare, gather_evidence
-from tabtrial.scoring.metrics import Task
+from tabtrial.rows import Blocks, Truth, independent
+from tabtrial.scoring import intervals
+from tabtrial.scoring.blend import Blender
+from tabtrial.scoring.calibration import fit_temperature, temper
+from tabtrial.scoring.task import Task
 
 RMSE = Task(metric="rmse")
+
+
+def blend_shares(truth, predictions, task, most):
+    return Blender(task, independent(truth), predictions, [""] * len(predictions)).shares(most)
+
+
+def fit_residuals(truth, predicted):
+    return intervals.fit_residuals(
+        independent(truth), predicted, Blocks(number=np.arange(len(truth)))
+    )
+
+
+def weighted(target, random):
+    return Truth(target=1.0 * target, weight=random.exponential(size=len(target)), unit=target)
 
 
 @pytest.fixture
@@ -17,84 +32,75 @@ def random():
 
 
 def test_regression_metrics_agree_with_scikit_learn(random):
-    truth, predicted = random.normal(size=(2, 200))
+    target, predicted = random.normal(size=(2, 200))
+    truth = weighted(target, random)
+    peers = {
+        "rmse": metrics.root_mean_squared_error,
+        "mae": metrics.mean_absolute_error,
+        "r2": metrics.r2_score,
+        "mse": metrics.mean_squared_error,
+    }
     assert RMSE.scores(truth, predicted[:, None]) == pytest.approx(
-        {
-            "rmse": metrics.root_mean_squared_error(truth, predicted),
-            "mae": metrics.mean_absolute_error(truth, predicted),
-            "r2": metrics.r2_score(truth, predicted),
-            "mse": metrics.mean_squared_error(truth, predicted),
-        }
+        {name: peer(target, predicted, sample_weight=truth.weight) for name, peer in peers.items()}
     )
 
 
 @pytest.mark.parametrize("classes", [2, 4])
 def test_class_metrics_agree_with_scikit_learn_with_ties(random, classes):
-    truth, odds = random.integers(classes, size=200), random.integers(1, 4, (200, classes))
-    predicted = odds / odds.sum(axis=1, keepdims=True)
-    ranked = predicted[:, 1] if classes == 2 else predicted
-    assert Task(classes=tuple("abcd"[:classes]), metric="auc").scores(
-        1.0 * truth, predicted
-    ) == pytest.approx(
-        {
-            "auc": metrics.roc_auc_score(truth, ranked, multi_class="ovr"),
-            "log_loss": metrics.log_loss(truth, predicted),
-            "accuracy": metrics.accuracy_score(truth, predicted.argmax(axis=1)),
-        }
+    target, odds = random.integers(classes, size=200), random.integers(1, 4, (200, classes))
+    truth, predicted = weighted(target, random), odds / odds.sum(axis=1, keepdims=True)
+    costs = (1.0, 1.7, 0.9, 1.3)[:classes]
+    ranked, said = (
+        predicted[:, 1] if classes == 2 else predicted,
+        (predicted * costs).argmax(axis=1),
     )
+    weights, mean = {"sample_weight": truth.weight}, "binary" if classes == 2 else "macro"
+    expected = {
+        "auc": metrics.roc_auc_score(target, ranked, multi_class="ovr", **weights),
+        "log_loss": metrics.log_loss(target, predicted, **weights),
+        "accuracy": metrics.accuracy_score(target, said, **weights),
+        "average_precision": metrics.average_precision_score(target, ranked, **weights),
+        "f1": metrics.f1_score(target, said, average=mean, **weights),
+        "balanced_accuracy": metrics.balanced_accuracy_score(target, said, **weights),
+        "cost": np.average((said != target) * np.take(costs, target), weights=truth.weight),
+    }
+    task = Task(classes=tuple("abcd"[:classes]), metric="average_precision", costs=costs)
+    assert task.scores(truth, predicted) == pytest.approx(expected)
+    np.testing.assert_allclose(
+        task.confusion(truth, predicted), metrics.confusion_matrix(target, said, **weights)
+    )
+
+
+@pytest.mark.parametrize(
+    "metric", ["log_loss", "auc", "average_precision", "f1", "balanced_accuracy"]
+)
+def test_a_row_s_pull_is_what_a_little_more_of_its_weight_does_to_the_score(random, metric):
+    chance = random.random(60)
+    truth, predicted = weighted(random.random(60) < chance, random), np.c_[1 - chance, chance]
+    task = Task(classes=("a", "b"), metric=metric)
+    nudged = [
+        truth.model_copy(update={"weight": truth.weight * (1 + 1e-6 * row)}) for row in np.eye(60)
+    ]
+    slopes = [(task.score(one, predicted) - task.score(truth, predicted)) / 1e-6 for one in nudged]
+    np.testing.assert_allclose(task.pulls(truth, predicted) / 60, slopes, atol=1e-6)
+
+
+def test_a_fitted_threshold_has_the_best_f1_on_scikit_learn_s_curve(random):
+    chance = random.beta(1, 12, 2000)
+    truth, predicted = independent(1.0 * (random.random(2000) >= chance)), np.c_[chance, 1 - chance]
+    task = Task(classes=("fraud", "ok"), metric="f1", positive=0, threshold="f1")
+    precision, recall, _ = metrics.precision_recall_curve(truth.target == 0, chance)
+    best = np.max(2 * precision * recall / (precision + recall + 1e-12))
+    assert task.settled(truth, predicted).score(truth, predicted) == pytest.approx(best)
+    assert task.score(truth, predicted) == pytest.approx(best)
 
 
 @pytest.mark.parametrize(("tolerance", "share"), [(3.0, 0.75), ("10%", 0.5), ("rounded", 0.25)])
 def test_accuracy_for_numbers(tolerance, share):
     truth, predicted = np.array([10.0, 10, 100, 2]), np.array([[10.4], [12], [105], [3]])
-    assert Task(metric="accuracy", tolerance=tolerance).score(truth, predicted) == share
-
-
-def simulated(random, noise, quality, seed_noise, seeds=5):
-    """Each fit errs by the rows' noise, the recipe's own error, and its seed's luck."""
-    size = quality + seed_noise * random.normal(size=(seeds, 1))
-    errors = (
-        noise
-        + size * random.normal(size=len(noise))
-        + 0.2 * random.normal(size=(seeds, len(noise)))
+    assert (
+        Task(metric="accuracy", tolerance=tolerance).score(independent(truth), predicted) == share
     )
-    fits = [(0 * noise, error[:, None]) for error in errors]
-    scores = np.array([[RMSE.score(*fit)] for fit in fits])
-    return gather_evidence(scores, np.array([RMSE.influence(*fit) for fit in fits]), True)
-
-
-def share_called_different(random, qualities, seed_noise, rows=400):
-    calls = []
-    for noise in random.normal(size=(1000, rows)):
-        a, b = (simulated(random, noise, quality, seed_noise) for quality in qualities)
-        calls.append(compare(a, b, np.arange(rows)).is_real)
-    return np.mean(calls)
-
-
-@pytest.mark.parametrize(("quality", "seed_noise"), [(0.5, 0), (0.5, 0.05), (0.5, 0.2), (0, 0)])
-def test_equal_recipes_are_called_different_about_one_time_in_twenty(random, quality, seed_noise):
-    assert 0.01 <= share_called_different(random, (quality, quality), seed_noise) <= 0.07
-
-
-def test_a_real_gap_is_found(random):
-    assert share_called_different(random, (0.4, 0.8), 0.05) > 0.9
-
-
-def test_one_wild_seed_does_not_hide_a_thousandfold_gap():
-    wild, steady = (
-        gather_evidence(scores, scores.repeat(50, axis=1), True)
-        for scores in (np.array([[0.01]] * 9 + [[0.3]]), np.full((10, 1), 1e-5))
-    )
-    assert compare(wild, steady, np.arange(50)).low > 0
-
-
-def test_rows_of_one_group_count_as_one(random):
-    a, b = (
-        gather_evidence(np.zeros((1, 1)), side.repeat(25)[None], False)
-        for side in random.normal(size=(2, 40))
-    )
-    apart, together = (compare(a, b, np.arange(1000) // size).high for size in (1, 25))
-    assert together / apart == pytest.approx(5, rel=0.06)
 
 
 def test_a_blend_finds_the_known_best_shares_within_its_bound(random):
@@ -125,8 +131,8 @@ def test_on_few_rows_a_blend_beats_picking_the_best_on_new_rows(random):
 def test_overconfidence_is_corrected_and_good_probabilities_are_left_alone(random):
     chance = random.uniform(0.05, 0.95, 5000)
     truth, honest = 1.0 * (random.random(5000) < chance), np.column_stack([1 - chance, chance])
-    assert fit_temperature(truth, honest) == 1
-    assert fit_temperature(truth, temper(honest, 0.5)) == pytest.approx(2, rel=0.1)
+    assert fit_temperature(independent(truth), honest) == 1
+    assert fit_temperature(independent(truth), temper(honest, 0.5)) == pytest.approx(2, rel=0.1)
 
 
 def test_intervals_cover_small_and_large_predictions_alike(random):

@@ -7,27 +7,17 @@ import pytest
 import xgboost
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from helpers import QUICK, graded, houses, normalize, settings, trial
-from tabtrial.params.recipe import Recipe
-from tabtrial.scoring.metrics import Task
-from tabtrial.training import loop, networks
-from tabtrial.training.backend import tf
-from tabtrial.training.draws import Batches
-from tabtrial.training.jobs import Fit, Job, make_pool
-from tabtrial.training.run import run_job
+from helpers import QUICK, fit_once, graded, houses, pool_of, settings, trial
+from tabtrial.families.network import loop, stacks
+from tabtrial.families.network.backend import tf
+from tabtrial.families.network.draws import Batches
+from tabtrial.scoring.task import Task
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.search import search_rate
 
 
-def pool_of(frame, **sections):
-    prepared = normalize(frame, settings(**sections))
-    return make_pool(prepared, prepared.sets[0], prepared.normalize_target)
-
-
-def fit(pool, rate=0.02, report=lambda _: None, **changes):
-    return run_job(
-        Job(Recipe(features="plain", **QUICK | changes), (Fit(rate, 0, 0),)), pool, report
-    )[0]
+def predicted(pool, *rate, **changes):
+    return fit_once(pool, *rate, **changes).result.predicted
 
 
 def test_every_epoch_holds_each_row_once_in_a_new_order():
@@ -54,32 +44,36 @@ def test_dropout_noise_is_uniform_and_new_for_each_fit_step_and_layer():
         (None, {"normalize_target": "quantile", "metric": "r2"}),
         (None, {"metric": "accuracy", "tolerance": "5%"}),
         (["a", "b"], {"metric": "auc"}),
+        (["a", "b"], {"metric": "average_precision"}),
+        (["a", "b"], {"metric": "f1"}),
         (["a", "b", "c"], {"metric": "log_loss"}),
+        (["a", "b", "c"], {"metric": "balanced_accuracy", "weight": "rooms"}),
+        (["a", "b", "c"], {"metric": "cost"}),
     ],
 )
 def test_the_score_inside_the_loop_is_the_score_of_the_saved_fit(labels, data):
     pool = pool_of(graded(houses(), labels) if labels else houses(), data=data, split={"folds": 7})
-    outcome = fit(pool, dropout=0.1, average=0.9, embedding=4)
-    expected = pool.task.score(pool.truth[pool.validation[0]], outcome.predicted)
+    outcome = fit_once(pool, dropout=0.1, average=0.9, embedding=4)
+    expected = pool.task.score(pool.truth.take(pool.validation[0]), outcome.result.predicted)
     assert outcome.score == outcome.curve[-1, 2] == pytest.approx(expected, rel=1e-3)
 
 
 def test_early_stopping_restores_the_best_weights_and_really_stops():
     pool, done = pool_of(houses(80)), []
     stopping = {"steps": 10**6, "evaluate_every": 10, "early_stopping": {"patience": 200}}
-    outcome = fit(pool, report=done.append, **stopping)
+    outcome = fit_once(pool, report=done.append, **stopping)
     best_step = outcome.curve[outcome.curve[:, 2].argmin(), 0]
     assert outcome.curve[-1, 0] == best_step + 200
     assert done[-1] < 0.01
-    np.testing.assert_array_equal(outcome.predicted, fit(pool, steps=int(best_step)).predicted)
+    np.testing.assert_array_equal(outcome.result.predicted, predicted(pool, steps=int(best_step)))
 
 
 def test_chunks_do_not_change_a_fit(monkeypatch):
     pool = pool_of(houses())
-    whole = fit(pool, evaluate_every=90, dropout=0.2)
-    monkeypatch.setattr(networks, "_CHUNK_STEPS", 37)
-    chunked = fit(pool, evaluate_every=90, dropout=0.2)
-    np.testing.assert_array_equal(whole.predicted, chunked.predicted)
+    whole = fit_once(pool, evaluate_every=90, dropout=0.2)
+    monkeypatch.setattr(stacks, "_CHUNK_STEPS", 37)
+    chunked = fit_once(pool, evaluate_every=90, dropout=0.2)
+    np.testing.assert_array_equal(whole.result.predicted, chunked.result.predicted)
     assert whole.curve[:, 0].tolist() == chunked.curve[:, 0].tolist() == [90, 180, 200]
 
 
@@ -87,14 +81,14 @@ def test_unequal_folds_rates_lengths_and_optimizer_settings_share_one_program():
     loop.PROGRAMS.clear()
     study = {"hidden": [3], "seeds": 2, "vary": {"epochs": [1, 2], "beta1": [0.5, 0.9]}}
     result = trial(houses(), settings(study, split={"folds": 7}))
-    assert len({len(fold.train) for fold in result.parts.folds.folds}) == 2
+    assert len({len(fold.train) for fold in result.parts.known.folds.folds}) == 2
     assert len(loop.PROGRAMS) == 1
 
 
 def test_a_variant_s_numbers_depend_on_neither_its_neighbours_nor_the_cores():
     study = QUICK | {"learning_rate": "auto", "seeds": 3}
     alone = trial(houses(), settings(study), LocalRunner(1)).variants["plain-adam"]
-    rivals = {"optimizers": {"sgd": {"learning_rate": 1e6}, "adam": {}}}
+    rivals = {"optimizers": {"sgd": {"learning_rate": 1e9}, "adam": {}}}
     among = trial(houses(), settings(study | rivals), LocalRunner(4))
     assert (
         among.variants["plain-adam"].fitted.predicted.tobytes() == alone.fitted.predicted.tobytes()
@@ -130,9 +124,13 @@ def test_the_search_is_not_fooled_by_one_lucky_seed():
 @pytest.mark.parametrize("labels", [None, ["a", "b"], ["a", "b", "c"]])
 def test_baselines_agree_with_their_libraries(labels):
     pool = pool_of(graded(houses(), labels) if labels else houses())
-    x, held, truth = pool.x[pool.train[0]], pool.x[pool.validation[0]], pool.truth[pool.train[0]]
+    x, held, truth = (
+        pool.x[pool.train[0]],
+        pool.x[pool.validation[0]],
+        pool.truth.target[pool.train[0]],
+    )
     linear, trees, constant = (
-        fit(pool, 0.3, model=m).predicted for m in ("linear", "xgboost", "constant")
+        predicted(pool, 0.3, model=m) for m in ("linear", "xgboost", "constant")
     )
     if labels:
         np.testing.assert_allclose(
@@ -179,7 +177,7 @@ def test_tuning_keeps_its_budget_and_reruns_the_winner_on_fresh_seeds(method):
     assert len(trials) == (8 if method == "sobol" else 10)
     assert np.histogram(np.log10([t.rate for t in trials[:8]]), 4, (-5, -1))[0].tolist() == [2] * 4
     assert tuned.changes == min(trials, key=lambda variant: variant.score).changes
-    assert tuned.settings["seed"] != base.settings["seed"]
+    assert tuned.printed["seed"] != base.printed["seed"]
     assert tuned.score < base.score / 2
 
 
@@ -199,6 +197,6 @@ def test_a_skewed_target_is_learned_as_a_logarithm_yet_predicted_without_bias():
     pool = pool_of(frame, data={"normalize_target": "auto"})
     assert pool.targets[0].steps[0] == ("power", [0, 0])
     means = np.exp(0.5 * pool.x[pool.validation[0]] + 0.8**2 / 2)  # The medians are 27% lower.
-    assert np.median(fit(pool, steps=1000, schedule="linear").predicted / means) == pytest.approx(
+    assert np.median(predicted(pool, steps=1000, schedule="linear") / means) == pytest.approx(
         1, abs=0.06
     )

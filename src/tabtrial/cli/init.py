@@ -31,7 +31,7 @@ def init_table(folder: Path, options: dict[str, Any]) -> None:
     name = re.sub(r"[^\w-]+", "-", folder.resolve().name).strip("-")[:100] or "tabtrial"
     with TemporaryDirectory() as scratch:
         files = obtain_files(data_settings(options), Path(scratch))
-        decisions, copies = decide(options, files), _copies(options)
+        decisions, copies = decide(options, lambda data: read_table(data, files)), _copies(options)
         params = starter_params(name, decisions, copies)
         parse_params(YAML(typ="safe").load(params))
         create_project(folder, name, params, dict(zip(copies.values(), files, strict=True)))

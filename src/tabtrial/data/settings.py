@@ -7,9 +7,12 @@ from pydantic import Field
 
 from tabtrial.data.reading import Reading
 from tabtrial.normalizers import ZSCORE, TargetChain
-from tabtrial.scoring.metrics import TASKS, MetricName, Task
+from tabtrial.rows import Truth
+from tabtrial.scoring.metrics import MetricName
+from tabtrial.scoring.task import TASKS, Task
 from tabtrial.settings import Name, Names, is_number, one_of, rule
 
+_RARE = 0.35  # Of two classes the second is the one to find, unless the first is this rare.
 KINDS = ("number", "category", "boolean", "date")
 
 
@@ -39,6 +42,7 @@ class Data(Reading):
     normalize_target: TargetChain = ZSCORE
     kinds: dict[Name, Annotated[str, one_of("kind", *KINDS)]] = {}
     drop: Names = []
+    weight: Name | None = None
     derive: dict[Name, Name] = {}
     coordinates: Annotated[list[Name], Field(min_length=2, max_length=2)] | None = None
 
@@ -48,8 +52,14 @@ class Data(Reading):
         both = [(self.source, self.checksum), (self.test_source, self.test_checksum)]
         return [(source, checksum) for source, checksum in both if source is not None]
 
-    def task_for(self, classes: list[str]) -> Task:
+    def task_for(self, classes: list[str], truth: Truth) -> Task:
         default = TASKS["classification" if classes else "regression"]
-        task = Task(classes=tuple(classes), metric=self.metric or default, tolerance=self.tolerance)
+        first_is_rare = len(classes) == 2 and truth.mean(truth.target == 0) < _RARE
+        task = Task(
+            classes=tuple(classes),
+            metric=self.metric or default,
+            tolerance=self.tolerance,
+            positive=0 if first_is_rare else 1,
+        )
         task.require(task.metric, "data.metric")
         return task

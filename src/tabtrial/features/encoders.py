@@ -11,9 +11,12 @@ import pandas as pd
 from tabtrial.data.names import label_key
 from tabtrial.features.derive import numbers
 from tabtrial.normalizers import Scaler, Step, fit_scaler
+from tabtrial.rows import Rows
+from tabtrial.splitting.splitter import Fold, Splitter
 from tabtrial.store import Array, Record
 
 ONE_HOT_LEVELS = 32
+FEWEST_ROWS = 3  # No label, and no mean target, is stored for fewer.
 MOST_RATIOS = 8
 _FEWEST_RATIO_ROWS = 1000  # With fewer, more inputs cost more than they give.
 _GROWING_TOGETHER = 0.8  # A rank correlation.
@@ -25,9 +28,18 @@ _CYCLES = {"day": 1.0, "week": 7.0, "year": 365.2425}  # In days.
 class Training:
     """A fold's training rows: all that an encoder may learn from."""
 
-    frame: pd.DataFrame
+    rows: Rows
     signal: Array  # (rows, k): the standardized target, or a 0/1 column for each common class.
-    copies: Array  # (rows,): equal rows share a number.
+    splitter: Splitter
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.rows.frame
+
+    @cached_property
+    def inner(self) -> list[Fold]:
+        """A row's inputs may draw only on targets that would be known if it were held out."""
+        return self.splitter.inner(self.rows.truth)
 
 
 class Number(Record):
@@ -105,12 +117,16 @@ def fit_number(
 ) -> list[Number | Gap]:
     values = _values(rows.frame, column, per)
     scaler = fit_scaler(chain, values)
-    scaled = scaler.apply(np.sort(values))  # In order, quantiles are looked up ten times as fast.
+    values = np.sort(values)
+    if not np.nanmax(values, initial=-np.inf) > values[0]:  # Nothing was learned of other values.
+        only = float(np.nan_to_num(values[0]))
+        scaler = Scaler(steps=[("clip", [only, only]), *scaler.steps])
+    scaled = scaler.apply(values)  # In order, quantiles are looked up ten times as fast.
     present = scaled[~np.isnan(scaled)]
     number = Number(
         column=column, per=per, scaler=scaler, fill=np.median(present) if len(present) else 0
     )
-    return [number] if len(present) == len(values) else [number, Gap(number=number)]
+    return [number] if len(present) in (0, len(values)) else [number, Gap(number=number)]
 
 
 def fit_ratios(columns: list[str], rows: Training) -> list[Number | Gap]:
@@ -144,27 +160,36 @@ def fit_cycles(column: str, rows: Training) -> list[Cycles]:
 def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans, Array | None]]:
     """The encoders, each with the training rows' own inputs where those are special."""
     codes, keys = _keys(rows.frame, column)
-    counts = pd.Series(np.bincount(codes, minlength=len(keys))).groupby(keys).sum()
-    counts = counts[counts > 0].sort_values(ascending=False, kind="stable")
-    common = counts[counts > 1].index[:ONE_HOT_LEVELS]
-    one_hot = OneHot(column=column, levels=list(common))
-    if len(counts) <= ONE_HOT_LEVELS:
+    level, labels = pd.factorize(keys, sort=True)
+    level = level[codes]
+    counts = np.bincount(level, minlength=len(labels))
+    if np.count_nonzero(counts) < 2:
+        return []
+    # A label that only one group has would name that group, and no row to come shares it.
+    units = np.bincount(
+        np.unique(rows.rows.unit * len(labels) + level) % len(labels), None, len(labels)
+    )
+    by_count = np.argsort(-counts, kind="stable")
+    kept = by_count[counts[by_count] >= FEWEST_ROWS]
+    common = kept[units[kept] > 1]
+    one_hot = OneHot(column=column, levels=list(labels[common[:ONE_HOT_LEVELS]]))
+    if len(kept) <= ONE_HOT_LEVELS:
         return [(one_hot, None)]
 
-    level = _Labels(column=column, levels=list(counts.index)).positions(rows.frame)
-
     def table(among: Array) -> Array:
-        size = np.bincount(level[among], minlength=len(counts) + 1)
+        """(k + 1, labels + 1); the last column is for unseen labels."""
+        size = np.bincount(level[among], minlength=len(labels) + 1)
         centred = (rows.signal[among] - rows.signal[among].mean(0)).T
         means = [np.bincount(level[among], y, len(size)) / (size + _PRIOR_ROWS) for y in centred]
-        return np.array([*means, np.log1p(size * len(level) / among.sum()) / 4], np.float32)
+        frequency = np.log1p(size * len(level) / len(among)) / 4
+        return np.array([*means, frequency], np.float32) * (size >= FEWEST_ROWS)
 
-    # A training row takes its means from the other rows, so that it never meets its own target.
-    means = LabelMeans(column=column, levels=list(counts.index), table=table(level >= 0))
-    own = np.empty((len(means.table), len(level)), np.float32)
-    part = pd.factorize(rows.copies)[0] % 10
-    for held in range(part.max() + 1):
-        own[:, part == held] = table(part != held)[:, level[part == held]]
+    whole = table(np.arange(len(level)))[:, [*kept, -1]]
+    own = np.zeros((len(whole), len(level)), np.float32)
+    for fold in rows.inner:
+        if len(fold.train):
+            own[:, fold.validation] = table(fold.train)[:, level[fold.validation]]
+    means = LabelMeans(column=column, levels=list(labels[kept]), table=whole)
     return [(one_hot, None), (means, own)]
 
 

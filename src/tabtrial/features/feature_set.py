@@ -10,6 +10,7 @@ from pydantic import Field
 
 from tabtrial.data.names import require
 from tabtrial.features.encoders import (
+    ONE_HOT_LEVELS,
     Cycles,
     Gap,
     LabelMeans,
@@ -21,7 +22,7 @@ from tabtrial.features.encoders import (
     fit_number,
     fit_ratios,
 )
-from tabtrial.features.geography import Neighbours, Waves, fit_geography
+from tabtrial.features.geography import GEOGRAPHY_INPUTS, Neighbours, Waves, fit_geography
 from tabtrial.features.settings import FeatureSet
 from tabtrial.normalizers import OutOfDomain, Step
 from tabtrial.settings import BadSetting
@@ -55,6 +56,7 @@ class Plan:
     chains: dict[str, list[Step]]
     ratios: bool
     coordinates: list[str] | None
+    exact: bool  # Whether geography keeps single rows.
 
     def without(self, column: str) -> "Plan":
         kinds = {name: kind for name, kind in self.kinds.items() if name != column}
@@ -95,7 +97,9 @@ def plan_features(
     auto = any(step.name == "auto" for step in wanted.normalize)
     geography = located and (auto if wanted.geography is None else wanted.geography)
     ratios = auto if wanted.ratios is None else wanted.ratios
-    return Plan(name, chosen, chains, ratios, coordinates if geography else None)
+    return Plan(
+        name, chosen, chains, ratios, coordinates if geography else None, geography == "exact"
+    )
 
 
 def fit_features(plan: Plan, rows: Training, others: pd.DataFrame) -> tuple[Features, Array]:
@@ -127,7 +131,7 @@ def fit_features(plan: Plan, rows: Training, others: pd.DataFrame) -> tuple[Feat
             for encoder, _ in fitted
             if isinstance(encoder, Number) and encoder.column not in plan.coordinates
         ]
-        fitted += fit_geography(plan.coordinates, context, rows)
+        fitted += fit_geography(plan.coordinates, context, rows, plan.exact)
     fitted.sort(key=lambda pair: not isinstance(pair[0], Number))
     features = Features(columns=list(plan.kinds), encoders=[encoder for encoder, _ in fitted])
     inputs = [_encode(encoder, rows.frame) if own is None else own for encoder, own in fitted]
@@ -143,3 +147,12 @@ def _encode(encoder: Encoder, frame: pd.DataFrame) -> Array:
 
 def _joined(inputs: list[Array], rows: int) -> Array:
     return np.concatenate([np.empty((0, rows), np.float32), *inputs])
+
+
+def most_inputs(frame: pd.DataFrame, located: bool) -> int:
+    """About how many inputs these columns will give, to size a job before it starts."""
+    widths = (
+        min(values.nunique(), ONE_HOT_LEVELS + 2) if values.dtype == "category" else 1
+        for _, values in frame.items()
+    )
+    return sum(widths) + GEOGRAPHY_INPUTS * located

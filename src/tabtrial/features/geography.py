@@ -6,10 +6,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from tabtrial.features.encoders import Number, Training
+from tabtrial.features.encoders import FEWEST_ROWS, Number, Training
 from tabtrial.store import Array, Record
 
 NEIGHBOURHOODS = (4, 16, 64)
+_POOLED_NEIGHBOURHOODS = (2, 5, 20)  # In pools, which hold three to six rows each.
 WAVES = 8
 _CONTEXT_COLUMNS = 4
 GEOGRAPHY_INPUTS = (
@@ -20,9 +21,16 @@ _EARTH_KM = 6371.0
 _BLOCK_ROWS = 4096
 
 
+def are_degrees(frame: pd.DataFrame, coordinates: list[str]) -> Array:
+    """Which rows have a position. Anything else, such as -999, stands for a missing one."""
+    latitude, longitude = (np.abs(frame[name].to_numpy()) for name in coordinates)
+    return np.asarray((latitude <= 90) & (longitude <= 360))
+
+
 def positions(frame: pd.DataFrame, coordinates: list[str]) -> Array:
     """(rows, 3) points in km, which know no date line and no poles. NaN where missing."""
     latitude, longitude = (np.radians(frame[name].to_numpy()) for name in coordinates)
+    latitude = np.where(are_degrees(frame, coordinates), latitude, np.nan)
     ring = np.cos(latitude)
     axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
     return _EARTH_KM * np.stack(axes, axis=1)
@@ -42,14 +50,15 @@ class Waves(Record):
 
 
 class Neighbours(Record):
-    """Means over the nearest training rows. It holds their positions and their targets."""
+    """Means over the nearest points: small pools of training rows or, if `exact`, single ones."""
 
     kind: Literal["neighbours"] = "neighbours"
     coordinates: list[str]
-    points: Array  # (training rows, 3), in km.
-    values: Array  # (training rows, k): the target's signal, then the most telling columns.
+    points: Array  # (points, 3), in km.
+    values: Array  # (points, k): the target's signal, then the most telling columns.
     centre: Array  # (inputs, 1)
     spread: Array
+    sizes: tuple[int, ...] = NEIGHBOURHOODS
 
     @cached_property
     def _tree(self) -> Any:
@@ -66,7 +75,7 @@ class Neighbours(Record):
         # Rows that are near each other touch the same memory, so ask about them together.
         cell = np.max(self._tree.maxes - self._tree.mins) / 100 + 1e-9
         known = known[np.lexsort(points[known].T // cell)]
-        sizes = np.minimum(NEIGHBOURHOODS, len(self.points) - 1)
+        sizes = np.minimum(self.sizes, len(self.points) - 1)
         blocks = []
         for rows in np.array_split(known, len(known) // _BLOCK_ROWS + 1):
             distance, index = self._tree.query(points[rows], [*range(1, sizes[-1] + 2)], workers=-1)
@@ -95,35 +104,71 @@ def _describe(distance: Array, values: Array, sizes: Array) -> Array:
 
 
 def fit_geography(
-    coordinates: list[str], others: list[Number], rows: Training
+    coordinates: list[str], others: list[Number], training: Training, exact: bool
 ) -> list[tuple[Waves | Neighbours, Array | None]]:
     """The encoders, each with the training rows' own inputs where those are special."""
-    points = positions(rows.frame, coordinates)
-    # Each set of copies counts once, so leaving a row out leaves out its copies too.
-    _, first, copy = np.unique(rows.copies, return_index=True, return_inverse=True)
-    located = ~np.isnan(points[first]).any(axis=1)
-    kept, itself = first[located], (np.cumsum(located) - 1)[copy]
-    if len(kept) < 3:
-        return []
+    frame, signal = training.frame, training.signal
+    points = positions(frame, coordinates)
+    located = ~np.isnan(points).any(axis=1)
+    telling = sorted(others, key=lambda number: -_association(number.encode(frame)[0], signal))
+    context = (number.encode(frame)[0] for number in telling[:_CONTEXT_COLUMNS])
+    values = np.column_stack([signal, *context]).astype(np.float32)
 
-    telling = sorted(others, key=lambda n: -_association(n.encode(rows.frame)[0], rows.signal))
-    context = (number.encode(rows.frame)[0] for number in telling[:_CONTEXT_COLUMNS])
-    values = np.column_stack([rows.signal, *context]).astype(np.float32)
-    unscaled = Neighbours(
-        coordinates=coordinates,
-        points=points[kept],
-        values=values[kept],
-        centre=np.zeros(1),
-        spread=np.ones(1),
-    )
-    own = unscaled.summarize(points, itself)
-    found = ~np.isnan(points).any(axis=1)
-    centre = own.mean(axis=1, keepdims=True, where=found)
-    spread = own.std(axis=1, keepdims=True, where=found) + 1e-6
+    sources = located.copy()
+    if training.splitter.is_random:  # Each set of copies counts once.
+        _, first, copy = np.unique(training.rows.unit, return_index=True, return_inverse=True)
+        sources &= first[copy] == np.arange(len(frame))
+
+    def among(rows: Array) -> Neighbours | None:
+        rows = rows[sources[rows]]
+        rows = rows[np.argsort(training.rows.unit[rows], kind="stable")]
+        where, what = (points[rows], values[rows]) if exact else _pooled(points[rows], values[rows])
+        sizes = NEIGHBOURHOODS if exact else _POOLED_NEIGHBOURHOODS
+        unscaled = {"centre": np.zeros(1), "spread": np.ones(1), "sizes": sizes}
+        found = Neighbours(coordinates=coordinates, points=where, values=what, **unscaled)
+        return found if len(where) >= 3 else None
+
+    if (neighbours := among(np.arange(len(frame)))) is None:
+        return []
+    if exact and training.splitter.is_random:
+        own, known = neighbours.summarize(points, (np.cumsum(located[first]) - 1)[copy]), located
+    else:
+        own = np.zeros((len(neighbours.summarize(points[:0])), len(frame)), np.float32)
+        known = np.zeros(len(frame), bool)
+        for fold in training.inner:
+            if earlier := among(fold.train):
+                own[:, fold.validation] = earlier.summarize(points[fold.validation])
+                known[fold.validation] = located[fold.validation]
+    waves = _fit_waves(coordinates, points[sources])
+    if not known.any():
+        return [(waves, None)]
+    centre = own.mean(axis=1, keepdims=True, where=known)
+    spread = own.std(axis=1, keepdims=True, where=known) + 1e-6
     own -= centre
-    own *= found / spread
-    neighbours = unscaled.model_copy(update={"centre": centre, "spread": spread})
-    return [(neighbours, own), (_fit_waves(coordinates, points[kept]), None)]
+    own *= known / spread
+    return [
+        (neighbours.model_copy(update={"centre": centre, "spread": spread}), own),
+        (waves, None),
+    ]
+
+
+def _pooled(points: Array, values: Array) -> tuple[Array, Array]:
+    """Means over pools of near rows, so that a model holds no single row's position or target."""
+    from scipy.spatial import KDTree
+
+    if len(points) < FEWEST_ROWS:
+        return points[:0], values[:0]
+    # Halve at the median while both halves are large enough. Rows at one spot are halved too.
+    jitter = np.random.default_rng(0).normal(0, 1e-6, points.shape)
+    levels = (len(points) // FEWEST_ROWS).bit_length() - 1
+    order = KDTree(points + jitter, leafsize=len(points) // 2**levels).indices
+    starts = np.zeros(1, int)
+    for _ in range(levels):
+        sizes = np.diff(starts, append=len(order))
+        starts = np.column_stack([starts, starts + sizes // 2]).ravel()
+    sizes = np.diff(starts, append=len(order))[:, None]
+    where, what = (np.add.reduceat(part[order], starts) / sizes for part in (points, values))
+    return where, what.astype(np.float32)
 
 
 def _association(x: Array, signal: Array) -> float:

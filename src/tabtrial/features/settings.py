@@ -1,7 +1,13 @@
 """The `features` section: which columns, and how each is normalized."""
 
+from typing import Annotated, Any
+
 from tabtrial.normalizers import ZSCORE, Chain
-from tabtrial.settings import Name, Names, Settings
+from tabtrial.settings import Name, Names, Settings, rule
+
+
+def _is_geography(value: Any) -> bool:
+    return isinstance(value, bool) or value == "exact"
 
 
 class FeatureSet(Settings):
@@ -10,4 +16,4 @@ class FeatureSet(Settings):
     normalize: Chain = ZSCORE
     overrides: dict[Name, Chain] = {}
     ratios: bool | None = None  # By default, both are on with `normalize: auto`.
-    geography: bool | None = None
+    geography: Annotated[bool | str, rule(_is_geography, "true, false or exact")] | None = None

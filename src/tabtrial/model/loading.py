@@ -1,5 +1,7 @@
 """Open a saved model, of this format or an earlier one."""
 
+import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from tabtrial.errors import Problem
 from tabtrial.model.model import FORMAT, Model
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
     if not folder.is_dir():
         raise Problem(f"{folder}: there is no model here. Run `dvc repro`, or give its folder.")
     found = FORMAT
@@ -22,4 +24,23 @@ def load_model(folder: Path) -> Model:
             f"{folder}: this model has format {found}, and this tabtrial reads up to {FORMAT}. "
             "Upgrade tabtrial."
         )
-    return store.load(folder, Model)
+    model = store.load(folder, Model)
+    if trust is not True:
+        trusted = {trust} if isinstance(trust, str) else set(trust or ())
+        needed = {name for member in model.members for name in member.predictor.foreign_code()}
+        if names := sorted(needed - trusted):
+            raise Problem(
+                f"{folder}: this model runs code beyond tabtrial and well-known libraries: "
+                f"{', '.join(names)}. If you trust it, pass "
+                f"{' '.join(f'--trust {name}' for name in names)} (in Python, trust={names})."
+            )
+    return model
+
+
+def spare_scikit_learn(paths: Iterable[str]) -> None:
+    """For programs that only predict: XGBoost would spend a second importing it, for nothing.
+
+    `paths` name the models in use, or what they need.
+    """
+    if not any("." in path or path == "sklearn" for path in paths):
+        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]

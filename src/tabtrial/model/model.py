@@ -1,10 +1,15 @@
 """A saved model: everything between raw rows and predictions."""
 
+from collections import Counter
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tabtrial import store
 from tabtrial.data.block import Block, block_of_frame
 from tabtrial.data.columns import Columns, Spelling
 from tabtrial.data.reading import Reading
@@ -13,8 +18,9 @@ from tabtrial.errors import Problem
 from tabtrial.features.derive import with_derived
 from tabtrial.features.feature_set import Features
 from tabtrial.model.members import Member
-from tabtrial.scoring.calibration import Residuals, temper
-from tabtrial.scoring.metrics import Task
+from tabtrial.scoring.calibration import temper
+from tabtrial.scoring.intervals import Residuals
+from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
 
 FORMAT = 2
@@ -38,17 +44,43 @@ class Model(Record):
     parts: list[Part]
     temperature: float = 1.0
     residuals: Residuals | None = None
+    refitted_on: int = 0  # The rows of its last training, if that came after the folds.
 
-    def predict(self, frame: pd.DataFrame, interval: float | None = None) -> pd.DataFrame:
-        """A row for each row of `frame`, under the same index.
+    def __repr__(self) -> str:
+        kinds = Counter(member.predictor.kind for member in self.members)
+        classes = f"one of {_some(self.task.classes)}" if self.task.classes else "a number"
+        return (
+            f"tabtrial model: {self.name}\n"
+            f"  predicts {self.table.target}, {classes}\n"
+            f"  from {len(self.columns):,} columns: {_some(self.columns)}\n"
+            f"  as the average of {kinds.total():,} fits ({_some([*kinds])})"
+        )
+
+    __str__ = __repr__
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """For `tabtrial.load` and `tabtrial predict --model`."""
+        store.save(Path(folder), self)
+
+    @property
+    def members(self) -> list[Member]:
+        return [member for part in self.parts for _, member in part.members]
+
+    @property
+    def needs(self) -> list[str]:
+        """The import paths that it needs to predict, beyond what tabtrial itself imports."""
+        return sorted({path for member in self.members for path in member.predictor.needs})
+
+    def predict(self, frame: Any, interval: float | None = None) -> pd.DataFrame:
+        """A row for each row of `frame`: a pandas, Polars or Arrow table, or a dict for one row.
 
         The columns are `prediction`, then `probability_<class>` for each class or, with an
         `interval` such as 0.9, `lower` and `upper`.
         """
-        frame = pd.DataFrame(frame)
         block = conform(block_of_frame(frame), self.table, self.columns)
         typed, _ = self.read(block, Reading(), self.table.spelling)
-        return self.present(self.predict_typed(typed), interval).set_axis(frame.index)
+        answers = self.present(self.predict_typed(typed), interval)
+        return answers.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else answers
 
     def read(
         self, block: Block, reading: Reading, earlier: Spelling
@@ -73,14 +105,20 @@ class Model(Record):
         """`as_written` keeps labels as the text that the training file had."""
         columns: dict[str, Any] = {"prediction": predicted[:, 0]}
         if self.task.classes:
-            columns["prediction"] = self._labels(as_written)[predicted.argmax(axis=1)]
+            columns["prediction"] = self._labels(as_written)[self.task.decide(predicted)]
             names = (f"probability_{label}" for label in self.task.classes)
             columns |= dict(zip(names, predicted.T, strict=True))
         if interval is not None:
-            if self.residuals is None:
-                raise Problem("Intervals are for regression. For classes, use the probabilities.")
-            columns["lower"], columns["upper"] = self.residuals.bounds(predicted[:, 0], interval)
+            columns["lower"], columns["upper"] = self.bounds(predicted[:, 0], interval)
         return pd.DataFrame(columns)
+
+    def bounds(self, predicted: Array, level: float) -> tuple[Array, Array]:
+        if self.residuals is None:
+            raise Problem("Intervals are for regression. For classes, use the probabilities.")
+        lower, upper = self.residuals.bounds(predicted, level)
+        if limits := [member.limits for member in self.members if member.limits]:
+            lower, upper = np.clip([lower, upper], np.min(limits), np.max(limits))
+        return lower, upper
 
     def _labels(self, as_written: bool) -> Array:
         text = np.array(self.task.classes, object)
@@ -89,6 +127,10 @@ class Model(Record):
         if self.table.label_type == "boolean":
             return np.char.lower(text.astype(str)) == "true"
         return text.astype({"integer": int, "float": float}.get(self.table.label_type, object))
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(name[:30] for name in names[:6]) + ", ..." * (len(names) > 6)
 
 
 def average(parts: list[Part], frame: pd.DataFrame, task: Task) -> Array:

@@ -2,30 +2,33 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import Field
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from tabtrial import paths
 from tabtrial.data.settings import Data
-from tabtrial.errors import Problem, suggest
+from tabtrial.errors import suggest
+from tabtrial.families.family import Iterative
 from tabtrial.features.settings import FeatureSet
+from tabtrial.params.champion import Champion
+from tabtrial.params.file import read_params, refuse_odd_keys
+from tabtrial.params.grid import recipes, require_all_used
+from tabtrial.params.recipe import Recipe
 from tabtrial.params.study import Study
+from tabtrial.scoring.metrics import METRICS
 from tabtrial.settings import BadSetting, Name, Settings, parse, rule
 from tabtrial.splitting.settings import Split
 
+__all__ = ["BLEND", "Params", "check_params", "load_params", "parse_params", "read_params"]
+
 BLEND = "blend"  # Stands where a study's name does, in the leaderboard.
+# A user before the host; or, where a password holds a slash, a colon that starts no port.
+_CREDENTIALS = re.compile(r"(?i)https?://([^/?#]*@|[^/?#:\[]*:(?!\d*([/?#]|$)).*@)")
 
 
 def is_plain_name(name: object) -> bool:
     return bool(re.fullmatch(r"[\w-]{1,100}", str(name)))
-
-
-class Champion(Settings):
-    blend: Annotated[int, Field(ge=1, le=10)] = 4
-    test_all: bool = False
 
 
 class Params(Settings):
@@ -36,22 +39,27 @@ class Params(Settings):
     studies: Annotated[dict[Name, Study], Field(min_length=1)]
     champion: Champion = Champion()
 
+    @property
+    def refits(self) -> bool:
+        """Whether the finalists are trained again on all but the test rows. In time, they are."""
+        return self.split.is_ordered if self.champion.refit is None else self.champion.refit
+
 
 def load_params(path: Path = paths.PARAMS) -> Params:
     return parse_params(read_params(path))
 
 
-def read_params(path: Path) -> Any:
-    """As the user wrote them. YAML 1.2, like DVC, so that `1e-3` is a number."""
-    try:
-        return YAML(typ="safe").load(path)
-    except YAMLError as error:
-        raise Problem(f"{path}: {' '.join(str(error).split())}. Fix the YAML there.") from None
-
-
 def parse_params(given: object) -> Params:
-    """Check all that can be checked without the table."""
-    params = parse(Params, given)
+    refuse_odd_keys(given)
+    return parse(Params, given)
+
+
+def check_params(params: Params) -> None:
+    """Check all that can be checked without the table. This imports what the studies name."""
+    for key in ("source", "test_source"):
+        if _CREDENTIALS.match(getattr(params.data, key) or ""):
+            message = "a password here would reach Git and DVC's cache. Move it to ~/.netrc."
+            raise BadSetting(f"data.{key}", message)
     for name, study in params.studies.items():
         # The name becomes a folder, a DVC stage and a word in a shell command.
         if not re.fullmatch(r"\w([\w -]{0,60}\w)?", name) or name in (BLEND, "champion"):
@@ -60,9 +68,19 @@ def parse_params(given: object) -> Params:
                 f"{name!r} cannot name a study. Use letters, digits, spaces, - and _, "
                 "and neither blend nor champion.",
             )
-        for recipe in study.recipes(name):
+        expanded = recipes(name, study)
+        require_all_used(name, study, expanded, params.data.task)
+        for recipe in expanded:
             if recipe.features not in params.features:
                 remedy = suggest(recipe.features, params.features)
                 message = f'unknown feature set "{recipe.features}". {remedy}'
-                raise BadSetting(f"studies.{name}.features", message)
-    return params
+                raise BadSetting(recipe.stated["features"].key, message)
+            with recipe.checking(name):
+                recipe.family.verify(recipe.settings)
+
+
+def scores_decisions(params: Params, own: list[Recipe]) -> bool:
+    """Whether these recipes are ranked, or stopped, by the class that is chosen."""
+    stopping = (r.settings.early_stopping for r in own if isinstance(r.settings, Iterative))
+    metrics = [params.data.metric, *(rule.metric for rule in stopping if rule)]
+    return any(METRICS[metric].decides for metric in metrics if metric)

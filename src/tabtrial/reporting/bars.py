@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabtrial.reporting.canvas import BLUE, GREY, colour_of
-from tabtrial.reporting.findings import grouped, how_much_worse
+from tabtrial.reporting.findings import grouped
 from tabtrial.reporting.training_charts import EXPLORATORY, seed_noise, swept
 from tabtrial.results.ranking import Entry, Ranking
 from tabtrial.results.summary import figure
@@ -39,7 +39,7 @@ class Bars:
 class Grid:
     study: str
     methods: list[str]
-    # By feature set and method: the best variant, and whether it ties with the study's best.
+    # By feature set and method: the best variant, and whether it may equal the study's best.
     rows: dict[str, dict[str, tuple[Entry, bool]]]
 
 
@@ -49,14 +49,14 @@ def gaps(ranking: Ranking) -> Bars | None:
     rivals = [(entry, entry.gap) for entry in ranking.variants if entry.gap]
     bars = []
     for entry, gap in rivals[:12]:
-        low, high = how_much_worse(gap, sign)
+        low, high = gap.worse_by(sign)
         text = f"{entry.verdict}: {_gap(ranking, low)} to {_gap(ranking, high)}"
         bars.append(Bar(entry.title, low, high, text, colour_of(entry.method), sign * gap.size))
     return Bars(bars, left_out=len(rivals) - len(bars)) if bars else None
 
 
 def against_linear(ranking: Ranking) -> Bars | None:
-    linear = next((entry for entry in ranking.variants if entry.method == "linear"), None)
+    linear = next((entry for entry in ranking.variants if entry.yardstick and entry.learns), None)
     if linear is None:
         return None
     entries = [e for e in ranking.entries if e.role not in EXPLORATORY]
@@ -87,11 +87,11 @@ def importance(ranking: Ranking) -> Bars | None:
 
 def left_out(ranking: Ranking) -> Bars | None:
     bases = {(entry.study, entry.name): entry for entry in ranking.variants}
-    bars = []
-    for entry in reversed(ranking.variants):
-        if entry.role == "left out" and (base := bases.get((entry.study, str(entry.parent)))):
-            gap, sign = ranking.gap(entry, base), ranking.task.sign
-            low, high = how_much_worse(gap, sign)
+    lacking, bars = [entry for entry in ranking.variants if entry.role == "left out"], []
+    for entry in reversed(lacking):
+        if base := bases.get((entry.study, str(entry.parent))):
+            gap, sign = ranking.gap(entry, base, len(lacking)), ranking.task.sign
+            low, high = gap.worse_by(sign)
             colour, text = BLUE if gap.is_real else GREY, _gap(ranking, sign * gap.size)
             bars.append(Bar(entry.title, low, high, text, colour, sign * gap.size))
     return _first(bars)
@@ -113,12 +113,14 @@ def grids(ranking: Ranking) -> list[Grid]:
     for study, entries in grouped(plain, lambda entry: entry.study).items():
         methods = list(dict.fromkeys(e.method for e in sorted(entries, key=lambda e: e.order)))
         rows: dict[str, dict[str, tuple[Entry, bool]]] = {}
-        for (features, method), [best, *_] in grouped(
-            entries, lambda e: (e.features, e.method)
-        ).items():
-            tied = bool(best.evidence) and not ranking.gap(best, entries[0]).is_real
-            rows.setdefault(features, {})[method] = best, tied
-        if len(rows) > 1 and all(len(cells) > 1 for cells in rows.values()):
+        cells = [best for best, *_ in grouped(entries, lambda e: (e.features, e.method)).values()]
+        rivals = [entry for entry in cells if entry.evidence]
+        gaps = zip(rivals[1:], ranking.contest(rivals) if rivals else [], strict=True)
+        worse = {entry.title for entry, gap in gaps if gap.is_real}
+        for entry in cells:
+            is_close = bool(entry.evidence) and entry.title not in worse
+            rows.setdefault(entry.features, {})[entry.method] = entry, is_close
+        if len(rows) > 1 and all(len(row) > 1 for row in rows.values()):
             found.append(Grid(study, methods, rows))
     return found
 

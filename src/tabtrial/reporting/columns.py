@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from tabtrial.features.derive import numbers
 from tabtrial.results.ranking import Ranking
@@ -100,10 +99,12 @@ def _shifted(a: "pd.Series[Any]", b: "pd.Series[Any]", level: float) -> bool:
     counts = counts[:, counts.sum(axis=0) >= 10]
     if counts.shape[1] < 2 or not counts.sum(axis=1).all():
         return False
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    chance = chdtrc(counts.shape[1] - 1, (np.square(counts - expected) / expected).sum())
     moved = np.abs(np.subtract(*(counts / counts.sum(axis=1, keepdims=True)))).sum() / 2
-    return bool(chance < level and moved > _NOTABLE_SHIFT)
+    if moved <= _NOTABLE_SHIFT:
+        return False
+    from scipy.stats import chi2_contingency  # Slow to import, and seldom needed.
+
+    return bool(chi2_contingency(counts, correction=False).pvalue < level)
 
 
 def _histogram(values: Array, is_date: bool = False) -> Histogram:

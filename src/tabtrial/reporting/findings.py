@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from tabtrial.params.recipe import OPTIMIZER_SETTINGS
 from tabtrial.results.evaluate import INTERVAL
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
-from tabtrial.results.summary import figure
+from tabtrial.results.summary import figure, is_useless
 from tabtrial.scoring.compare import LEVEL, Gap
+from tabtrial.scoring.decisions import precision_and_recall
 from tabtrial.scoring.metrics import METRICS
 
 K = TypeVar("K", bound=Hashable)
@@ -18,8 +18,10 @@ K = TypeVar("K", bound=Hashable)
 def findings(ranking: Ranking, evaluation: Evaluation) -> list[str]:
     return [
         *_champion(ranking, evaluation),
+        *_decisions(ranking, evaluation),
         *_best_variant(ranking),
         *_optimizers(ranking),
+        *ranking.notes,
         *_normalization(ranking),
         *_location(ranking),
         *_tuning(ranking),
@@ -36,12 +38,6 @@ def grouped(entries: Iterable[Entry], key: Callable[[Entry], K]) -> dict[K, list
     return groups
 
 
-def how_much_worse(gap: Gap, sign: int) -> tuple[float, float]:
-    """The gap's interval, turned so that positive is worse under any metric."""
-    low, high = sorted([sign * gap.low, sign * gap.high])
-    return low, high
-
-
 def _label(ranking: Ranking) -> str:
     return METRICS[ranking.task.metric].label
 
@@ -55,64 +51,93 @@ def _few(titles: list[str], noun: str) -> str:
     return _listing(titles) if len(titles) < 4 else f"{len(titles)} {noun}"
 
 
-def _behind(ranking: Ranking, entry: Entry, leader: Entry) -> str:
-    gap, sign, like = ranking.gap(entry, leader), ranking.task.sign, leader.score
-    low, high = how_much_worse(gap, sign)
+def _behind(ranking: Ranking, entry: Entry, leader: Entry, gap: Gap) -> str:
+    like, (low, high) = leader.score, gap.worse_by(ranking.task.sign)
     interval = f"{LEVEL:.0%} interval {figure(low, like)} to {figure(high, like)}"
-    if not gap.is_real:
+    if gap.is_real:
+        return f"{'worse' if low > 0 else 'better'} by {figure(abs(gap.size), like)} ({interval})"
+    if ranking.verdict(gap, leader) == "tied":
         return f"tied ({figure(entry.score)})"
-    return f"{'worse' if low > 0 else 'better'} by {figure(abs(gap.size), like)} ({interval})"
+    return f"unclear ({figure(entry.score)}; {_remedy(ranking, gap, leader)} would settle it)"
+
+
+def _remedy(ranking: Ranking, gap: Gap, leader: Entry) -> str:
+    times = gap.to_settle(ranking.task.sign, ranking.task.error(leader.score))
+    what = "seeds" if gap.from_seeds else ranking.blocks.noun
+    return (
+        f"about {max(round(times), 2)} times as many {what}" if times < 50 else f"far more {what}"
+    )
 
 
 def _champion(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
     champion, metric = ranking.champion, ranking.task.metric
-    what = (
-        f"a blend of {champion.settings['members']}" if champion.role == "blend" else champion.title
-    )
-    if not evaluation.scores:
+    what = champion.title
+    if champion.role == "blend":
+        what = f"a blend of {champion.printed['members']}"
+    if is_useless(ranking, evaluation):
+        what = f"useless: it cannot be told from a constant prediction. It is {what}"
+    if not evaluation.interval:
         yield (
             f"The champion is {what}. Its validation {_label(ranking)} is "
-            f"{figure(ranking.champion_scores[metric])}; that score chose it, and there are "
+            f"{figure(champion.score)}; that score chose it, and there are "
             "no test rows, so nothing here estimates new rows."
         )
         return
+    yardsticks = grouped((e for e in ranking.variants if e.yardstick), lambda e: e.yardstick)
     rivals = [
         f"{figure(evaluation.scores[best.title][metric])} for {name}"
-        for method, name in (("linear", "the linear model"), ("constant", "a constant"))
-        for best in [e for e in ranking.variants if e.method == method and e is not champion][:1]
+        for name, [best, *_] in yardsticks.items()
+        if best.title != champion.title
     ]
+    score = evaluation.scores[champion.title][metric]
+    low, high = (figure(end, score) for end in evaluation.interval)
     yield (
-        f"The champion is {what}. On {evaluation.rows:,} test rows, which took no part in any "
-        f"choice, its {_label(ranking)} is {figure(evaluation.scores[champion.title][metric])}"
+        f"The champion is {what}. On {evaluation.rows:,} test rows, which stand for "
+        f"{evaluation.new_rows} and took no part in any choice, its {_label(ranking)} is "
+        f"{figure(score)} ({LEVEL:.0%} interval {low} to {high})"
         + (f", against {_listing(rivals)}." if rivals else ".")
+    )
+
+
+def _decisions(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
+    task = ranking.task
+    if evaluation.confusion is None or len(task.classes) != 2:
+        return
+    label, rows = task.classes[task.positive], evaluation.confusion[task.positive].sum()
+    precision, recall = precision_and_recall(evaluation.confusion, task.positive)
+    cost = evaluation.scores[ranking.champion_title].get("cost")
+    yield (
+        f"The champion predicts {label} from a probability of {task.cut:.3g}. On test rows that "
+        f"catches {recall:.1%} of the {rows:,.0f} that are {label} (recall), and "
+        f"{precision:.1%} of those that it flags are right (precision)."
+        + (f" Its mistakes cost {figure(cost)} a row." if cost is not None else "")
     )
 
 
 def _best_variant(ranking: Ranking) -> Iterator[str]:
     best, *others = ranking.variants
-    tied = [entry.title for entry in others if entry.verdict == "tied"]
-    if not others:
-        return
-    if tied:
-        rest = f"it cannot be told apart from {_few(tied, 'others')}"
-    else:
-        rest = f"the next, {others[0].title}, is {_behind(ranking, others[0], best)}"
-    yield (
-        f"The best single variant is {best.title}, with a validation {_label(ranking)} of "
-        f"{figure(best.score)}; {rest}."
-    )
-
-
-def _circumstances(entry: Entry) -> tuple[str, ...]:
-    """Its study, and every setting but the feature set, the optimizer's and the seed."""
-    free = {"features", "optimizer", "learning_rate", "seed", *OPTIMIZER_SETTINGS}
-    return entry.study, *(f"{k}={v}" for k, v in entry.settings.items() if k not in free)
+    by_verdict = grouped(others, lambda entry: entry.verdict)
+    said = []
+    if tied := by_verdict.get("tied"):
+        said.append(f"it is tied with {_few([entry.title for entry in tied], 'others')}")
+    if (unclear := by_verdict.get("unclear")) and (gap := unclear[0].gap):
+        said.append(
+            f"whether it beats {_few([entry.title for entry in unclear], 'others')} is unclear, "
+            f"and {_remedy(ranking, gap, best)} would settle it for the nearest"
+        )
+    if not said and others and (gap := others[0].gap):
+        said.append(f"the next, {others[0].title}, is {_behind(ranking, others[0], best, gap)}")
+    if said:
+        yield (
+            f"The best single variant is {best.title}, with a validation {_label(ranking)} of "
+            f"{figure(best.score)}; {'; '.join(said)}."
+        )
 
 
 def _optimizers(ranking: Ranking) -> Iterator[str]:
     """Among networks that differ in nothing else."""
-    networks = (e for e in ranking.variants if e.is_network and e.role in ("grid", "tuned"))
-    groups = grouped(networks, lambda e: (e.features, *_circumstances(e)))
+    networks = (e for e in ranking.variants if e.has_optimizer and e.role in ("grid", "tuned"))
+    groups = grouped(networks, lambda e: (e.features, e.study, e.circumstances))
     races = [
         [rivals[0] for rivals in grouped(g, lambda e: e.method).values()] for g in groups.values()
     ]
@@ -124,7 +149,10 @@ def _optimizers(ranking: Ranking) -> Iterator[str]:
         yield (
             f"Optimizer: in the study {study}, {best.method} scores best on the {best.features} "
             f"features ({figure(best.score)}); "
-            + _listing(f"{entry.method} is {_behind(ranking, entry, best)}" for entry in others)
+            + _listing(
+                f"{entry.method} is {_behind(ranking, entry, best, gap)}"
+                for entry, gap in zip(others, ranking.contest(own[0]), strict=True)
+            )
             + (f". It leads in {wins} of the study's {len(own)} comparisons." if own[1:] else ".")
         )
 
@@ -133,18 +161,21 @@ def _normalization(ranking: Ranking) -> Iterator[str]:
     """Among feature sets with the same columns, each with its best optimizer and all else equal."""
     sets = ranking.feature_sets
     networks = (
-        e for e in ranking.variants if e.is_network and e.role == "grid" and e.features in sets
+        e for e in ranking.variants if e.has_optimizer and e.role == "grid" and e.features in sets
     )
     for group in grouped(
-        networks, lambda e: (*sorted(sets[e.features].columns), *_circumstances(e))
+        networks, lambda e: (*sorted(sets[e.features].columns), e.study, e.circumstances)
     ).values():
         best, *others = (rivals[0] for rivals in grouped(group, lambda e: e.features).values())
         if others:
+            gaps = dict(
+                zip((e.features for e in others), ranking.contest([best, *others]), strict=True)
+            )
             raw = [entry for entry in others if sets[entry.features].is_raw]
             shown = {entry.features: entry for entry in [others[0], (raw or others)[-1]]}
             verdicts = [
                 f"{name}{' (no normalization)' * sets[name].is_raw} is "
-                + _behind(ranking, entry, best)
+                + _behind(ranking, entry, best, gaps[name])
                 for name, entry in shown.items()
             ]
             yield (
@@ -175,9 +206,10 @@ def _tuning(ranking: Ranking) -> Iterator[str]:
     for entry in winners[:3]:
         if base := by_title.get(f"{entry.study}/{entry.parent}"):
             changes = ", ".join(f"{name} {value}" for name, value in entry.changes.items())
+            verdict = _behind(ranking, entry, base, ranking.gap(entry, base))
             yield (
                 f"The study {entry.study} chose {changes or 'to change nothing'}. Against its "
-                f"starting point ({figure(base.score)}) that is {_behind(ranking, entry, base)}, "
+                f"starting point ({figure(base.score)}) that is {verdict}, "
                 "on the rows that did the choosing, so expect less on new rows."
             )
 
@@ -189,14 +221,14 @@ def _columns(ranking: Ranking) -> Iterator[str]:
 
 
 def _failures(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
-    truth, predicted = ranking.truth, ranking.predicted
+    truth, predicted = ranking.truth.target, ranking.predicted
     if classes := ranking.task.classes:
-        counts = np.bincount(truth.astype(int), minlength=len(classes))
-        right = np.bincount(truth.astype(int), predicted.argmax(axis=1) == truth, len(classes))
-        worst = int(np.where(counts > 0, right / np.maximum(counts, 1), 2).argmin())
+        confusion = ranking.task.confusion(ranking.truth, predicted)
+        counts, right = confusion.sum(axis=1), np.diag(confusion)
+        worst = int(np.where(counts > 0, right / np.maximum(counts, 1e-9), 2).argmin())
         yield (
             f"It is weakest on the class {classes[worst]}, and finds "
-            f"{right[worst] / counts[worst]:.0%} of its {counts[worst]:,} validation rows."
+            f"{right[worst] / counts[worst]:.0%} of its {counts[worst]:,.0f} validation rows."
         )
     elif len(truth) >= 50:
         errors = predicted[:, 0] - truth

@@ -18,12 +18,14 @@ def champion_charts(ranking: Ranking, rows: pd.DataFrame) -> list[Chart]:
     """`rows` are the validation rows, in the order of the ranking's predictions."""
     charts: list[Chart] = []
     shown = np.random.default_rng(0).permutation(len(rows))[:_MOST_POINTS]
-    truth, predicted, rows = ranking.truth[shown], ranking.predicted[shown], rows.iloc[shown]
+    truth, predicted, rows = ranking.truth.target[shown], ranking.predicted[shown], rows.iloc[shown]
     if classes := ranking.task.classes:
         _confusion(charts, ranking)
         _roc(charts, ranking)
         _calibration(charts, ranking)
-        maps = [(f"Probability of {classes[1]}", predicted[:, 1], False)] * (len(classes) == 2)
+        positive = ranking.task.positive
+        maps = [(f"Probability of {classes[positive]}", predicted[:, positive], False)]
+        maps *= len(classes) == 2
         missed = 1 - predicted[np.arange(len(truth)), truth.astype(int)]
         maps.append(("Probability given to wrong classes", missed, False))
     else:
@@ -86,8 +88,7 @@ def _map(
 
 def _confusion(charts: list[Chart], ranking: Ranking) -> None:
     classes = ranking.task.classes
-    counts = np.zeros((len(classes), len(classes)))
-    np.add.at(counts, (ranking.truth.astype(int), ranking.predicted.argmax(axis=1)), 1)
+    counts = ranking.task.confusion(ranking.truth, ranking.predicted)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     kept = np.sort(np.argsort(np.diag(counts) - counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
     title = "Confusion matrix" + f" of the {len(kept)} most missed classes" * (
@@ -107,16 +108,15 @@ def _confusion(charts: list[Chart], ranking: Ranking) -> None:
 
 
 def _roc(charts: list[Chart], ranking: Ranking) -> None:
+    from sklearn.metrics import roc_curve  # A second that a report on numbers is spared.
+
     classes, truth = ranking.task.classes, ranking.truth
-    present = [int(i) for i in np.unique(truth)]
+    present = [int(i) for i in np.unique(truth.target)]
     lines = {}
-    for i in [1] if len(classes) == 2 else present:
-        score, inside = ranking.predicted[:, i], truth == i
-        cuts = np.quantile(np.concatenate([score, score[inside].repeat(3)]), np.linspace(1, 0, 150))
-        lines[i] = [
-            np.append(0, 1 - np.searchsorted(np.sort(score[side]), cuts) / max(side.sum(), 1))
-            for side in (~inside, inside)
-        ]
+    for i in [ranking.task.positive] if len(classes) == 2 else present:
+        curve = roc_curve(truth.target == i, ranking.predicted[:, i], sample_weight=truth.weight)
+        shown = np.unique(np.linspace(0, len(curve[0]) - 1, 150).astype(int))
+        lines[i] = [rates[shown] for rates in curve[:2]]
     weakest = sorted(lines, key=lambda i: np.trapezoid(lines[i][1], lines[i][0]))[:5]
     title = "ROC" + " of the five weakest classes" * (len(lines) > 5)
     with chart(charts, title, "false positive rate", "true positive rate") as axes:
@@ -129,9 +129,11 @@ def _roc(charts: list[Chart], ranking: Ranking) -> None:
 
 def _calibration(charts: list[Chart], ranking: Ranking) -> None:
     classes = ranking.task.classes
-    about = classes[1] if len(classes) == 2 else "the predicted class"
+    about = classes[ranking.task.positive] if len(classes) == 2 else "the predicted class"
     with chart(
         charts, "Calibration", f"stated probability of {about}", "share that came true"
     ) as axes:
         axes.plot([0, 1], [0, 1], color=GREY, lw=1)
-        axes.plot(*reliability(ranking.truth, ranking.predicted), "o-", color=BLUE)
+        axes.plot(
+            *reliability(ranking.truth, ranking.predicted, ranking.task.positive), "o-", color=BLUE
+        )

@@ -22,7 +22,7 @@ from tabtrial.results.ranking import Evaluation, Ranking
 from tabtrial.results.summary import figure
 from tabtrial.scoring.compare import LEVEL
 from tabtrial.scoring.metrics import METRICS
-from tabtrial.splitting.split import Folds
+from tabtrial.splitting.split import Known
 from tabtrial.versions import TENSORFLOW, XGBOOST, installed
 
 _PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pandas", "dvc", "mlflow")
@@ -35,8 +35,7 @@ class Material:
     params: Params
     params_text: str
     origin: Origin
-    folds: Folds
-    rows: pd.DataFrame
+    known: Known
     test: pd.DataFrame
     ranking: Ranking
     evaluation: Evaluation
@@ -44,7 +43,7 @@ class Material:
 
 def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
     """The page, and its charts by file name."""
-    ranking, folds, rows = material.ranking, material.folds, material.rows
+    ranking, folds, rows = material.ranking, material.known.folds, material.known.rows.frame
     training = rows.iloc[folds.folds[0].train]
     validation = rows.iloc[folds.validation]
     splits = (
@@ -63,6 +62,7 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
     listed = list(dict.fromkeys([ranking.target, *ranking.importance, *rows.columns]))
     page = _template().render(
         vars(material),
+        folds=folds,
         findings=findings(ranking, material.evaluation),
         metric=METRICS[ranking.task.metric].label,
         unit=score_label(ranking, "Validation"),

@@ -29,8 +29,7 @@ EXPLORATORY = ("sensitivity", "trial", "left out")
 def curves(ranking: Ranking) -> list[Chart]:
     charts: list[Chart] = []
     for title, entries in _panels([e for e in ranking.variants if len(e.curve) > 1]):
-        unit = "step" if entries[0].is_network else "trees"
-        with chart(charts, title, unit, score_label(ranking)) as axes:
+        with chart(charts, title, entries[0].unit, score_label(ranking)) as axes:
             lines = []
             for entry, colour in zip(entries, _colours(entries), strict=True):
                 lines += axes.plot(entry.curve[:, 0], entry.curve[:, 2], color=colour)
@@ -70,7 +69,7 @@ def trends(ranking: Ranking) -> list[Chart]:
     charts: list[Chart] = []
     for base, setting, entries in swept(ranking)[:MOST_PANELS]:
         values = [
-            entry.changes.get(setting) or entry.settings.get(setting, "none") for entry in entries
+            entry.changes.get(setting) or entry.printed.get(setting, "none") for entry in entries
         ]
         order = sorted(range(len(values)), key=lambda i: _natural(values[i]))
         label = score_label(ranking, "validation")
@@ -128,11 +127,11 @@ def _panels(entries: list[Entry]) -> list[tuple[str, list[Entry]]]:
     shown = (entry for entry in entries if entry.role not in EXPLORATORY)
     panels = [
         (
-            f"{study}: {features}" + " (XGBoost)" * (not is_network),
+            f"{study}: {features}" + f" ({group[0].model})" * (not group[0].has_optimizer),
             group[start : start + _MOST_LINES],
         )
-        for (study, features, is_network), group in grouped(
-            shown, lambda e: (e.study, e.features, e.is_network)
+        for (study, features, _), group in grouped(
+            shown, lambda e: (e.study, e.features, e.unit)
         ).items()
         for start in range(0, min(len(group), 2 * _MOST_LINES), _MOST_LINES)
     ]

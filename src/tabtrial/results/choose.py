@@ -2,162 +2,130 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from tabtrial.data.table import truth_of
-from tabtrial.errors import Problem
+from tabtrial.errors import Problem, suggest
 from tabtrial.features.prepare import coordinates_of
 from tabtrial.model.model import Model
 from tabtrial.params.project import BLEND, Params
-from tabtrial.results.assemble import Candidate, Mix, assemble, mixed_predictions
+from tabtrial.results.assemble import assemble, refitted
 from tabtrial.results.importance import permutation_importance
-from tabtrial.results.ranking import Entry, Ranking, SetSummary
-from tabtrial.scoring.blend import blend_shares
-from tabtrial.scoring.calibration import fit_temperature, temper
+from tabtrial.results.ranking import Entry, Ranking, SetSummary, mix_of
+from tabtrial.results.standings import Validation, blend_entry, variant_entries
+from tabtrial.scoring.calibration import temper
 from tabtrial.scoring.compare import compare
-from tabtrial.scoring.metrics import Task
-from tabtrial.splitting.split import Folds
+from tabtrial.scoring.intervals import fit_residuals
+from tabtrial.settings import BadSetting
+from tabtrial.splitting.split import Known
 from tabtrial.store import Array
-from tabtrial.training.trained import Described, Trained, TrainedStudy
-
-_BLEND_CANDIDATES = 12
+from tabtrial.training.normalize import plain_task
+from tabtrial.training.refit import Fits
+from tabtrial.training.runner import Runner
+from tabtrial.training.trained import TrainedStudy
 
 
 @dataclass(frozen=True)
 class Choice:
     ranking: Ranking
-    champion: Model
-    finalists: list[Model]
+    finalists: list[Model]  # The champion first.
 
 
-def choose(
-    params: Params, studies: Sequence[TrainedStudy], rows: pd.DataFrame, folds: Folds
-) -> Choice:
-    task = studies[0].task
-    truth = truth_of(rows[folds.table.target].iloc[folds.validation], task.classes)
-    units = folds.units[folds.validation]
-    candidates = [
-        Candidate(variant, variant.fitted, study.feature_sets[variant.feature_set])
+def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner: Runner) -> Choice:
+    validation = Validation(params.champion.deciding(plain_task(params, known)), known)
+    task, variants = validation.task, [variant for study in studies for variant in study.variants]
+    fits = {
+        variant.title: Fits(study.feature_sets[variant.feature_set], variant.fitted.members)
         for study in studies
         for variant in study.variants
         if variant.fitted
-    ]
-    if not candidates:
-        raise Problem("Every variant diverged. Lower learning_rate, or set it to auto.")
-    best = min(candidates, key=lambda candidate: task.badness(candidate.variant.score))
-    mixes: dict[str, Mix] = {c.variant.title: [(1.0, c)] for c in candidates}
-    entries = [
-        _entry(variant, order, best, task, truth, units)
-        for study in studies
-        for order, variant in enumerate(study.variants)
-    ]
-
-    by_model = sorted(entries, key=lambda entry: task.badness(entry.model_score))
-    rivals = [mixes[entry.title][0][1] for entry in by_model if entry.evidence]
-    if len(blend := _blend(rivals, truth, task, params.champion.blend)) > 1:
-        mixes[BLEND] = blend
-        entries.append(_blend_entry(blend, truth, task))
-    entries.sort(key=lambda entry: task.badness(entry.score))
-    winner = min(entries, key=lambda entry: task.badness(entry.model_score)).title
-
-    titles = (
-        list(dict.fromkeys([winner, *mixes]))
-        if params.champion.test_all
-        else _finalists(entries, winner)
-    )
-    models = {
-        t: assemble(t, mixes[t], task, folds.table, params.data.derive, truth) for t in titles
     }
-    predicted, temperature = _calibrated(mixes[winner], truth, task)
-    models[winner] = models[winner].model_copy(update={"temperature": temperature})
-    numbers = {title: number for number, title in enumerate(titles)}
+    if not fits:
+        raise Problem("Every variant diverged. Lower learning_rate, or set it to auto.")
+    entries = variant_entries(variants, validation)
+    predictions = {
+        variant.title: variant.fitted.predicted for variant in variants if variant.fitted
+    }
+    if blend := blend_entry(variants, validation, params.champion.blend):
+        entries = sorted([blend[0], *entries], key=lambda entry: task.badness(entry.score))
+        predictions[BLEND] = blend[1]
+
+    winner = _winner(entries, params.champion.variant)
+    finalists = _finalists(entries, winner, params.champion.test_all)
+    mixes = [mix_of(entry, entries) for entry in finalists]
+    models = [
+        _finished(
+            assemble(entry.title, mix, fits, task, known.folds.table, params.data.derive),
+            predictions[entry.title],
+            validation,
+        )
+        for entry, mix in zip(finalists, mixes, strict=True)
+    ]
+    predicted = temper(predictions[winner.title], models[0].temperature)
+    numbers = {entry.title: number for number, entry in enumerate(finalists)}
+    # A single variant was picked on these rows as the best of many. The blend was not.
+    chances = 1 if winner.role == BLEND else len(fits)
     ranking = Ranking(
-        task=task,
-        target=folds.table.target,
-        coordinates=coordinates_of(params, folds),
+        task=models[0].task,
+        target=known.folds.table.target,
+        coordinates=coordinates_of(params.data, known.folds),
         feature_sets={
-            c.variant.features: SetSummary(
-                columns=c.features[0].columns, numbers=c.features[0].numbers
-            )
-            for c in candidates
-            if "without" not in c.variant.settings
+            entry.features: SetSummary.of(fits[entry.title].features[0])
+            for entry in variants
+            if entry.fitted and not entry.without
         },
         entries=[e.model_copy(update={"finalist": numbers.get(e.title)}) for e in entries],
-        champion_title=winner,
-        champion_scores=task.scores(truth, predicted),
-        truth=truth,
+        notes=sorted({note for study in studies for note in study.notes}),
+        champion_title=winner.title,
+        truth=validation.truth,
+        blocks=validation.blocks,
         predicted=predicted,
-        units=units,
-        importance=permutation_importance(models[winner], rows, folds),
+        constant=task.best_constant(known.rows.truth),
+        against_constant=compare(
+            validation.evidence(predicted),
+            validation.evidence(validation.constant()),
+            validation.blocks,
+            chances,
+        ),
+        importance=permutation_importance(models[0], known),
+        is_refitted=params.refits,
     )
-    return Choice(ranking, models[winner], list(models.values()))
+    if ranking.is_refitted:
+        pairs = list(zip(models, mixes, strict=True))
+        models = refitted(pairs, params, known.rows, known.folds, runner)
+    return Choice(ranking, models)
 
 
-def _entry(
-    variant: Trained, order: int, best: Candidate, task: Task, truth: Array, units: Array
-) -> Entry:
-    described: dict[str, Any] = {
-        name: getattr(variant, name) for name in Described.model_fields
-    } | {"order": order}
-    if (fitted := variant.fitted) is None:
-        return Entry(**described)
-    gap = None if variant is best.variant else compare(fitted.evidence, best.fitted.evidence, units)
-    return Entry(
-        **described,
-        scores=fitted.scores,
-        score=variant.score,
-        model_score=task.score(truth, fitted.predicted),
-        evidence=fitted.evidence,
-        gap=gap,
-        verdict="best" if gap is None else "worse" if gap.is_real else "tied",
-    )
+def _winner(entries: list[Entry], named: str | None) -> Entry:
+    """`entries` are in order of merit."""
+    trained = [entry for entry in entries if entry.members]
+    if named is None:
+        return next((entry for entry in trained if entry.may_win), trained[0])
+    found = [e for e in entries if named == e.title] or [e for e in entries if named == e.name]
+    if len(found) == 1 and found[0].members:
+        return found[0]
+    if len(found) == 1:
+        raise BadSetting("champion.variant", f"{named} diverged. Name another.")
+    remedy = suggest(named, [entry.title for entry in found or trained])
+    raise BadSetting("champion.variant", f'"{named}" is not one variant. {remedy}')
 
 
-def _blend(rivals: list[Candidate], truth: Array, task: Task, most: int) -> Mix:
-    """`rivals` are in order of merit. Each method's best is let in first, since variety pays."""
-    firsts = {rival.variant.method: rival for rival in reversed(rivals)}
-    rivals = sorted(rivals, key=lambda rival: firsts[rival.variant.method] is not rival)
-    rivals = [rival for rival in rivals if rival.variant.method != "constant"][:_BLEND_CANDIDATES]
-    if min(most, len(rivals)) < 2:
-        return []
-    shares = blend_shares(truth, [rival.fitted.predicted for rival in rivals], task, most)
-    return [(float(shares[i]), rivals[i]) for i in np.argsort(-shares, kind="stable") if shares[i]]
-
-
-def _blend_entry(blend: Mix, truth: Array, task: Task) -> Entry:
-    scores = task.scores(truth, _calibrated(blend, truth, task)[0])
-    members = ", ".join(f"{share:.0%} {candidate.variant.title}" for share, candidate in blend)
-    return Entry(
-        study=BLEND,
-        name=BLEND,
-        features="+".join(dict.fromkeys(candidate.variant.features for _, candidate in blend)),
-        method=BLEND,
-        settings={"model": BLEND, "members": members},
-        role=BLEND,
-        chosen_on_validation=["members and their shares"],
-        curve=np.empty((0, 3)),
-        scores=scores,
-        score=scores[task.metric],
-        model_score=scores[task.metric],
-        verdict=BLEND,
-    )
-
-
-def _calibrated(mix: Mix, truth: Array, task: Task) -> tuple[Array, float]:
-    predicted = mixed_predictions(mix)
-    temperature = fit_temperature(truth, predicted) if task.classes else 1.0
-    return temper(predicted, temperature), temperature
-
-
-def _finalists(entries: list[Entry], champion: str) -> list[str]:
+def _finalists(entries: list[Entry], winner: Entry, test_all: bool) -> list[Entry]:
     """The champion, each study's best and the baselines: too few to pick from by test score."""
-    firsts: dict[tuple[str, ...], str] = {}
+    firsts: dict[tuple[str, ...], Entry] = {}
     for entry in entries:
-        if entry.evidence:
-            firsts.setdefault((entry.study,), entry.title)
-            if not entry.is_network:
-                firsts.setdefault((entry.study, entry.method, entry.features), entry.title)
-    return list(dict.fromkeys([champion, *firsts.values()]))
+        if test_all and entry.members:
+            firsts[(entry.title,)] = entry
+        elif entry.evidence:
+            firsts.setdefault((entry.study,), entry)
+            if not entry.has_optimizer:
+                firsts.setdefault((entry.study, entry.method, entry.features), entry)
+    return list({entry.title: entry for entry in [winner, *firsts.values()]}.values())
+
+
+def _finished(model: Model, predicted: Array, validation: Validation) -> Model:
+    """With what is fitted on its validation predictions: intervals, or how it decides."""
+    if not model.task.classes:
+        residuals = fit_residuals(validation.truth, predicted[:, 0], validation.blocks)
+        return model.model_copy(update={"residuals": residuals})
+    temperature = validation.temperature(predicted)
+    task = model.task.settled(validation.truth, temper(predicted, temperature))
+    return model.model_copy(update={"temperature": temperature, "task": task})

@@ -1,27 +1,58 @@
 """Score the finalists on the test rows, through the `predict` that users call."""
 
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from tabtrial.data.table import truth_of
 from tabtrial.errors import Problem
 from tabtrial.model.model import Model
-from tabtrial.results.ranking import Evaluation
+from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.scoring.compare import compare, interval
+from tabtrial.scoring.evidence import weigh
+from tabtrial.splitting.split import Held
+from tabtrial.store import Array
 
 INTERVAL = 0.9
 
 
-def evaluate(finalists: Iterable[Model], champion: str, test: pd.DataFrame) -> Evaluation:
-    scores, coverage = {}, None
+def evaluate(finalists: Iterable[Model], ranking: Ranking, held: Held) -> Evaluation:
+    test, scores, about_champion = held.test, {}, {}
     for model in finalists if len(test) else ():
-        truth = truth_of(test[model.table.target], model.task.classes)
-        answer = model.predict(test.drop(columns=model.table.target))
+        with warnings.catch_warnings(action="ignore"):  # The report shows how the splits differ.
+            answer = model.predict(test.frame.drop(columns=model.table.target))
         predicted = answer.iloc[:, -model.task.outputs :].to_numpy(float)
-        scores[model.name] = model.task.scores(truth, predicted)
-        if model.name == champion and model.residuals:
-            with suppress(Problem):  # Too few validation rows for an interval.
-                lower, upper = model.residuals.bounds(predicted[:, 0], INTERVAL)
-                coverage = float(((lower <= truth) & (truth <= upper)).mean())
-    return Evaluation(rows=len(test), scores=scores, coverage=coverage)
+        scores[model.name] = model.task.scores(test, predicted)
+        if model.name == ranking.champion_title:
+            about_champion = _uncertainty(model, predicted, ranking, held)
+            about_champion |= (_classes if model.task.classes else _numbers)(model, predicted, held)
+    return Evaluation(rows=len(test), new_rows=held.new_rows, scores=scores, **about_champion)
+
+
+def _uncertainty(model: Model, predicted: Array, ranking: Ranking, held: Held) -> dict[str, Any]:
+    constant = np.broadcast_to(ranking.constant, predicted.shape)
+    own, rival = (weigh(model.task, [held.test], [[one]]) for one in (predicted, constant))
+    return {
+        "interval": interval(own, held.blocks),
+        "against_constant": compare(own, rival, held.blocks),
+    }
+
+
+def _numbers(model: Model, predicted: Array, held: Held) -> dict[str, Any]:
+    test = held.test
+
+    def median(values: Array) -> float:
+        return float(np.quantile(values, 0.5, weights=test.weight, method="inverted_cdf"))
+
+    found = {"typical_error": median(np.abs(predicted[:, 0] - test.target))}
+    with suppress(Problem):  # Too few validation rows for an interval.
+        lower, upper = model.bounds(predicted[:, 0], INTERVAL)
+        found["coverage"] = float(test.mean((lower <= test.target) & (test.target <= upper)))
+        found["typical_width"] = median(upper - lower)
+    return found
+
+
+def _classes(model: Model, predicted: Array, held: Held) -> dict[str, Any]:
+    return {"confusion": model.task.confusion(held.test, predicted)}

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from tabtrial.data.table import truth_of
 from tabtrial.features.derive import with_derived
 from tabtrial.model.model import Model, average
 from tabtrial.scoring.calibration import temper
-from tabtrial.splitting.split import Folds
+from tabtrial.scoring.compare import rows_noise
+from tabtrial.splitting.split import Known
 from tabtrial.store import Array
 
 _PREDICTIONS = 40_000  # About how many are made in all...
@@ -16,28 +16,28 @@ _MOST_REPEATS = 5
 _BATCH_CELLS = 4_000_000
 
 
-def permutation_importance(
-    model: Model, rows: pd.DataFrame, folds: Folds
-) -> dict[str, tuple[float, float]]:
+def permutation_importance(model: Model, known: Known) -> dict[str, tuple[float, float]]:
     """Each column's loss in validation score, with its standard error; the largest first."""
     random, task = np.random.default_rng(0), model.task
+    rows, folds = known.rows, known.folds
     wanted = max(_PREDICTIONS // max(len(model.columns), 1), _FEWEST_ROWS)
     repeats = min(max(wanted // len(folds.validation), 1), _MOST_REPEATS)
-    truths, predictions = [], []
+    sampled, predictions = [], []
     for number, fold in enumerate(folds.folds):
         chosen = np.tile(
             random.permutation(fold.validation)[: -(-wanted // len(folds.folds))], repeats
         )
-        truths.append(truth_of(rows[folds.table.target].iloc[chosen], task.classes))
-        predictions.append(_shuffled(model, number, rows[model.columns].iloc[chosen], random))
-    truth = np.concatenate(truths)
+        sampled.append(chosen)
+        predictions.append(_shuffled(model, number, rows.frame[model.columns].iloc[chosen], random))
+    truth = rows.truth.take(np.concatenate(sampled))
+    blocks = folds.splitter.blocks(truth)
     plain, *shuffled = np.concatenate(predictions, axis=1)
 
     found = {}
     for column, predicted in zip(model.columns, shuffled, strict=True):
         loss = task.sign * (task.score(truth, predicted) - task.score(truth, plain))
-        pull = task.influence(truth, predicted) - task.influence(truth, plain)
-        found[column] = (loss, float(pull.std() / np.sqrt(len(truth) / repeats)))
+        pull = task.pulls(truth, predicted) - task.pulls(truth, plain)
+        found[column] = (loss, rows_noise(pull, blocks).variance ** 0.5)
     return dict(sorted(found.items(), key=lambda item: -item[1][0]))
 
 

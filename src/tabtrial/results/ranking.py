@@ -1,8 +1,13 @@
 """The ranking: every variant's standing on validation rows, and the champion's."""
 
+from collections.abc import Sequence
+
 from tabtrial.features.encoders import Number
-from tabtrial.scoring.compare import Evidence, Gap, compare
-from tabtrial.scoring.metrics import Task
+from tabtrial.features.feature_set import Features
+from tabtrial.rows import Blocks, Truth
+from tabtrial.scoring.compare import Gap, against_the_best, compare
+from tabtrial.scoring.evidence import Evidence
+from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
 from tabtrial.training.trained import Described
 
@@ -14,8 +19,14 @@ class Entry(Described):
     model_score: float = float("nan")  # Of the fits' averaged predictions.
     evidence: Evidence | None = None
     gap: Gap | None = None  # From the best variant.
-    verdict: str = "diverged"  # Or best, tied, worse, blend.
+    verdict: str = "diverged"  # Or best, tied, unclear, worse, blend.
+    members: list[tuple[float, str]] = []  # The shares and titles of its model's variants.
     finalist: int | None = None  # The number of its saved model, which will meet the test rows.
+
+
+def mix_of(entry: Entry, entries: Sequence[Entry]) -> list[tuple[float, Entry]]:
+    by_title = {other.title: other for other in entries}
+    return [(share, by_title[title]) for share, title in entry.members]
 
 
 class SetSummary(Record):
@@ -24,10 +35,15 @@ class SetSummary(Record):
     columns: list[str]
     numbers: list[Number]
 
+    @classmethod
+    def of(cls, features: Features) -> "SetSummary":
+        return cls(columns=features.columns, numbers=features.numbers)
+
     @property
     def is_raw(self) -> bool:
-        steps = {name for number in self.numbers for name, _ in number.scaler.steps}
-        return steps <= {"none"}
+        return all(
+            number.scaler.steps[-1][0] == "none" for number in self.numbers if number.scaler.steps
+        )
 
 
 class Ranking(Record):
@@ -36,12 +52,19 @@ class Ranking(Record):
     coordinates: list[str] | None
     feature_sets: dict[str, SetSummary]
     entries: list[Entry]  # The best score first.
+    notes: list[str]
     champion_title: str
-    champion_scores: dict[str, float]
-    truth: Array  # Of the validation rows...
+    truth: Truth  # Of the validation rows...
+    blocks: Blocks
     predicted: Array  # ...and what the champion's fits for their fold said.
-    units: Array
+    constant: Array  # (outputs,): the best prediction without any column...
+    against_constant: Gap  # ...and the champion's validation score minus that of such a one.
     importance: dict[str, tuple[float, float]]  # By column: the loss in score, and its error.
+    is_refitted: bool  # Whether the finalists were trained again on all but the test rows.
+
+    @property
+    def is_useless(self) -> bool:
+        return self.against_constant.worse_by(self.task.sign)[1] >= 0
 
     @property
     def champion(self) -> Entry:
@@ -52,14 +75,29 @@ class Ranking(Record):
         """Those that trained to the end, without the blend."""
         return [entry for entry in self.entries if entry.evidence]
 
-    def gap(self, a: Entry, b: Entry) -> Gap:
+    def gap(self, a: Entry, b: Entry, chances: int = 1) -> Gap:
         """The score of `a` minus that of `b`; both must be among `variants`."""
-        assert a.evidence
-        assert b.evidence
-        return compare(a.evidence, b.evidence, self.units)
+        first, second = (entry.evidence for entry in (a, b) if entry.evidence)
+        return compare(first, second, self.blocks, chances)
+
+    def contest(self, rivals: Sequence[Entry]) -> list[Gap]:
+        """How far each of `rivals[1:]` is behind the first, at one level for all of them."""
+        best, *others = (entry.evidence for entry in rivals if entry.evidence)
+        return against_the_best(best, others, self.blocks)
+
+    def verdict(self, gap: Gap, best: Entry) -> str:
+        return gap.verdict(self.task.sign, self.task.error(best.score))
 
 
 class Evaluation(Record):
+    """On the test rows. All but `scores` is about the champion."""
+
     rows: int
-    scores: dict[str, dict[str, float]]  # By finalist's title, then by metric.
-    coverage: float | None  # Of the champion's 90% intervals.
+    new_rows: str  # Which rows to come they stand for.
+    scores: dict[str, dict[str, float]] = {}  # By finalist's title, then by metric.
+    interval: tuple[float, float] | None = None  # Of its score.
+    against_constant: Gap | None = None
+    coverage: float | None = None  # Of its 90% intervals.
+    typical_error: float | None = None  # The median size of its errors.
+    typical_width: float | None = None  # Of its 90% intervals.
+    confusion: Array | None = None  # (actual, predicted): the weight of the rows.

@@ -1,11 +1,11 @@
 """What the terminal shows when a run ends."""
 
-import csv
-import json
 import math
-from pathlib import Path
 
 from tabulate import tabulate
+
+from tabtrial.results.ranking import Entry, Evaluation, Ranking
+from tabtrial.scoring.compare import LEVEL
 
 _ROWS = 10
 
@@ -20,45 +20,42 @@ def figure(value: float, like: float = 0) -> str:
     return f"{value:z,.{max(3 - math.floor(math.log10(size)), 0)}f}"
 
 
-def summary(leaderboard: Path, metrics: Path, report: Path) -> str:
-    """From the finished files, without pandas: this is most of what an idle `dvc repro` does."""
-    with leaderboard.open(encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    champion = json.loads(metrics.read_bytes())["champion"]
-    validation = next(iter(champion))
-    test = validation.replace("validation", "test")
+def is_useless(ranking: Ranking, evaluation: Evaluation) -> bool:
+    """Whether the champion cannot be told from a constant, on all that is known of it."""
+    if (gap := evaluation.against_constant) is None:
+        return ranking.is_useless
+    sign = ranking.task.sign
+    return gap.worse_by(sign)[1] >= 0 and (ranking.is_useless or sign * gap.size >= 0)
 
-    def title(row: dict[str, str]) -> str:
-        return "/".join(dict.fromkeys([row["study"], row["variant"]]))
 
-    def cells(row: dict[str, str]) -> list[str]:
-        scores = [
-            figure(float(row[key] or "nan"), float(row[validation] or 0))
-            for key in (validation, f"{validation}_spread", test)
-        ]
-        return [title(row), row["learning_rate"], *scores, row["verdict"]]
+def summary(ranking: Ranking, evaluation: Evaluation) -> str:
+    metric, champion = ranking.task.metric, ranking.champion
+    validation, test = f"validation_{metric}", f"test_{metric}"
 
-    table = tabulate(
-        map(cells, rows[:_ROWS]),
-        ["variant", "rate", validation, "spread", test, "verdict"],
-        colalign=["left", *["right"] * 4, "left"],
-        disable_numparse=True,
-    )
-    diverged = sum(row["verdict"] == "diverged" for row in rows[_ROWS:])
-    rest = f"... and {len(rows) - _ROWS} more" + f" ({diverged} diverged)" * bool(diverged)
-    scores = ", ".join(
-        f"{key} {figure(champion[key])}" for key in (validation, test) if key in champion
-    )
-    return "\n".join(
-        [
-            f"\n{table}",
-            *([f"{rest} in {leaderboard}"] if len(rows) > _ROWS else []),
-            f"\nChampion: {title(next(row for row in rows if row['champion']))} ({scores}).",
-            "Validation scores were used to choose; only a test score estimates new rows.",
-            "\nNext:",
-            f"  {report!s:26}the findings, in a browser",
-            "  make ui                   every run, in MLflow",
-            "  tabtrial predict FILE     the champion's predictions",
-            "  dvc exp run -S KEY=VALUE  an experiment; `make experiments` lists them",
-        ]
-    )
+    def test_score(entry: Entry) -> float:
+        return evaluation.scores.get(entry.title, {}).get(metric, math.nan)
+
+    def cells(entry: Entry) -> list[str]:
+        spread = entry.evidence.spread if entry.evidence else math.nan
+        scores = [figure(one, entry.score) for one in (entry.score, spread, test_score(entry))]
+        return [entry.title, f"{entry.rate:g}" if entry.rate else "", *scores, entry.verdict]
+
+    shown, rest = ranking.entries[:_ROWS], ranking.entries[_ROWS:]
+    header = ["variant", "rate", validation, "spread", test, "verdict"]
+    sides = ["left", *["right"] * 4, "left"]
+    lines = [tabulate(map(cells, shown), header, colalign=sides, disable_numparse=True)]
+    if rest:
+        diverged = sum(not entry.members for entry in rest)
+        lines.append(f"... and {len(rest)} more" + f" ({diverged} diverged)" * bool(diverged))
+
+    scores = f"{validation} {figure(champion.score)}"
+    if evaluation.interval:
+        low, high = (figure(end, test_score(champion)) for end in evaluation.interval)
+        scores += f", {test} {figure(test_score(champion))}"
+        meaning = f"The test score describes {evaluation.new_rows} ({LEVEL:.0%}: {low} to {high})."
+    else:
+        meaning = "There are no test rows, so nothing here estimates new rows."
+    lines += ["", f"Champion: {champion.title} ({scores}).", meaning]
+    if is_useless(ranking, evaluation):
+        lines.append("It is useless: it cannot be told from a constant prediction.")
+    return "\n".join([*lines, *ranking.notes])

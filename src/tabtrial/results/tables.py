@@ -8,6 +8,7 @@ import pandas as pd
 from tabtrial.data.writing import rounded
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
 from tabtrial.scoring.calibration import reliability
+from tabtrial.scoring.decisions import precision_and_recall
 
 _PLOTTED_CURVES = 10
 _PLOTTED_ROWS = 2000
@@ -17,9 +18,14 @@ def metrics(ranking: Ranking, evaluation: Evaluation) -> dict[str, Any]:
     """The champion's scores, and the best validation score of each study and of its optimizers."""
     metric = ranking.task.metric
     key = f"validation_{metric}"
-    found: dict[str, Any] = {"champion": {key: rounded(ranking.champion_scores[metric])}}
+    found: dict[str, Any] = {"champion": {key: rounded(ranking.champion.score)}}
     for name, score in evaluation.scores.get(ranking.champion_title, {}).items():
         found["champion"][f"test_{name}"] = rounded(score)
+    if len(ranking.task.classes) == 2 and evaluation.confusion is not None:
+        rates = precision_and_recall(evaluation.confusion, ranking.task.positive)
+        found["champion"] |= dict(
+            zip(("test_precision", "test_recall"), map(rounded, rates), strict=True)
+        )
     for entry in ranking.variants:
         study = found.setdefault(entry.study, {key: rounded(entry.score)})
         study.setdefault(entry.method, {key: rounded(entry.score)})
@@ -35,7 +41,7 @@ def leaderboard(ranking: Ranking, evaluation: Evaluation) -> pd.DataFrame:
             "study": entry.study,
             "variant": entry.name,
             "features": entry.features,
-            "optimizer": entry.method if entry.is_network else None,
+            "optimizer": entry.method if entry.has_optimizer else None,
             "learning_rate": entry.rate,
             f"validation_{metric}": entry.score,
             f"validation_{metric}_spread": evidence and evidence.spread,
@@ -44,7 +50,7 @@ def leaderboard(ranking: Ranking, evaluation: Evaluation) -> pd.DataFrame:
             "gap_low": gap and gap.low,
             "gap_high": gap and gap.high,
             "champion": "yes" if entry.title == ranking.champion_title else None,
-            "model": entry.settings["model"],
+            "model": entry.model,
             f"model_validation_{metric}": entry.model_score,
             "fits": evidence and evidence.scores.size,
             "chosen_on_validation": "; ".join(entry.chosen_on_validation),
@@ -74,8 +80,8 @@ def curves(ranking: Ranking) -> pd.DataFrame:
 def predicted_against_actual(ranking: Ranking) -> pd.DataFrame:
     """The champion on validation rows. For classes: stated probabilities against frequencies."""
     if ranking.task.classes:
-        predicted, actual = reliability(ranking.truth, ranking.predicted)
+        predicted, actual = reliability(ranking.truth, ranking.predicted, ranking.task.positive)
     else:
         rows = slice(None, None, -(-len(ranking.truth) // _PLOTTED_ROWS))
-        predicted, actual = ranking.predicted[rows, 0], ranking.truth[rows]
+        predicted, actual = ranking.predicted[rows, 0], ranking.truth.target[rows]
     return pd.DataFrame({"actual": np.asarray(actual), "predicted": np.asarray(predicted)})

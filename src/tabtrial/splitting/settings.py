@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from tabtrial.settings import Count, Name, Seed, Settings, is_number, one_of, rule
+from tabtrial.settings import Count, Name, Names, Seed, Settings, is_number, one_of, rule
 
 
 def _is_size(value: Any) -> bool:
@@ -21,19 +21,24 @@ class Split(Settings):
     seed: Seed = 0
     stratify: bool = True
     shuffle: bool = True
-    time: Name | None = None
+    time: Names = []
     group: Name | None = None
+    clusters: Names = []
     column: Name | None = None
     copies: Annotated[str, one_of("choice", "auto", "together", "apart")] = "auto"
     rows: Count | None = None
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
-        if self.time and self.group:
-            raise ValueError("time and group cannot both decide the split. Remove one.")
+        if self.group and self.clusters:
+            raise ValueError("group and clusters both say which rows belong together. Remove one.")
         if self.validation == 0 and not self.folds:
             raise ValueError(
                 "validation: 0 leaves no rows to choose a champion on. "
                 "To learn from every row, set folds: 5 and test: 0."
             )
         return self
+
+    @property
+    def is_ordered(self) -> bool:
+        return bool(self.time) or not self.shuffle

@@ -118,15 +118,14 @@ def held_units(unit: Array, share: float, seed: int, strata: Array | None = None
     for stratum in np.unique(strata):
         members = order[strata[order] == stratum]
         owed += share * sizes[members].sum()
-        # The first that fit; then any later one that brings the count nearer.
-        fitting = np.cumsum(sizes[members]) <= owed
-        held[members[fitting]] = True
-        owed -= sizes[members[fitting]].sum()
-        for member in members[~fitting]:
-            if owed < 0.5:
+        for member in members:  # Each that still fits...
+            if owed < 1:
                 break
-            if sizes[member] < 2 * owed:
+            if sizes[member] <= owed:
                 held[member], owed = True, owed - sizes[member]
+        rest = members[~held[members]]
+        if len(rest) and sizes[smallest := rest[sizes[rest].argmin()]] < 2 * owed:
+            held[smallest], owed = True, owed - sizes[smallest]  # ...and one that comes nearer.
     if not held.any() or held.all():
         held = np.arange(len(sizes)) == sizes.argmin()
     return np.asarray(held[unit])

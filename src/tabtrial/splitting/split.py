@@ -1,26 +1,31 @@
 """Decide which rows train, which validate and which are kept for the test."""
 
-import math
-import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from tabtrial import limits
 from tabtrial.data.names import label_key, require
-from tabtrial.data.table import Schema
+from tabtrial.data.settings import Data
+from tabtrial.data.table import Origin, Schema, truth_of
+from tabtrial.rows import Blocks, Rows
 from tabtrial.settings import BadSetting
+from tabtrial.splitting.describe import new_rows
+from tabtrial.splitting.marks import mark_rows
+from tabtrial.splitting.ordered import GroupsInTime, InTime
 from tabtrial.splitting.settings import Split
+from tabtrial.splitting.shuffled import AtRandom, ByGroup
+from tabtrial.splitting.splitter import Fold, TooFew, renumbered
 from tabtrial.store import Array, Record
 
 PARTS = ("train", "validation", "test")
 
-
-class Fold(Record):
-    train: Array  # Row positions.
-    validation: Array
+AnySplitter = Annotated[AtRandom | ByGroup | InTime | GroupsInTime, Field(discriminator="kind")]
 
 
 class Folds(Record):
@@ -28,9 +33,8 @@ class Folds(Record):
 
     table: Schema
     classes: list[str]
+    splitter: AnySplitter
     folds: list[Fold]
-    units: Array  # (rows,): rows that had to stay together share a number.
-    copies: Array  # (rows,): equal rows share a number.
 
     @property
     def validation(self) -> Array:
@@ -39,90 +43,139 @@ class Folds(Record):
 
 
 @dataclass(frozen=True)
-class Parts:
-    rows: pd.DataFrame
+class Known:
+    """The rows that choices may rest on, and their folds."""
+
+    rows: Rows
     folds: Folds
-    test: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Held:
+    """The rows that no choice may rest on."""
+
+    test: Rows
+    blocks: Blocks
+    new_rows: str  # Which rows to come the test rows stand for, such as "random rows like these".
+
+
+@dataclass(frozen=True)
+class Parts:
+    known: Known
+    held: Held
+    positions: Array  # Of the known rows in the table.
     copies_kept_together: int
 
 
-def split_table(frame: pd.DataFrame, schema: Schema, split: Split, test_rows: int = 0) -> Parts:
-    """`test_rows` is how many rows, at the end of `frame`, came from a separate test file."""
-    named = {
-        key: require(name, frame.columns, f"split.{key}")
-        for key in ("time", "group", "column")
-        if (name := getattr(split, key))
-    }
-    # A time is also a fair feature; a group's id and a row's part are not.
-    helpers = [name for key, name in named.items() if key != "time"]
-    if schema.target in helpers:
-        raise BadSetting("split", f'"{schema.target}" is the target. Split by another column.')
-    table = frame.drop(columns=helpers)
-    copies = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
-    cutter = _Cutter(frame, named, split, _units(frame, table, copies, named, split), schema)
+def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -> Parts:
+    schema, test_rows = origin.table, origin.test_rows
+    rows, splitter = mark_rows(frame, schema, data, split), _splitter(split, schema)
+    rest, test = _in_use(rows, splitter, split, test_rows)
+    validation = rest[:0]
 
-    rest, test = np.split(np.arange(len(frame)), [len(frame) - test_rows])
-    rest, validation = cutter.limit(rest), np.arange(0)
-    if "column" in named:
-        part = _read_parts(frame[named["column"]].iloc[rest])
-        rest, validation, marked = (rest[part == name] for name in PARTS)
+    if split.column:
+        rest, validation, marked = _marked(frame, rows, rest, split)
         test = np.concatenate([marked, test])
-    elif not test_rows and split.test:
-        rest, test = cutter.holdout(rest, split.test, split.seed, "test")
+    elif split.test and not test_rows:
+        with _enough_for(split, "test", len(rest)):
+            cut = splitter.holdout(rows.truth.take(rest), split.test, split.seed)
+        rest, test = rest[cut.train], rest[cut.validation]
+
     if len(validation) and len(rest):
-        folds = [(rest, validation)]
-    elif split.folds:
-        folds = cutter.k_fold(rest, split.folds, split.seed + 1)
+        cuts = [(rest, validation)]
     else:
-        folds = [cutter.holdout(rest, split.validation, split.seed + 1, "validation")]
+        cuts = [(rest[f.train], rest[f.validation]) for f in _folds(splitter, rows, rest, split)]
 
     kept = np.sort(np.concatenate([rest, validation]))
-    rows, units = table.iloc[kept].reset_index(drop=True), pd.factorize(cutter.units[kept])[0]
-    record = Folds(
-        table=schema.model_copy(update={"kinds": {name: schema.kinds[name] for name in table}}),
-        classes=_classes(rows[schema.target]) if schema.task == "classification" else [],
-        folds=[Fold(train=kept.searchsorted(a), validation=kept.searchsorted(b)) for a, b in folds],
-        units=units,
-        copies=pd.factorize(copies[kept])[0],
+    is_class = schema.task == "classification"
+    classes = _classes(frame[schema.target].iloc[kept]) if is_class else []
+    folds = Folds(
+        table=schema.model_copy(update={"kinds": {n: schema.kinds[n] for n in rows.frame}}),
+        classes=classes,
+        splitter=splitter,
+        folds=[Fold(train=kept.searchsorted(a), validation=kept.searchsorted(b)) for a, b in cuts],
     )
-    together = 0 if named or not split.shuffle else len(frame) - len(np.unique(cutter.units))
-    return Parts(rows, record, table.iloc[test].reset_index(drop=True), together)
+    rows = rows.model_copy(update={"target": truth_of(frame[schema.target], classes)})
+    is_given = bool(test_rows or split.column)
+    purpose = new_rows(split, frame.iloc[kept], frame.iloc[test], is_given)
+    tested = _on_their_own(rows, test)
+    held = Held(tested, splitter.blocks(tested), purpose)
+    copies = len(frame) - len(np.unique(rows.unit)) if splitter.is_random else 0
+    return Parts(Known(_on_their_own(rows, kept), folds), held, kept, copies)
 
 
-def _units(
-    frame: pd.DataFrame, table: pd.DataFrame, copies: Array, named: dict[str, str], split: Split
-) -> Array:
-    """A number for each row, shared by rows that must not be parted. Times are in order."""
-    if key := next((key for key in ("time", "group") if key in named), None):
-        column = frame[named[key]]
-        if column.isna().any():
-            message = f'"{column.name}" is empty in {column.isna().sum():,} rows. Fill them in.'
-            raise BadSetting(f"split.{key}", message)
-        if key == "time" and column.dtype == "category":
-            raise BadSetting("split.time", f'"{column.name}" is text. Use dates or numbers.')
-        return pd.factorize(column, sort=key == "time")[0]
-    together = split.copies == "together" or (split.copies == "auto" and _accidental(table, copies))
-    return copies if together and split.shuffle else np.arange(len(frame))
+def every_row(frame: pd.DataFrame, origin: Origin, data: Data, split: Split, folds: Folds) -> Rows:
+    """The test rows too, for a model that ships. A class that only they hold is left out."""
+    schema, test_rows = origin.table, origin.test_rows
+    rows = mark_rows(frame, schema, data, split)
+    used = np.sort(np.concatenate(_in_use(rows, folds.splitter, split, test_rows)))
+    rows = rows.model_copy(update={"target": truth_of(frame[schema.target], folds.classes)})
+    return _on_their_own(rows, used[rows.target[used] >= 0] if folds.classes else used)
 
 
-def _accidental(table: pd.DataFrame, copies: Array) -> bool:
-    """Whether equal rows are too unlikely to be chance, given how common their values are."""
-    repeated = np.bincount(copies)[copies] > 1
-    if not repeated.any():
-        return False
-    log_twins = np.full(repeated.sum(), math.log(len(table)))  # Expected, if columns are unrelated.
-    for _, column in table.items():
-        codes = pd.factorize(column, use_na_sentinel=False)[0]
-        log_twins += np.log(np.bincount(codes)[codes[repeated]] / len(table))
-    return bool(np.median(log_twins) < math.log(0.01))
+def _in_use(rows: Rows, splitter: AnySplitter, split: Split, test_rows: int) -> tuple[Array, Array]:
+    """The rows that count, of the table's own file and of a separate test file."""
+    counted = np.flatnonzero(rows.weight > 0)
+    own, separate = np.split(counted, [counted.searchsorted(len(rows) - test_rows)])
+    if split.rows:
+        own = own[splitter.sample(rows.truth.take(own), split.rows, split.seed)]
+    return own, separate
 
 
-def _read_parts(column: "pd.Series[Any]") -> Array:
-    parts = column.astype("str").str.lower()
-    if len(wrong := column[~parts.isin(PARTS)]):
+def _splitter(split: Split, schema: Schema) -> AnySplitter:
+    grouped = bool(split.group or split.clusters)
+    if split.is_ordered:
+        return GroupsInTime() if grouped else InTime()
+    stratify = split.stratify and schema.task == "classification"
+    return ByGroup(stratify=stratify) if grouped else AtRandom(stratify=stratify)
+
+
+def _folds(splitter: AnySplitter, rows: Rows, rest: Array, split: Split) -> list[Fold]:
+    with _enough_for(split, "folds" if split.folds else "validation", len(rest)):
+        if split.folds:
+            return splitter.folds(rows.truth.take(rest), split.folds, split.seed + 1)
+        return [splitter.holdout(rows.truth.take(rest), split.validation, split.seed + 1)]
+
+
+@contextmanager
+def _enough_for(split: Split, key: str, rows: int) -> Iterator[None]:
+    try:
+        yield
+    except TooFew:
+        what = "groups" if split.group or split.clusters else "times" if split.time else "rows"
+        message = f"{getattr(split, key)} leaves too few {what} to train on, in {rows:,} rows."
+        raise BadSetting(f"split.{key}", f"{message} Lower it.") from None
+
+
+def _on_their_own(rows: Rows, positions: Array) -> Rows:
+    """Numbered and scaled afresh, so that they hold no trace of the other rows."""
+    taken = rows.take(positions)
+    return Rows(
+        frame=taken.frame.reset_index(drop=True),
+        target=taken.target,
+        weight=taken.weight / (taken.weight.mean() if len(taken) else 1),
+        unit=renumbered(taken.unit),
+        time=None if taken.time is None else np.unique(taken.time, return_inverse=True)[1],
+    )
+
+
+def _marked(frame: pd.DataFrame, rows: Rows, among: Array, split: Split) -> list[Array]:
+    """The rows that `split.column` gives to each of `PARTS`."""
+    column = frame[require(str(split.column), frame.columns, "split.column")].iloc[among]
+    part = column.astype("str").str.lower()
+    if len(wrong := column[~part.isin(PARTS)]):
         message = f'"{column.name}" holds "{wrong.iloc[0]}". Write train, validation or test.'
         raise BadSetting("split.column", message)
-    return parts.to_numpy()
+    if split.group or split.clusters:
+        torn = part.groupby(rows.unit[among]).transform("nunique").to_numpy() > 1
+        if torn.any():
+            first = among[torn][0]
+            group = split.group and frame[require(split.group, frame.columns, "split.group")]
+            which = f'"{group.iloc[first]}"' if split.group else f"of row {first + 1}"
+            parts = " and ".join(part[rows.unit[among] == rows.unit[first]].unique())
+            message = f'"{column.name}" puts the group {which} in {parts}.'
+            raise BadSetting("split.column", f"{message} Give it one part, or do not group.")
+    return [among[(part == name).to_numpy()] for name in PARTS]
 
 
 def _classes(target: "pd.Series[Any]") -> list[str]:
@@ -137,82 +190,3 @@ def _classes(target: "pd.Series[Any]") -> list[str]:
     return [
         label for _, _, label in sorted(zip(numbers, map(label_key, labels), labels, strict=True))
     ]
-
-
-class _Cutter:
-    """Cuts sets of row positions between units, at random or in order."""
-
-    def __init__(
-        self, frame: pd.DataFrame, named: dict[str, str], split: Split, units: Array, schema: Schema
-    ) -> None:
-        self.split, self.units = split, units
-        self.ordered = "time" in named or not split.shuffle
-        stratified = split.stratify and schema.task == "classification"
-        # In the order of their labels, as scikit-learn would have them.
-        labels = frame[schema.target].astype("str") if stratified else None
-        self.strata = None if labels is None else pd.factorize(labels, sort=True)[0]
-
-    def limit(self, rows: Array) -> Array:
-        if not self.split.rows:
-            return rows
-        if self.ordered:
-            return self._in_order(rows)[: self.split.rows]
-        return np.sort(np.random.default_rng(self.split.seed).permutation(rows)[: self.split.rows])
-
-    def holdout(self, rows: Array, size: float, seed: int, key: str) -> tuple[Array, Array]:
-        units, strata = self._distinct(rows, at_least=2)
-        wanted = size if size >= 1 else size * len(rows)
-        held = math.ceil(wanted * len(units) / len(rows) if size >= 1 else size * len(units))
-        if len(units) - held < 2:
-            message = f"{size} leaves too few of {len(rows):,} rows to train on. Lower it."
-            raise BadSetting(f"split.{key}", message)
-        if self.ordered:
-            rows = self._in_order(rows)
-            later = self.units[rows] >= max(self.units[rows[-math.ceil(wanted)]], units.min() + 1)
-            return rows[~later], rows[later]
-        if strata is None or min(held, len(units) - held) < len(set(strata)):
-            # What `train_test_split` does, without the second that it takes to import.
-            second, first = np.split(np.random.RandomState(seed).permutation(units), [held])
-        else:
-            from sklearn.model_selection import train_test_split
-
-            first, second = train_test_split(
-                units, test_size=held, random_state=seed, stratify=strata
-            )
-        return self._rows_of(first, rows), self._rows_of(second, rows)
-
-    def k_fold(self, rows: Array, folds: int, seed: int) -> list[tuple[Array, Array]]:
-        from sklearn.model_selection import KFold, StratifiedKFold, TimeSeriesSplit
-
-        units, strata = self._distinct(rows, at_least=1)
-        if len(units) <= folds:
-            message = f"{folds} folds need more than {len(units)} rows or groups. Lower it."
-            raise BadSetting("split.folds", message)
-        if self.ordered:
-            units, splitter = np.sort(units), TimeSeriesSplit(folds)
-        elif strata is None or np.bincount(strata).max() < folds:
-            splitter = KFold(folds, shuffle=True, random_state=seed)
-        else:
-            splitter = StratifiedKFold(folds, shuffle=True, random_state=seed)
-        with warnings.catch_warnings(action="ignore"):  # A class may be rarer than the folds.
-            cuts = list(splitter.split(units, strata))
-        return [(self._rows_of(units[a], rows), self._rows_of(units[b], rows)) for a, b in cuts]
-
-    def _distinct(self, rows: Array, at_least: int) -> tuple[Array, Array | None]:
-        """The units of `rows`, and their strata. A class that is too rare joins the largest."""
-        firsts = rows[np.sort(np.unique(self.units[rows], return_index=True)[1])]
-        if self.strata is None or not len(rows):
-            return self.units[firsts], None
-        strata = self.strata[firsts]
-        counts = np.bincount(strata)
-        return self.units[firsts], np.where(counts[strata] < at_least, counts.argmax(), strata)
-
-    def _in_order(self, rows: Array) -> Array:
-        return rows[np.argsort(self.units[rows], kind="stable")]
-
-    def _rows_of(self, units: Array, rows: Array) -> Array:
-        """Those of `rows` that belong to `units`, in the order of `units`."""
-        rank = np.full(self.units.max() + 1, -1)
-        rank[units] = np.arange(len(units))
-        chosen = rows[rank[self.units[rows]] >= 0]
-        return chosen[np.argsort(rank[self.units[chosen]], kind="stable")]

@@ -17,17 +17,20 @@ def account(decisions: Decisions) -> str:
 
 
 def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
-    data, parts = decisions.data, decisions.parts
-    classes, folds = parts.folds.classes, len(parts.folds.folds)
+    data, parts = decisions.data, decisions.cut.parts
+    classes, folds = parts.known.folds.classes, len(parts.known.folds.folds)
     some = ", ".join(classes[:8]) + ", ..." * (len(classes) > 8)
     task = f"classification into {len(classes)}: {some}" if classes else "regression"
     yield "target", f"{data['target']} ({task}), ranked by {data['metric']}"
     rest = (
         f"{folds} folds"
         if folds > 1
-        else f"training and {len(parts.folds.validation):,} to validate"
+        else f"training and {len(parts.known.folds.validation):,} to validate"
     )
-    yield "rows", f"{len(decisions.table.frame):,}: {len(parts.test):,} to test, the rest in {rest}"
+    yield (
+        "rows",
+        f"{len(decisions.table.frame):,}: {len(parts.held.test):,} to test, the rest in {rest}",
+    )
     for kind in dict.fromkeys(decisions.kinds.values()):
         yield kind, ", ".join(name for name, own in decisions.kinds.items() if own == kind)
     if "coordinates" in data:
@@ -44,12 +47,12 @@ def _notes(decisions: Decisions) -> Iterator[str]:
     yield from table.remarks
     if table.rows_without_target:
         yield f"{table.rows_without_target:,} rows without a target are dropped."
-    if copies := decisions.parts.copies_kept_together:
+    if copies := decisions.cut.parts.copies_kept_together:
         yield f"{copies:,} rows are copies of others, and stay on the same side of each split."
     values = table.frame[table.schema.target].nunique()
     if table.schema.task == "regression" and values <= 20:
         yield f"The target has {values} values. If they are classes, use --task classification."
-    if not {"time", "column", "group"} & set(decisions.split):
+    if not {"time", "column", "group"} & set(decisions.cut.split):
         for name in [name for name, kind in kinds.items() if kind == "date"][:1]:
             yield f"Rows are split at random. To predict later dates, set split.time to {name}."
         for name in [name for name in kinds if is_named_as_id(name)][:1]:

@@ -1,26 +1,28 @@
 """What `init` decides about a table: the task, the columns and the split."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from tabtrial.data import screening
-from tabtrial.data.fetch import read_table
 from tabtrial.data.names import require
 from tabtrial.data.reading import Reading
 from tabtrial.data.settings import Data
-from tabtrial.data.table import Table
+from tabtrial.data.table import Origin, Table
 from tabtrial.errors import Problem
-from tabtrial.settings import parse
-from tabtrial.splitting.settings import Split
-from tabtrial.splitting.split import Parts, split_table
+from tabtrial.params.champion import Champion
+from tabtrial.scoring.task import Task
+from tabtrial.settings import BadSetting, parse
+from tabtrial.splitting.split import Parts
+from tabtrial.starting.cut import Cut, choose_cut
 
-_FOLDED_ROWS = 30_000  # Up to here, five folds; above, one holdout is precise enough.
-_VALIDATION_ROWS = 50_000
 _CLASS_NAMES = {"class", "label", "category", "type", "digit", "species", "cluster", "code"}
+_RARE_SHARE, _ENOUGH_OF_THEM = 0.1, 30
+
+Read = Callable[[Data], tuple[Table, Origin]]
 
 
 @dataclass(frozen=True)
@@ -28,67 +30,76 @@ class Decisions:
     data: dict[str, Any]
     kinds: dict[str, str]
     dropped: dict[str, str]  # By column: the reason.
-    split: dict[str, Any]
+    champion: dict[str, Any]
     table: Table
-    parts: Parts
+    cut: Cut
     training: pd.DataFrame  # The rows that a decision may rest on.
 
 
 def data_settings(options: dict[str, Any]) -> Data:
     given = {key: value for key, value in options.items() if key in Data.model_fields}
-    kinds = dict(pair.rpartition("=")[::2] for pair in options.get("kinds", ()))
-    return parse(Data, given | {"kinds": kinds}, "data")
+    return parse(Data, given | {"kinds": _pairs(options.get("kinds", ()))}, "data")
 
 
-def decide(options: dict[str, Any], files: Sequence[Path]) -> Decisions:
+def decide(options: dict[str, Any], read: Read) -> Decisions:
     data = data_settings(options)
-    table, origin = read_table(data, files)
+    table, origin = read(data)
     if data.task is None and _holds_class_codes(table):
-        table, origin = read_table(data.model_copy(update={"task": "classification"}), files)
+        table, origin = read(data.model_copy(update={"task": "classification"}))
     frame, schema = table.frame, table.schema
-    split = _split_settings(options, frame)
-    helpers = [split[key] for key in ("column", "group") if key in split]
-    stated = [*options.get("keep", ()), *data.kinds, schema.target, split.get("time"), *helpers]
-    kept = {require(name, schema.file_columns, "data.keep") for name in stated if name}
-    open_to_doubt = {name: kind for name, kind in schema.kinds.items() if name not in kept}
+    stated = [*options.get("keep", ()), *data.kinds, schema.target]
+    kept = {require(name, schema.file_columns, "data.keep") for name in stated}
+    doubtful = {name: kind for name, kind in schema.kinds.items() if name not in kept}
 
     # Ids go first: with them, no two rows would be copies.
-    ids = screening.identifiers(frame, open_to_doubt)
-    parts = split_table(
-        frame.drop(columns=list(ids)), schema, parse(Split, split), origin.test_rows
-    )
-    first, *more = parts.folds.folds
-    training = parts.rows if more else parts.rows.iloc[first.train]
-    found = screening.useless_or_leaking(training, schema.target)
+    ids = screening.identifiers(frame, doubtful)
+    cut = choose_cut(options, frame, origin, data, ids, kept)
+    rows, [first, *more] = cut.parts.known.rows.frame, cut.parts.known.folds.folds
+    training = rows if more else rows.iloc[first.train]
+    found = ids | screening.useless_or_leaking(training, schema.target)
     dropped = {name: "as you asked" for name in schema.file_columns if name not in frame}
-    dropped |= ids | {name: reason for name, reason in found.items() if name not in kept}
+    dropped |= {name: why for name, why in found.items() if name not in kept | cut.columns}
 
-    kinds = schema.kinds | {
-        name: "category" for name in open_to_doubt if screening.is_named_as_id(name)
-    }
+    entities = [*filter(screening.is_named_as_id, set(doubtful) - cut.columns), *cut.categories]
+    kinds = schema.kinds | dict.fromkeys(entities, "category")
     kinds = {name: kind for name, kind in kinds.items() if name not in (*dropped, schema.target)}
-    features = {name: kind for name, kind in kinds.items() if name not in helpers}
+    features = {name: kind for name, kind in kinds.items() if name in rows}
     if not features:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
         raise Problem(f"No column is left to learn from ({reasons}). Keep one with --keep.")
 
+    task = data.task_for(cut.parts.known.folds.classes, cut.parts.known.rows)
     settings = {key: value for key, value in options.items() if key in Reading.model_fields}
-    metric = data.task_for(parts.folds.classes).metric
-    settings |= {"target": schema.target, "task": schema.task, "metric": metric}
+    settings |= {"target": schema.target, "task": schema.task, "metric": task.metric}
+    if data.weight:
+        settings["weight"] = require(data.weight, frame.columns, "data.weight")
     if position := data.coordinates or screening.coordinates(training, features):
         settings["coordinates"] = [require(name, features, "data.coordinates") for name in position]
-    return Decisions(settings, kinds, dropped, split, table, parts, training)
+    champion = _decision_rule(options, task, cut.parts)
+    return Decisions(settings, kinds, dropped, champion, table, cut, training)
 
 
-def _split_settings(options: dict[str, Any], frame: pd.DataFrame) -> dict[str, Any]:
-    split: dict[str, Any] = {} if {"column", "test_source"} & set(options) else {"test": 0.2}
-    if len(frame) <= _FOLDED_ROWS and "time" not in options:
-        split["folds"] = 5
-    else:
-        split["validation"] = 0.2 if len(frame) < 5 * _VALIDATION_ROWS else _VALIDATION_ROWS
-    split["seed"] = 0
-    ways = (key for key in ("column", "time", "group") if key in options)
-    return split | {key: require(options[key], frame.columns, f"split.{key}") for key in ways}
+def _pairs(given: Any) -> dict[str, Any]:
+    """`NAME=VALUE` options, or a mapping from Python."""
+    return given if isinstance(given, dict) else dict(pair.rpartition("=")[::2] for pair in given)
+
+
+def _decision_rule(options: dict[str, Any], task: Task, parts: Parts) -> dict[str, Any]:
+    """Left alone, a model of a rare event would hardly ever predict it."""
+    if costs := _pairs(options.get("costs", ())):
+        try:
+            rule = {"costs": {str(label): float(cost) for label, cost in costs.items()}}
+        except ValueError:
+            raise BadSetting(
+                "champion.costs", "write each as LABEL=NUMBER, such as yes=20."
+            ) from None
+        parse(Champion, rule, "champion").deciding(task)
+        return rule
+    if len(task.classes) != 2 or task.metric in ("accuracy", "balanced_accuracy", "cost"):
+        return {}
+    is_event = parts.known.rows.target[parts.known.folds.validation] == task.positive
+    is_rare = is_event.mean() < _RARE_SHARE and np.count_nonzero(is_event) >= _ENOUGH_OF_THEM
+    return {"threshold": "f1"} if is_rare else {}
 
 
 def _holds_class_codes(table: Table) -> bool:

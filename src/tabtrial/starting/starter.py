@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 from ruamel.yaml import YAML
 
-from tabtrial.features.checks import most_inputs
+from tabtrial.features.feature_set import most_inputs
 from tabtrial.starting.decide import Decisions
 
 _SKEWED = 2.0
@@ -25,7 +25,11 @@ def starter_params(name: str, decisions: Decisions, sources: dict[str, str]) -> 
     environment.filters["yaml"] = _as_yaml
     template = environment.get_template("starter.yaml.jinja")
     return template.render(
-        vars(decisions), name=name, data=sources | decisions.data, **_sizes(decisions)
+        vars(decisions),
+        name=name,
+        split=decisions.cut.split,
+        data=sources | decisions.data,
+        **_sizes(decisions),
     )
 
 
@@ -39,7 +43,7 @@ def _as_yaml(value: Any, indent: int = 0) -> str:
 
 def _sizes(decisions: Decisions) -> dict[str, Any]:
     """The settings that follow from the size of the table."""
-    folds, training = decisions.parts.folds, decisions.training
+    folds, training = decisions.cut.parts.known.folds, decisions.training
     rows, fits = len(folds.folds[0].train), len(folds.folds)
     columns = training.filter(list(decisions.kinds))
     inputs = most_inputs(columns, "coordinates" in decisions.data)

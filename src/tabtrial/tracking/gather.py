@@ -11,9 +11,9 @@ from tabtrial import paths, store
 from tabtrial.data.table import Origin, load_rows
 from tabtrial.errors import redact
 from tabtrial.params.project import Params, read_params
-from tabtrial.params.recipe import spell
 from tabtrial.reporting.findings import findings
 from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.settings import spell
 from tabtrial.tracking.runs import Result
 
 

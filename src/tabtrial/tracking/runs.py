@@ -49,7 +49,7 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
     own = {"champion": ranking.champion_title, "mlflow.note.content": markdown(result.findings)}
     name = result.experiment or f"repro {result.fingerprint[:7]}"
     parent = client.create_run(experiment_id, now, shared | own, name).info.run_id
-    scores = _scores(ranking.champion_scores, result.evaluation.scores.get(ranking.champion_title))
+    scores = _scores(ranking.champion.scores, result.evaluation.scores.get(ranking.champion_title))
     for entry in reversed(ranking.variants):  # The best is written last, and stays.
         scores[f"best/{entry.study}"] = scores[f"best/{entry.study}/{entry.method}"] = entry.score
     _log(client, parent, result.settings, [Metric(k, v, now, 0) for k, v in scores.items()])
@@ -70,7 +70,7 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
         own = {_PARENT_TAG: parent, "verdict": entry.verdict, "mlflow.note.content": _about(entry)}
         run = client.create_run(experiment_id, start, shared | own, entry.title).info.run_id
         runs[entry.title] = run
-        settings = {"study": entry.study, **entry.settings}
+        settings = {"study": entry.study, **entry.printed}
         _log(client, run, settings, _metrics(entry, result, seconds, now))
         if entry is bests.get(entry.study):
             log_finalist(entry, f"study {entry.study}", run)
@@ -151,7 +151,7 @@ def _about(entry: Entry) -> str:
     if entry.chosen_on_validation:
         chosen = ", ".join(entry.chosen_on_validation)
         lines.append(f"Chosen on validation rows: {chosen}. Its validation score flatters it.")
-    return markdown([*lines, *([entry.settings["members"]] if entry.role == "blend" else [])])
+    return markdown([*lines, *([entry.printed["members"]] if entry.role == "blend" else [])])
 
 
 def _dataset(result: Result) -> DatasetInput:

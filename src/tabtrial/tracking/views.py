@@ -27,7 +27,7 @@ def save_views(
     columns += ["params.`learning_rate`", "tags.`verdict`"]
     views: dict[str, Any] = {"results": {}}
 
-    networks = (entry for entry in ranking.variants if entry.is_network)
+    networks = (entry for entry in ranking.variants if entry.has_optimizer)
     races = grouped(networks, lambda entry: (entry.study, entry.features)).values()
     if bests := [[rivals[0] for rivals in grouped(r, lambda e: e.method).values()] for r in races]:
         ids = ", ".join(f"'{runs[entry.title]}'" for entry in max(bests, key=len))

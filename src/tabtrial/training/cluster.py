@@ -15,7 +15,8 @@ from distributed import Client, Future
 
 from tabtrial.digests import Uses
 from tabtrial.errors import Problem
-from tabtrial.training.jobs import Job, Outcome, Pool
+from tabtrial.families.pool import Pool
+from tabtrial.training.jobs import Job, Outcome
 from tabtrial.training.run import run_job
 from tabtrial.training.workers import environment, guarded, objection, used_by_jobs
 
@@ -50,7 +51,7 @@ class ClusterRunner:
 
     async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]:
         for _ in range(_ATTEMPTS):
-            worker = self._choose(pool.shape(job.recipe))
+            worker = self._choose(job.program(pool))
             if not self._check(worker, job.recipe.needs):
                 await asyncio.sleep(1)  # For the scheduler to notice that it is gone.
                 self._enlist()

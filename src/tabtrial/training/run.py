@@ -1,49 +1,48 @@
 """Run one job. Local threads and remote workers both call this."""
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
+from tabtrial.families.family import Learned, Report
+from tabtrial.families.pool import Fit, Pool, spaced
+from tabtrial.imports import resolve
 from tabtrial.limits import SCORED_VALIDATION_ROWS
-from tabtrial.model.members import Member
+from tabtrial.model.members import Member, limits_of
 from tabtrial.normalizers import Scaler
-from tabtrial.training.baselines import BASELINES
-from tabtrial.training.jobs import Fit, Job, Outcome, Pool, spaced
+from tabtrial.training.jobs import Job, Outcome, Result
 
 _SQUARED = ("rmse", "mse", "r2")
 _HOPELESS = 1000  # A fit whose errors are mostly this many times the target's range has diverged.
 
 
-def run_job(
-    job: Job, pool: Pool, report: Callable[[float], None] = lambda _: None
-) -> list[Outcome]:
-    if job.recipe.model == "network":
-        from tabtrial.training.networks import train_networks  # Baselines need no TensorFlow.
-
-        start = time.perf_counter()
-        outcomes = train_networks(job, pool, report)
-    else:
-        start = time.perf_counter()
-        outcomes = [BASELINES[job.recipe.model](job.recipe, fit, pool, report) for fit in job.fits]
-    seconds = (time.perf_counter() - start) / len(outcomes)
+def run_job(job: Job, pool: Pool, report: Report = lambda _: None) -> list[Outcome]:
+    for path in job.recipe.needs:  # Outside the timing.
+        resolve(path)
+    start = time.perf_counter()
+    learned = job.recipe.family.fit(job.recipe.settings, pool, job.fits, report)
+    seconds = (time.perf_counter() - start) / len(learned)
     return [
-        replace(outcome if fit.search else _predicted(outcome, fit, pool), seconds=seconds)
-        for outcome, fit in zip(outcomes, job.fits, strict=True)
+        Outcome(one.score, one.curve, None if fit.search else _result(one, fit, pool), seconds)
+        for one, fit in zip(learned, job.fits, strict=True)
     ]
 
 
-def _predicted(outcome: Outcome, fit: Fit, pool: Pool) -> Outcome:
-    """Add the validation predictions, made by the code that will serve the model."""
+def _result(learned: Learned, fit: Fit, pool: Pool) -> Result | None:
+    """The validation predictions are made by the code that will serve the model."""
+    if learned.predictor is None or not np.isfinite(learned.score):
+        return None
+    target = learned.target or pool.targets[fit.fold]
+    member = _unbiased(Member(predictor=learned.predictor, target=target, fold=fit.fold), pool)
     rows = pool.validation[fit.fold]
-    member = _unbiased(outcome.member, pool)
-    predicted = member.predict(pool.x[rows].T, pool.task)
-    near = np.abs(predicted[:, 0] - pool.truth[rows]) <= _HOPELESS * pool.target_range
-    sane = np.abs(predicted).max() < 1e30 and 2 * np.count_nonzero(near) >= len(near)
-    return replace(
-        outcome, member=member, predicted=predicted, score=outcome.score if sane else np.nan
-    )
+    predicted = member.unbounded(pool.x[rows].T, pool.task)
+    near = np.abs(predicted[:, 0] - pool.truth.target[rows]) <= _HOPELESS * pool.target_range
+    if not (np.abs(predicted).max() < 1e30 and 2 * np.count_nonzero(near) >= len(near)):
+        return None
+    if not pool.task.classes:
+        limits = limits_of(pool.truth.target[pool.train[fit.fold]])
+        member = member.model_copy(update={"limits": limits})
+    return Result(member, member.bound(predicted), learned.length)
 
 
 def _unbiased(member: Member, pool: Pool) -> Member:
@@ -52,10 +51,11 @@ def _unbiased(member: Member, pool: Pool) -> Member:
     match member.target.steps:
         case [("power", [shift, exponent]), *_] if exponent != 1 and pool.task.metric in _SQUARED:
             rows = spaced(pool.train[member.fold], SCORED_VALIDATION_ROWS)
-            predicted = member.predict(pool.x[rows].T, pool.task)
-            stretch = float(
-                (pool.truth[rows].mean() - shift) / max(predicted.mean() - shift, 1e-300)
+            truth, predicted = pool.truth.take(rows), member.unbounded(pool.x[rows].T, pool.task)
+            actual, said = (
+                truth.mean(values) - shift for values in (truth.target, predicted[:, 0])
             )
+            stretch = float(actual / max(said, 1e-300))
             steps = [("zscore", [shift * (1 - stretch), stretch]), *member.target.steps]
             return member.model_copy(update={"target": Scaler(steps=steps)})
     return member

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib.util
+import os
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
@@ -12,8 +13,9 @@ from typing import Any, Protocol
 from threadpoolctl import threadpool_limits
 
 from tabtrial.errors import Problem
+from tabtrial.families.pool import Pool
 from tabtrial.limits import cores
-from tabtrial.training.jobs import Job, Outcome, Pool
+from tabtrial.training.jobs import Job, Outcome
 from tabtrial.training.run import run_job
 
 
@@ -36,7 +38,7 @@ class LocalRunner:
     async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]:
         future: Future[list[Outcome]] = Future()
         with self._lock:
-            queue = self._waiting.setdefault(pool.shape(job.recipe), deque())
+            queue = self._waiting.setdefault(job.program(pool), deque())
             queue.append((partial(run_job, job, pool, report), future))
         self._threads.submit(self._run_next)
         return await asyncio.wrap_future(future)
@@ -63,9 +65,9 @@ class LocalRunner:
         self._one_blas_thread.restore_original_limits()
 
 
-def open_runner(scheduler: str | None) -> Runner:
+def open_runner(scheduler: str | None = None) -> Runner:
     """This machine's cores or, given its address, a Dask cluster's."""
-    if not scheduler:
+    if not (scheduler := scheduler or os.environ.get("TABTRIAL_SCHEDULER")):
         return LocalRunner()
     if importlib.util.find_spec("distributed") is None:
         raise Problem('TABTRIAL_SCHEDULER needs Dask. Install it: pip install ".[dask]"')

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabtrial.scoring.metrics import Task
-from tabtrial.training.jobs import Fit, Outcome
+from tabtrial.families.pool import Fit
+from tabtrial.scoring.task import Task
+from tabtrial.training.jobs import Outcome
 
 # Rates are 10 ** (notch / 4).
 FIRST_GRID = range(-18, 2, 2)  # Ten rates, from 3e-5 to 1.
 LOWEST, HIGHEST = -48, 6
-_REPEATS = 5
+_FINE_TRIALS = range(2, 7)
 _MOST_REFINED = 12
-_PLATEAU = 0.005
-_LUCK = 0.5
+_PLATEAU = 0.005  # Scores within this share of each other are alike.
+_LUCK = 0.5  # One that more seeds make worse by this share was lucky.
+
+Run = Callable[[list[Fit]], Awaitable[list[Outcome]]]
+Scores = dict[int, float]  # By notch.
 
 
 @dataclass(frozen=True)
@@ -28,49 +32,76 @@ def rate_at(notch: int) -> float:
     return float(f"{10 ** (notch / 4):.3g}")
 
 
-async def search_rate(
-    run: Callable[[list[Fit]], Awaitable[list[Outcome]]], task: Task, folds: int, seed: int
-) -> Search:
-    scores: dict[int, float] = {}
-
-    async def measure(notches: Iterable[int], trials: range) -> dict[int, float]:
-        """Every rate meets the same seeds and folds, so that their scores can be compared."""
-        notches = [notch for notch in notches if LOWEST <= notch <= HIGHEST]
-        fits = [Fit(rate_at(n), seed + t, t % folds, search=True) for n in notches for t in trials]
-        found = np.array([outcome.score for outcome in await run(fits)]).reshape(-1, len(trials))
-        return dict(zip(notches, found.mean(axis=1).tolist(), strict=True))
-
-    def best(among: dict[int, float]) -> int:
-        least = min(map(task.badness, among.values()))
-        tied = sorted(notch for notch, score in among.items() if task.badness(score) == least)
-        return tied[len(tied) // 2 if np.isfinite(least) else 0]
-
-    def is_near_best(score: float, margin: float) -> bool:
-        least = task.badness(scores[best(scores)])
-        return task.badness(score) <= least + margin * abs(least)
-
-    # A tie with the lowest rate counts as the edge: rates that all kill the network score alike.
-    wider: Iterable[int] = FIRST_GRID
-    while found := await measure(wider, range(min(folds, 2))):
-        scores |= found
-        low, high = min(scores), max(scores)
-        if low > LOWEST and is_near_best(scores[low], _PLATEAU):
-            wider = range(low - 10, low, 2)
-        else:
-            wider = range(high + 2, high + 12, 2) if best(scores) == high else ()
-
-    # Refine on more seeds. Where they do not bear out the first, that one was lucky: go lower.
-    centre = best(scores)
-    finer: dict[int, float] = {}
-    nearby: Iterable[int] = range(centre - 1, centre + 2)
-    while len(finer) < _MOST_REFINED and (found := await measure(nearby, range(2, 2 + _REPEATS))):
-        finer |= found
-        low, high, chosen = min(finer), max(finer), best(finer)
-        steady = all(is_near_best(finer.get(n, np.nan), _LUCK) for n in (chosen, chosen - 1))
-        nearby = [low - 1] if chosen == low or not steady else [high + 1] if chosen == high else []
-    chosen = best(finer)
+async def search_rate(run: Run, task: Task, folds: int, seed: int) -> Search:
+    searcher = _Searcher(run, task, folds, seed)
+    coarse = await searcher.sweep()
+    fine = await searcher.refine(coarse)
+    chosen = searcher.best(fine)
     return Search(
         rates=[rate_at(chosen - fall) for fall in (0, 1, 2, 4)],
-        tried=[(rate_at(notch), score) for notch, score in sorted((scores | finer).items())],
+        tried=[(rate_at(notch), score) for notch, score in sorted((coarse | fine).items())],
         at_edge=not LOWEST < chosen < HIGHEST,
     )
+
+
+@dataclass(frozen=True)
+class _Searcher:
+    run: Run
+    task: Task
+    folds: int
+    seed: int
+
+    async def sweep(self) -> Scores:
+        """A wide grid on few trials, widened for as long as the best rate lies at its edge."""
+        scores: Scores = {}
+        notches: Iterable[int] = FIRST_GRID
+        while found := await self.measure(notches, range(min(self.folds, 2))):
+            scores |= found
+            low, high, best = min(scores), max(scores), self.best(scores)
+            # A tie with the lowest counts as the edge: rates that all kill a network score alike.
+            if low > LOWEST and self.is_near(scores[low], scores[best], _PLATEAU):
+                notches = range(low - 10, low, 2)
+            elif best == high:
+                notches = range(high + 2, high + 12, 2)
+            else:
+                break
+        return scores
+
+    async def refine(self, coarse: Scores) -> Scores:
+        """Small steps on more seeds. Where they do not bear the first seed out, go lower."""
+        centre = self.best(coarse)
+        scores: Scores = {}
+        notches: Iterable[int] = range(centre - 1, centre + 2)
+        while len(scores) < _MOST_REFINED and (found := await self.measure(notches, _FINE_TRIALS)):
+            scores |= found
+            low, high, best = min(scores), max(scores), self.best(scores)
+            it_and_below = (scores.get(notch, np.nan) for notch in (best, best - 1))
+            is_steady = all(self.is_near(one, coarse[centre], _LUCK) for one in it_and_below)
+            if best == low or not is_steady:
+                notches = [low - 1]
+            elif best == high:
+                notches = [high + 1]
+            else:
+                break
+        return scores
+
+    async def measure(self, notches: Iterable[int], trials: range) -> Scores:
+        """Every rate meets the same seeds and folds, so that their scores can be compared."""
+        allowed = [notch for notch in notches if LOWEST <= notch <= HIGHEST]
+        fits = [
+            Fit(rate_at(notch), self.seed + trial, trial % self.folds, search=True)
+            for notch in allowed
+            for trial in trials
+        ]
+        scores = np.reshape([outcome.score for outcome in await self.run(fits)], (-1, len(trials)))
+        return dict(zip(allowed, scores.mean(axis=1).tolist(), strict=True))
+
+    def best(self, scores: Scores) -> int:
+        """The middle of those that tie; if all diverged, the lowest."""
+        least = min(map(self.task.badness, scores.values()))
+        tied = sorted(notch for notch, one in scores.items() if self.task.badness(one) == least)
+        return tied[len(tied) // 2 if np.isfinite(least) else 0]
+
+    def is_near(self, score: float, best: float, share: float) -> bool:
+        least = self.task.badness(best)
+        return self.task.badness(score) <= least + share * abs(least)

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from tabtrial.features.prepare import Prepared
-from tabtrial.params.study import Study, Tune, Variant
+from tabtrial.features.inputs import Prepared
+from tabtrial.params.grid import Variant, grid, recipes
+from tabtrial.params.study import Study, Tune
 from tabtrial.training.runner import Runner
 from tabtrial.training.trained import Trained, TrainedStudy
 from tabtrial.training.trainer import Trainer
-
-_BAR = "{desc}: {percentage:3.0f}%|{bar:24}| {n:.0f}/{total:.0f} fits [{elapsed}]"
 
 
 @dataclass(frozen=True)
@@ -35,13 +33,15 @@ def train_study(name: str, study: Study, prepared: Prepared, runner: Runner) -> 
         return [await trainer.train(base)]
 
     async def ask_all() -> list[Trained]:
-        return [v for found in await asyncio.gather(*map(ask, study.grid(name))) for v in found]
+        return [v for found in await asyncio.gather(*map(ask, grid(name, study))) for v in found]
 
-    with tqdm(desc=name, total=1, bar_format=_BAR, leave=False, disable=None) as bar:
-        trainer = Trainer(name, prepared, runner, bar)
-        variants = asyncio.run(ask_all())
-    sets = [inputs.fitted for inputs in prepared.sets]
-    trained = TrainedStudy(task=prepared.task, feature_sets=sets, variants=variants)
+    trainer = Trainer(name, prepared, runner)
+    trained = TrainedStudy(
+        task=prepared.task,
+        feature_sets=[inputs.fitted for inputs in prepared.sets],
+        variants=trainer.complete(ask_all()),
+        notes=sorted({note for recipe in recipes(name, study) if (note := recipe.settings.note)}),
+    )
     return Done(trained, dict(trainer.seconds), trainer.fits)
 
 
@@ -50,16 +50,16 @@ class _Around:
 
     def __init__(self, trainer: Trainer, base: Variant) -> None:
         self.trainer, self.base = trainer, Variant(base.name, base.recipe)
-        self._tasks = {self._key(base): asyncio.create_task(trainer.train(self.base, "base"))}
+        self._tasks = {base.recipe.key: asyncio.create_task(trainer.train(self.base, "base"))}
 
     async def best(self, options: Sequence[dict[str, Any]], role: str) -> dict[str, Any]:
         """Train each set of changes, and give the one that scores best."""
         variants = [self.base.changed(changes) for changes in options]
         for variant in variants:
-            if self._key(variant) not in self._tasks:
+            if variant.recipe.key not in self._tasks:
                 training = self.trainer.train(variant, role, self.base)
-                self._tasks[self._key(variant)] = asyncio.create_task(training)
-        scores = [(await self._tasks[self._key(variant)]).score for variant in variants]
+                self._tasks[variant.recipe.key] = asyncio.create_task(training)
+        scores = [(await self._tasks[variant.recipe.key]).score for variant in variants]
         return options[int(np.argmin([self.trainer.prepared.task.badness(s) for s in scores]))]
 
     async def finish(self, changes: dict[str, Any] | None = None, role: str = "") -> list[Trained]:
@@ -67,15 +67,11 @@ class _Around:
         trained = list(await asyncio.gather(*self._tasks.values()))
         if changes is not None:
             winner = self.base.changed(changes, label=role)
-            fresh = winner.recipe.changed({"seed": winner.recipe.seed + winner.recipe.seeds})
+            fresh = winner.recipe.changed({"seed": winner.recipe.seeds.stop})
             trained.append(
                 await self.trainer.train(Variant(winner.name, fresh, changes), role, self.base)
             )
         return trained
-
-    @staticmethod
-    def _key(variant: Variant) -> str:
-        return str(sorted(variant.recipe.in_effect().items()))
 
 
 async def _sensitivity(
@@ -100,14 +96,14 @@ async def _tune(trainer: Trainer, base: Variant, tune: Tune) -> list[Trained]:
                 name: span.at(p, name)
                 for (name, span), p in zip(tune.settings.items(), point, strict=True)
             }
-            for point in _sobol(len(tune.settings), tune.budget, base.recipe.seed)
+            for point in _sobol(len(tune.settings), tune.budget, base.recipe.seeds[0])
         ]
         return await around.finish(await around.best([{}, *options], "trial"), "tuned")
 
     best: dict[str, Any] = {}
     for name, span in tune.settings.items():
         values = span.values or [
-            span.at(p, name) for [p] in _sobol(1, tune.budget, base.recipe.seed)
+            span.at(p, name) for [p] in _sobol(1, tune.budget, base.recipe.seeds[0])
         ]
         best = await around.best([best, *(best | {name: value} for value in values)], "trial")
     return await around.finish(best, "tuned")

@@ -1,13 +1,16 @@
 """What training leaves behind, for the later stages to read without TensorFlow."""
 
+from typing import Any
+
 import numpy as np
 
+from tabtrial.families.pool import Pool
 from tabtrial.features.feature_set import Features
 from tabtrial.model.members import Member
-from tabtrial.scoring.compare import Evidence, gather_evidence
-from tabtrial.scoring.metrics import Task
+from tabtrial.scoring.evidence import Evidence, weigh
+from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
-from tabtrial.training.jobs import Outcome, Pool
+from tabtrial.training.jobs import Outcome, Result
 
 
 class Fitted(Record):
@@ -25,8 +28,17 @@ class Described(Record):
     study: str
     name: str
     features: str
-    method: str  # The optimizer, or the baseline's name.
-    settings: dict[str, str]
+    without: str | None = None
+    model: str
+    method: str  # The optimizer, or else the model.
+    # For one with an optimizer: every setting but its features and those of the optimizer.
+    circumstances: str | None = None
+    yardstick: str | None = None  # How findings name it, if champions are set beside it.
+    learns: bool = True  # From the columns.
+    unit: str = ""  # What its curve counts.
+    recipe: dict[str, Any] = {}  # As stated, to train it again...
+    length: int | None = None  # ...and how long, if it stopped early.
+    printed: dict[str, str]  # Every setting in effect.
     role: str = "grid"  # Or base, sensitivity, trial, left out, combination, tuned, blend.
     parent: str | None = None  # The variant that it grew out of...
     changes: dict[str, str] = {}  # ...and how it differs.
@@ -40,8 +52,13 @@ class Described(Record):
         return self.name if self.role == "blend" else f"{self.study}/{self.name}"
 
     @property
-    def is_network(self) -> bool:
-        return self.settings["model"] == "network"
+    def may_win(self) -> bool:
+        """The best of many trials is partly luck, so only its rerun on fresh seeds may."""
+        return self.role not in ("sensitivity", "trial")
+
+    @property
+    def has_optimizer(self) -> bool:
+        return self.circumstances is not None
 
 
 class Trained(Described):
@@ -57,27 +74,20 @@ class TrainedStudy(Record):
     task: Task
     feature_sets: list[list[Features]]  # Each as fitted on each fold.
     variants: list[Trained]
+    notes: list[str]
 
 
-def summarize(outcomes: list[Outcome], pool: Pool) -> Fitted | None:
-    """`outcomes` go seed by seed, and fold by fold within a seed."""
-    if not all(np.isfinite(outcome.score) for outcome in outcomes):
-        return None
-    task, folds = pool.task, len(pool.validation)
-    pairs = [
-        (pool.truth[pool.validation[outcome.member.fold]], np.asarray(outcome.predicted))
-        for outcome in outcomes
-    ]
-    scores = {name: np.array([task.score(*pair, name) for pair in pairs]) for name in task.metrics}
-    seeds = [pairs[start : start + folds] for start in range(0, len(pairs), folds)]
-    influence = [np.concatenate([task.influence(*pair) for pair in seed]) for seed in seeds]
-    predicted = sum(np.concatenate([p for _, p in seed]) for seed in seeds) / len(seeds)
+def summarize(results: list[Result], pool: Pool) -> Fitted:
+    """`results` go seed by seed, and fold by fold within a seed."""
+    task, folds = pool.task, [pool.truth.take(rows) for rows in pool.validation]
+    predictions = [result.predicted for result in results]
+    seeds = [predictions[i : i + len(folds)] for i in range(0, len(predictions), len(folds))]
+    scores = [task.scores(folds[result.member.fold], result.predicted) for result in results]
+    predicted = sum(map(np.concatenate, seeds)) / len(seeds)
     return Fitted(
-        members=[outcome.member for outcome in outcomes],
-        evidence=gather_evidence(
-            scores[task.metric].reshape(-1, folds), np.array(influence), task.sign > 0
-        ),
-        scores={name: values.mean() for name, values in scores.items()},
+        members=[result.member for result in results],
+        evidence=weigh(task, folds, seeds),
+        scores={name: np.mean([one[name] for one in scores]) for name in task.metrics},
         predicted=np.asarray(predicted, np.float32 if task.classes else np.float64),
     )
 

@@ -1,101 +1,156 @@
 """Train one variant: find its rate if asked to, then fit it on every seed and fold."""
 
 import asyncio
-from collections import Counter
+import threading
+import warnings
+from collections import defaultdict
+from collections.abc import Coroutine
 from functools import partial
+from typing import Any, TypeVar
 
+import numpy as np
 from tqdm import tqdm
 
-from tabtrial.features.prepare import Prepared
-from tabtrial.params.recipe import MODELS, Recipe, spell
-from tabtrial.params.study import Variant
-from tabtrial.training.jobs import Fit, Job, Outcome, Pool, make_jobs, make_pool
+from tabtrial.families.pool import Fit, Pool, make_pool
+from tabtrial.features.inputs import Prepared
+from tabtrial.params.grid import Variant
+from tabtrial.params.recipe import Recipe
+from tabtrial.settings import spell
+from tabtrial.training.jobs import Job, Outcome, make_jobs
 from tabtrial.training.runner import Runner
-from tabtrial.training.search import search_rate
+from tabtrial.training.search import Search, search_rate
 from tabtrial.training.trained import Trained, mean_curve, summarize
 
 _VARIANTS_AT_ONCE = 64  # Enough to keep the workers busy; each holds its fits' predictions.
+_BAR = "{desc}: {percentage:3.0f}%|{bar:24}| {n:.0f}/{total:.0f} fits [{elapsed}]"
+
+T = TypeVar("T")
 
 
 class Trainer:
-    def __init__(self, study: str, prepared: Prepared, runner: Runner, bar: "tqdm[None]") -> None:
-        self.study, self.prepared, self.runner, self.bar = study, prepared, runner, bar
-        self.seconds: Counter[str] = Counter()
+    def __init__(self, study: str, prepared: Prepared, runner: Runner) -> None:
+        self.study, self.prepared, self.runner = study, prepared, runner
+        self.seconds: dict[str, float] = defaultdict(float)
         self.fits = 0
         self._pools: dict[tuple[int, str], Pool] = {}
         self._turns = asyncio.Semaphore(_VARIANTS_AT_ONCE)
+        self._bar = tqdm(desc=study, total=1, bar_format=_BAR, leave=False, disable=None)
+        self._is_over = False
+
+    def complete(self, work: Coroutine[Any, Any, T]) -> T:
+        """Wait for `work`. It gets a thread of its own, since a notebook's has a loop running."""
+        loop = asyncio.new_event_loop()
+        task = loop.create_task(work)
+
+        def run() -> None:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(asyncio.wait([task]))
+
+        thread = threading.Thread(target=run, daemon=True)
+        with self._bar, warnings.catch_warnings(action="ignore"):  # Libraries warn of every fit.
+            try:
+                thread.start()
+                thread.join()
+            finally:
+                self._is_over = True
+        return task.result()
 
     async def train(
         self, variant: Variant, role: str = "grid", parent: Variant | None = None
     ) -> Trained:
-        recipe = variant.recipe
-        sets = [(inputs.name, inputs.without) for inputs in self.prepared.sets]
-        feature_set = sets.index((recipe.features, recipe.without))
-        chain = (
-            self.prepared.normalize_target
-            if recipe.normalize_target is None
-            else recipe.normalize_target
-        )
-        if (key := (feature_set, str(chain))) not in self._pools:
-            self._pools[key] = make_pool(self.prepared, self.prepared.sets[feature_set], chain)
-        pool = self._pools[key]
-        run, folds = partial(self._run, variant.name, recipe, pool), len(pool.train)
-        seeds = range(recipe.seed, recipe.seed + (recipe.seeds if MODELS[recipe.model] else 1))
-
+        recipe, pool = variant.recipe, self.pool_of(variant.recipe)
+        run, folds = partial(self.run, variant.name, recipe), len(pool.train)
         async with self._turns:
-            search = None
-            if isinstance(recipe.rate, str):
-                search = await search_rate(run, pool.task, folds, recipe.seed)
-            for rate in search.rates if search else [float(recipe.rate)]:
-                outcomes = await run(
-                    [Fit(rate, seed, fold) for seed in seeds for fold in range(folds)]
-                )
-                if fitted := summarize(outcomes, pool):
+            search, fitted, rates = None, None, [recipe.rate]
+            if recipe.rate == "auto":
+                search = await search_rate(run, pool.task, folds, recipe.seeds[0])
+                rates = list(search.rates)
+            for rate in (None if rate is None else float(rate) for rate in rates):
+                outcomes = await run([Fit(rate, s, f) for s in recipe.seeds for f in range(folds)])
+                results = [outcome.result for outcome in outcomes if outcome.result]
+                if len(results) == len(outcomes):
+                    fitted = summarize(results, pool)
                     break
 
-        settings = recipe.in_effect()
-        if rate:
-            settings["learning_rate"] = spell(rate)
-            settings |= {} if pool.task.classes else {"normalize_target": spell(chain)}
-        edge = " (at the edge of its range)" if search and search.at_edge else ""
-        chosen = {
-            f"learning rate{edge}": search,
-            "stopping point": "early_stopping" in settings,
-            "settings": role in ("combination", "trial", "tuned"),
-        }
+        lengths = [result.length for result in results if result.length]
         return Trained(
-            study=self.study,
+            **self._described(recipe, rate),
             name=variant.name,
-            features=recipe.features,
-            method=recipe.method,
-            settings=settings,
             role=role,
             parent=parent.name if parent else None,
             changes={name: spell(value) for name, value in variant.changes.items()},
-            rate=rate or None,
             search=search.tried if search else [],
-            chosen_on_validation=[what for what, was in chosen.items() if was],
+            length=round(np.mean(lengths)) if lengths else None,
+            chosen_on_validation=_chosen(search, bool(lengths), role),
             curve=mean_curve(outcomes),
-            feature_set=feature_set,
             fitted=fitted,
         )
 
-    async def _run(self, name: str, recipe: Recipe, pool: Pool, fits: list[Fit]) -> list[Outcome]:
-        async def run(job: Job) -> list[Outcome]:
-            shown = 0.0
+    def pool_of(self, recipe: Recipe) -> Pool:
+        number, chain = self.set_of(recipe), recipe.target_chain(self.prepared.normalize_target)
+        if (key := (number, str(chain))) not in self._pools:
+            self._pools[key] = make_pool(self.prepared, self.prepared.sets[number], chain)
+        return self._pools[key]
 
-            def report(share: float) -> None:
-                nonlocal shown
-                self.bar.update((share - shown) * len(job.fits))
-                shown = share
+    def set_of(self, recipe: Recipe) -> int:
+        sets = [(inputs.name, inputs.without) for inputs in self.prepared.sets]
+        return sets.index((recipe.features, recipe.without))
 
-            outcomes = await self.runner.run(job, pool, report)
-            report(1.0)
-            return outcomes
-
+    async def run(self, name: str, recipe: Recipe, fits: list[Fit]) -> list[Outcome]:
+        pool = self.pool_of(recipe)
         self.fits += len(fits)
-        self.bar.total = self.fits + 1e-6  # Rounding must not take the bar past its end.
-        jobs = make_jobs(recipe, pool, fits)
-        outcomes = [outcome for done in await asyncio.gather(*map(run, jobs)) for outcome in done]
-        self.seconds[name] += sum(outcome.seconds for outcome in outcomes)  # type: ignore[assignment]
+        self._bar.total = self.fits + 1e-6  # Rounding must not take the bar past its end.
+        done = await asyncio.gather(
+            *(self._run(job, pool) for job in make_jobs(recipe, pool, fits))
+        )
+        outcomes = [outcome for own in done for outcome in own]
+        self.seconds[name] += sum(outcome.seconds for outcome in outcomes)
         return outcomes
+
+    async def _run(self, job: Job, pool: Pool) -> list[Outcome]:
+        shown = 0.0
+
+        def report(share: float) -> None:
+            nonlocal shown
+            if self._is_over:  # After Ctrl-C or a fault, so that a notebook gets its cores back.
+                raise InterruptedError
+            self._bar.update((share - shown) * len(job.fits))
+            shown = share
+
+        outcomes = await self.runner.run(job, pool, report)
+        report(1.0)
+        return outcomes
+
+    def _described(self, recipe: Recipe, rate: float | None) -> dict[str, Any]:
+        task, settings = self.prepared.task.kind, recipe.settings
+        effective = recipe.in_effect(task) | ({"learning_rate": rate} if rate else {})
+        if "normalize_target" in settings.reads(task):
+            effective["normalize_target"] = recipe.target_chain(self.prepared.normalize_target)
+        printed = {name: spell(value) for name, value in effective.items()}
+        free = {"features", "seed", *settings.free}
+        fixed = {name: text for name, text in printed.items() if name.split(".")[0] not in free}
+        return {
+            "study": self.study,
+            "features": recipe.features,
+            "without": recipe.without,
+            "feature_set": self.set_of(recipe),
+            "model": settings.model,
+            "method": settings.method,
+            "circumstances": spell(fixed) if settings.free else None,
+            "yardstick": recipe.family.yardstick,
+            "learns": recipe.family.learns,
+            "unit": recipe.family.unit,
+            "recipe": {name: stated.value for name, stated in sorted(recipe.used().items())},
+            "printed": printed,
+            "rate": rate,
+        }
+
+
+def _chosen(search: Search | None, stopped_early: bool, role: str) -> list[str]:
+    edge = " (at the edge of its range)" if search and search.at_edge else ""
+    chosen = {
+        f"learning rate{edge}": search,
+        "stopping point": stopped_early,
+        "settings": role in ("combination", "trial", "tuned"),
+    }
+    return [what for what, was in chosen.items() if was]

@@ -7,28 +7,47 @@ compile again: rates, seeds, folds, lengths and the optimizer's settings are all
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from tabtrial.model.forward import Architecture, forward, probabilities, softplus
-from tabtrial.scoring.metrics import METRICS, Task
-from tabtrial.training.backend import dense, own_device, tf, xp
-from tabtrial.training.optimizers import OPTIMIZERS, Now, Slots, Tensor, flatten
+from tabtrial.families.network.backend import own_device, tf, xp
+from tabtrial.families.network.forward import Layout
+from tabtrial.families.network.losses import LOSSES
+from tabtrial.families.network.optimizer import Now, Optimizer, State, Tensor
+from tabtrial.families.outputs import probabilities
+from tabtrial.scoring.metrics import METRICS
+from tabtrial.scoring.task import Task
+
+Drop = Callable[[Tensor, int], Tensor]  # Dropout, for a layer's units and its number.
+
+
+class Body(Protocol):
+    """The model in the loop. Equal bodies share a program."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    def run(
+        self, tensors: list[Tensor], memory: State, x: Tensor, drop: Drop | None
+    ) -> tuple[Tensor, State, Tensor]:
+        """x: (fits, inputs, rows) -> (fits, outputs, rows), its new memory, and a term to add to
+        the loss. `drop` is given while it trains. Memory is what changes without a gradient."""
 
 
 @dataclass(frozen=True)
 class Shape:
     """The settings that change the program itself."""
 
-    network: Architecture
+    body: Body
     task: Task
-    optimizer: str
+    optimizer: Optimizer
     loss: str
     stop_metric: str
     dropout: bool
     clip: bool
     average: bool
+    weighted: bool
 
 
 class Stack(NamedTuple):
@@ -36,12 +55,14 @@ class Stack(NamedTuple):
 
     x: Tensor  # (rows, inputs): every fold's rows.
     y: Tensor  # (rows,): the scaled target, or the class's position.
+    row_weights: Tensor  # (rows,)
     rates: Tensor  # (fits, 1)
     keys: Tensor  # (fits,), uint32: for dropout.
     settings: dict[str, Tensor]  # Scalars.
+    optimizer_settings: dict[str, Tensor]
     scored: Tensor  # (fits, n): the rows to evaluate on.
     truth: Tensor  # (fits, n): their targets, in their own units.
-    weight: Tensor  # (fits, 2, n): which of them are training rows, and which validation rows.
+    weight: Tensor  # (fits, 2, n): their weights as training rows, and as validation rows.
     undo: Tensor  # (fits, knots): the target's own units at evenly spaced network outputs...
     undo_span: Tensor  # (fits, 2): ...from this first output, at this spacing.
 
@@ -59,39 +80,20 @@ class Chunk(NamedTuple):
 class Learner(NamedTuple):
     step: Tensor
     weights: Tensor  # (fits, weights)
-    slots: Slots
+    state: State
     averaged: Tensor
+    memory: State
 
 
 class Kept(NamedTuple):
     """Each fit's result so far: the latest evaluation or, with early stopping, the best."""
 
     weights: Tensor
+    memory: State
     score: Tensor  # (fits,): on validation rows, by the ranking metric.
     badness: Tensor  # By the stopping metric.
     step: Tensor
     running: Tensor
-
-
-def _cross_entropy(logits: Tensor, y: Tensor, _: Tensor) -> Tensor:
-    if logits.shape[1] == 1:
-        return softplus(xp, logits) - y * logits
-    chosen = tf.cast(y == tf.range(logits.shape[1], dtype=tf.float32)[:, None], tf.float32)
-    return tf.reduce_logsumexp(logits, 1) - tf.reduce_sum(chosen * logits, 1)
-
-
-def _huber(output: Tensor, y: Tensor, delta: Tensor) -> Tensor:
-    error = tf.abs(output - y)
-    return tf.where(error <= delta, error * error / 2, delta * (error - delta / 2))
-
-
-# (fits, outputs, batch), (fits, 1, batch), delta -> a loss for each row
-LOSSES: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
-    "squared": lambda output, y, _: tf.square(output - y),
-    "absolute": lambda output, y, _: tf.abs(output - y),
-    "huber": _huber,
-    "cross_entropy": _cross_entropy,
-}
 
 
 PROGRAMS: dict[Hashable, Any] = {}
@@ -111,7 +113,8 @@ def run_chunk(
             if key not in PROGRAMS:
                 PROGRAMS[key] = _trace(shape, arguments)
     with own_device():
-        results = PROGRAMS[key].call_flat(*map(tf.constant, flat))
+        program = PROGRAMS[key]
+        results = program.inference_fn.call_flat(*map(tf.constant, flat), *program.captured_inputs)
     return tf.nest.pack_sequence_as((learner, kept, None), results)
 
 
@@ -123,7 +126,7 @@ def _trace(shape: Shape, example: Any) -> Any:
         return tf.nest.flatten(_run(shape, *tf.nest.pack_sequence_as(skeleton, flat)))
 
     compiled = tf.function(program, jit_compile=True, autograph=False)
-    return compiled.get_concrete_function(*specs).inference_fn
+    return compiled.get_concrete_function(*specs)
 
 
 def _run(
@@ -139,12 +142,13 @@ def _run(
     def segment(i: Tensor, learner: Learner, kept: Kept, curve: Tensor) -> tuple[Any, ...]:
         end = chunk.ends[i]
         [learner] = tf.while_loop(lambda learner: learner.step < end, learn, (learner,))
-        weights = learner.averaged if shape.average else learner.weights
-        scores = _evaluate(shape, stack, weights)
+        weights = learner.averaged if shape.average else _result(shape, stack, learner)
+        scores = _evaluate(shape, stack, weights, learner.memory)
         live = kept.running & chunk.counts[i]
         point = tf.where(live[:, None], scores[:, :2], np.nan)
         curve = tf.where(tf.range(curve.shape[0])[:, None, None] == i, point, curve)
-        return i + 1, learner, _keep(shape, stack, kept, weights, scores, live, end), curve
+        candidate = Kept(weights, learner.memory, scores[:, 1], scores[:, 2], end, live)
+        return i + 1, learner, _keep(shape, stack, kept, candidate), curve
 
     def unfinished(i: Tensor, learner: Learner, kept: Kept, curve: Tensor) -> Tensor:
         return (i < chunk.segments) & tf.reduce_any(kept.running)
@@ -165,28 +169,44 @@ def _step(shape: Shape, stack: Stack, learner: Learner, rows: Tensor, factor: Te
         noise = _uniform(stack.keys, learner.step, layer, units.shape[1:])
         return tf.where(noise < settings["dropout"], 0.0, units * (1 / (1 - settings["dropout"])))
 
-    tensors = shape.network.unflatten(xp, learner.weights)
+    layout = shape.body.layout
+    tensors = layout.unflatten(xp, learner.weights)
     with tf.GradientTape() as tape:
         tape.watch(tensors)
-        output = forward(xp, shape.network, tensors, x, dense, drop)
-        loss = tf.reduce_sum(LOSSES[shape.loss](output, y, settings["delta"])) * settings["per_row"]
-    gradients = tape.gradient(loss, tensors)
+        output, memory, penalty = shape.body.run(tensors, learner.memory, x, drop)
+        losses = LOSSES[shape.task.kind][shape.loss](output, y, settings["delta"])
+        if shape.weighted:
+            losses *= tf.gather(stack.row_weights, rows)[:, None]
+        loss = tf.reduce_sum(losses) * settings["per_row"] + penalty
+    gradients = tape.gradient(loss, tensors, unconnected_gradients="zero")
+    gradients = list(map(tf.convert_to_tensor, gradients))
     if shape.clip:
-        gradients = [tf.clip_by_norm(g, settings["clip_norm"], [1, 2]) for g in gradients]
+        limit = settings["clip_norm"]
+        gradients = [tf.clip_by_norm(g, limit, list(range(1, len(g.shape)))) for g in gradients]
 
-    now = Now(stack.rates * factor, step, settings, shape.network)
-    optimizer = OPTIMIZERS[shape.optimizer]
-    weights, slots = optimizer.step(learner.weights, flatten(gradients), learner.slots, now)
-    averaged = learner.averaged
-    if shape.average:  # The memory starts short, so that the first weights fade quickly.
-        averaged += (1 - tf.minimum(settings["average"], step / (step + 9))) * (weights - averaged)
-    return Learner(learner.step + 1, weights, slots, averaged)
+    now = Now(stack.rates * factor, step, stack.optimizer_settings, layout)
+    gradient = layout.flatten(xp, gradients)
+    weights, state = shape.optimizer.step(learner.weights, gradient, learner.state, now)
+    state = tf.nest.pack_sequence_as(learner.state, tf.nest.flatten(state))  # A list for a tuple.
+    learner = Learner(learner.step + 1, weights, state, learner.averaged, memory)
+    if not shape.average:
+        return learner
+    # The average starts short, so that the first weights fade quickly.
+    share = 1 - tf.minimum(settings["average"], step / (step + 9))
+    change = share * (_result(shape, stack, learner) - learner.averaged)
+    return learner._replace(averaged=learner.averaged + change)
 
 
-def _evaluate(shape: Shape, stack: Stack, weights: Tensor) -> Tensor:
+def _result(shape: Shape, stack: Stack, learner: Learner) -> Tensor:
+    step = tf.cast(learner.step, tf.float32)
+    now = Now(stack.rates, step, stack.optimizer_settings, shape.body.layout)
+    return shape.optimizer.result(learner.weights, learner.state, now)
+
+
+def _evaluate(shape: Shape, stack: Stack, weights: Tensor, memory: State) -> Tensor:
     """(fits, 3): the ranking metric on training and validation rows, then the stopping metric."""
     x = tf.linalg.matrix_transpose(tf.gather(stack.x, stack.scored))
-    outputs = forward(xp, shape.network, shape.network.unflatten(xp, weights), x)
+    outputs, _, _ = shape.body.run(shape.body.layout.unflatten(xp, weights), memory, x, None)
     outputs, task = tf.linalg.matrix_transpose(outputs), shape.task
     predicted = probabilities(xp, outputs) if task.classes else _in_own_units(stack, outputs)
 
@@ -214,26 +234,21 @@ def _in_own_units(stack: Stack, outputs: Tensor) -> Tensor:
     return below + (position - tf.cast(knot, tf.float32)) * (above - below)
 
 
-def _keep(
-    shape: Shape,
-    stack: Stack,
-    kept: Kept,
-    weights: Tensor,
-    scores: Tensor,
-    live: Tensor,
-    step: Tensor,
-) -> Kept:
+def _keep(shape: Shape, stack: Stack, kept: Kept, new: Kept) -> Kept:
+    """`new` is the latest evaluation; it is `running` for the fits that it counts for."""
     patience = stack.settings["patience"]  # In steps; infinite without early stopping.
-    badness = METRICS[shape.stop_metric].sign * scores[:, 2]
-    take = live & ((badness < kept.badness) | tf.math.is_inf(patience))
-    best_step = tf.where(take, step, kept.step)
-    spent = tf.math.is_nan(badness) | (tf.cast(step - best_step, tf.float32) >= patience)
+    badness = METRICS[shape.stop_metric].sign * new.badness
+    take = new.running & ((badness < kept.badness) | tf.math.is_inf(patience))
+    best_step = tf.where(take, new.step, kept.step)
+    spent = tf.math.is_nan(badness) | (tf.cast(new.step - best_step, tf.float32) >= patience)
     return Kept(
-        weights=tf.where(take[:, None], weights, kept.weights),
-        score=tf.where(take, scores[:, 1], kept.score),
+        weights=tf.where(take[:, None], new.weights, kept.weights),
+        # A body with a memory trains one fit at a time.
+        memory=tf.nest.map_structure(lambda a, b: tf.where(take[0], a, b), new.memory, kept.memory),
+        score=tf.where(take, new.score, kept.score),
         badness=tf.where(take, badness, kept.badness),
         step=best_step,
-        running=kept.running & ~(live & spent),
+        running=kept.running & ~(new.running & spent),
     )
 
 

@@ -4,12 +4,16 @@ Activations are (..., units, rows), and any leading axes are fits that train sid
 """
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import NormalDist
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from tabtrial.settings import one_of
 from tabtrial.store import Record
 
 
@@ -39,31 +43,47 @@ ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-class Architecture(Record):
-    inputs: int
-    hidden: tuple[int, ...] = ()
-    outputs: int
-    activation: str = "relu"
-    embedded: int = 0  # How many of the first inputs are also cut into `bins` ramps each.
-    bins: int = 0
+Activation = Annotated[str, one_of("activation", *ACTIVATIONS)]
 
-    @property
-    def shapes(self) -> list[tuple[int, int]]:
-        """Each layer's matrix, then its bias, in the order of the flat weight vector."""
-        widths = [self.inputs + self.embedded * self.bins, *self.hidden, self.outputs]
-        return [shape for a, b in itertools.pairwise(widths) for shape in ((b, a), (b, 1))]
+
+@dataclass(frozen=True)
+class Layout:
+    """How a model's tensors lie in its one flat vector of weights."""
+
+    shapes: tuple[tuple[int, ...], ...]
+    matrices: tuple[int, ...]  # Which of them connect layers, unlike a bias.
 
     @property
     def sizes(self) -> list[int]:
-        return [rows * columns for rows, columns in self.shapes]
+        return [math.prod(shape) for shape in self.shapes]
 
     def unflatten(self, xp: Any, weights: Any) -> list[Any]:
-        """(..., weights) -> a list of (..., rows, columns)."""
+        """(..., weights) -> a list of (..., *shape)."""
         ends = itertools.accumulate(self.sizes)
         return [
             xp.reshape(weights[..., end - size : end], (*weights.shape[:-1], *shape))
             for end, size, shape in zip(ends, self.sizes, self.shapes, strict=True)
         ]
+
+    def flatten(self, xp: Any, tensors: Sequence[Any]) -> Any:
+        fits = tensors[0].shape[: len(tensors[0].shape) - len(self.shapes[0])]
+        return xp.concatenate([xp.reshape(tensor, (*fits, -1)) for tensor in tensors], -1)
+
+
+class Architecture(Record):
+    inputs: int
+    hidden: tuple[int, ...] = ()
+    outputs: int
+    activation: Activation = "relu"
+    embedded: int = 0  # How many of the first inputs are also cut into `bins` ramps each.
+    bins: int = 0
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Each layer's matrix, (units out, units in), then its bias, (units out, 1)."""
+        widths = [self.inputs + self.embedded * self.bins, *self.hidden, self.outputs]
+        shapes = [shape for a, b in itertools.pairwise(widths) for shape in ((b, a), (b, 1))]
+        return Layout(tuple(shapes), tuple(range(0, len(shapes), 2)))
 
 
 def forward(
@@ -89,11 +109,3 @@ def _ramps(xp: Any, x: Any, bins: int) -> Any:
     centres, widths = (edges[1:] + edges[:-1])[:, None] / 2, np.diff(edges)[:, None]
     ramps = xp.minimum(xp.maximum((x[..., None, :] - centres) * (1 / widths), -0.5), 0.5)
     return xp.reshape(ramps, (*x.shape[:-2], x.shape[-2] * bins, x.shape[-1]))
-
-
-def probabilities(xp: Any, logits: Any) -> Any:
-    """(rows, outputs) -> (rows, classes). One output is the log-odds of the second class."""
-    if logits.shape[-1] == 1:
-        logits = xp.concatenate([0 * logits, logits], -1)
-    odds = xp.exp(logits - xp.max(logits, -1, keepdims=True))
-    return odds / xp.sum(odds, -1, keepdims=True)

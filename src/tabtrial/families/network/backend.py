@@ -1,34 +1,28 @@
 """TensorFlow, quiet and set up for small compiled loops, under NumPy's names."""
 
 import itertools
-import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
 from tabtrial.limits import cores
+from tabtrial.tensorflow_setup import set_up_tensorflow
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-# Each core is a device of its own, with one thread. A fit's numbers then cannot depend on the
-# number of cores, and no time goes to handing microseconds of work between threads.
-os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "true"
-os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-os.environ["XLA_FLAGS"] = (
-    f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_multi_thread_eigen=false"
-    # The older code generator compiles a fifth sooner, and its loops are no slower.
-    " --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
-)
+set_up_tensorflow()
 
-import tensorflow as tf
-from tensorflow.compiler.tf2xla.python import xla
+import tensorflow as tf  # noqa: E402
+from tensorflow.compiler.tf2xla.python import xla  # noqa: E402
 
 __all__ = ["dense", "own_device", "tf", "xp"]
 
-tf.config.set_logical_device_configuration(
-    tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * cores()
-)
+with suppress(RuntimeError):  # A notebook, or a plugin, has started TensorFlow already.
+    tf.config.set_visible_devices([], "GPU")
+    [_cpu, *_] = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(
+        _cpu, [tf.config.LogicalDeviceConfiguration()] * cores()
+    )
 _devices, _thread = itertools.cycle(tf.config.list_logical_devices("CPU")), threading.local()
 
 
@@ -63,7 +57,8 @@ def _searchsorted(ladder: Any, values: Any, side: str) -> Any:
     return below
 
 
-_SAME_NAME = "abs argmax exp maximum minimum reshape round sort sqrt square tanh where"
+_SAME_NAME = """abs argmax argsort cumsum exp matmul maximum minimum reshape round sign sqrt
+    square tanh where"""
 
 xp = SimpleNamespace(
     **{name: getattr(tf, name) for name in _SAME_NAME.split()},
@@ -72,7 +67,10 @@ xp = SimpleNamespace(
     concatenate=tf.concat,
     log=tf.math.log,
     log1p=tf.math.log1p,
+    logsumexp=tf.reduce_logsumexp,
+    matrix_transpose=tf.linalg.matrix_transpose,
     max=tf.reduce_max,
     searchsorted=_searchsorted,
     sum=tf.reduce_sum,
+    take=tf.gather,
 )

@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from pydantic import BeforeValidator, model_validator
 
-from tabtrial.model.forward import Architecture
-from tabtrial.params.recipe import Initializer, Schedule
+from tabtrial.families.network.forward import Layout
+from tabtrial.settings import Fraction, Kind, NonNegative, Positive, listed, one_of
 from tabtrial.store import Array
 
 Random = np.random.Generator
-Size = tuple[int, int]  # (units out, units in)
+Size = tuple[int, ...]  # (units out, units in)
 
+WEIGHTS, BATCHES, DROPOUT = range(3)  # A fit's separate streams of random numbers.
 _TRUNCATED_DEVIATION = 0.87962566  # Of a standard normal cut at ±2.
 
 
@@ -27,7 +30,7 @@ def _uniform(random: Random, size: Size, limit: float) -> Array:
     return random.uniform(-limit, limit, size)
 
 
-INITIALIZERS: dict[str, Callable[[Random, Size, Initializer], Array]] = {
+INITIALIZERS: dict[str, Callable[[Random, Size, "Initializer"], Array]] = {
     "glorot_uniform": lambda r, size, _: _uniform(r, size, math.sqrt(6 / sum(size))),
     "glorot_normal": lambda r, size, _: _truncated(
         r, size, math.sqrt(2 / sum(size)) / _TRUNCATED_DEVIATION
@@ -42,11 +45,43 @@ INITIALIZERS: dict[str, Callable[[Random, Size, Initializer], Array]] = {
 }
 
 
-def first_weights(network: Architecture, initializer: Initializer, random: Random) -> Array:
+_SHAPED_BY = {"uniform": ("mean", "limit")} | dict.fromkeys(
+    ["normal", "truncated_normal"], ("mean", "deviation")
+)
+
+
+class Initializer(Kind):
+    kind: Annotated[str, one_of("initializer", *INITIALIZERS)] = "glorot_uniform"
+    mean: float = 0
+    deviation: Positive = 0.05
+    limit: Positive = 0.05
+    biases: bool = False
+
+    def reads(self) -> tuple[str, ...]:
+        return ("biases", *_SHAPED_BY.get(self.kind, ()))
+
+
+class Schedule(Kind):
+    kind: Annotated[str, one_of("schedule", "constant", "steps", "linear", "cosine")] = "constant"
+    warmup: Fraction = 0
+    at: Annotated[list[Positive], BeforeValidator(listed)] = []
+    factors: Annotated[list[NonNegative], BeforeValidator(listed)] = []
+
+    @model_validator(mode="after")
+    def _points_have_factors(self) -> Self:
+        paired = len(self.at) == len(self.factors)
+        if not paired or bool(self.at) != (self.kind == "steps"):
+            raise ValueError("write steps like this: {kind: steps, at: [1500], factors: [0.5]}")
+        return self
+
+
+def first_weights(layout: Layout, initializer: Initializer, random: Random) -> Array:
     draw = INITIALIZERS[initializer.kind]
     tensors = [
-        draw(random, size, initializer) if i % 2 == 0 or initializer.biases else np.zeros(size)
-        for i, size in enumerate(network.shapes)
+        draw(random, size, initializer)
+        if i in layout.matrices or initializer.biases
+        else np.zeros(size)
+        for i, size in enumerate(layout.shapes)
     ]
     return np.concatenate([tensor.ravel() for tensor in tensors]).astype(np.float32)
 

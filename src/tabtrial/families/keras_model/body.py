@@ -1,0 +1,130 @@
+"""Build a user's Keras model, and run it without its variables."""
+
+import json
+import random
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from tabtrial.errors import Problem
+from tabtrial.families.keras_model.predictor import KerasModel, unknown_classes
+from tabtrial.families.network.backend import tf
+from tabtrial.families.network.forward import Layout
+from tabtrial.families.network.keras_optimizer import building, keras
+from tabtrial.families.network.loop import Drop
+from tabtrial.families.network.optimizer import State, Tensor
+from tabtrial.families.network.stacks import Start
+from tabtrial.imports import resolve
+from tabtrial.store import Array
+
+
+class _Body:
+    def __init__(self, function: Callable[..., Any], inputs: int, outputs: int, given: str) -> None:
+        self.model = build(function, inputs, outputs, json.loads(given), seed=0)
+        shapes = tuple(tuple(variable.shape) for variable in self.model.trainable_variables)
+        self.layout = Layout(shapes, tuple(i for i, shape in enumerate(shapes) if len(shape) == 2))
+        self.config = _portable_config(self.model)
+
+    def run(
+        self, tensors: list[Tensor], memory: State, x: Tensor, drop: Drop | None
+    ) -> tuple[Tensor, State, Tensor]:
+        outputs, memory, losses = self.model.stateless_call(
+            [tensor[0] for tensor in tensors],
+            memory,
+            tf.transpose(x[0]),
+            training=drop is not None,
+            return_losses=True,
+        )
+        return (
+            tf.transpose(outputs)[None],
+            list(map(tf.convert_to_tensor, memory)),
+            sum(losses, 0.0),
+        )
+
+
+_body = cache(_Body)
+
+
+def start_model(path: str, inputs: int, outputs: int, given: dict[str, Any], seed: int) -> Start:
+    function = resolve(path)
+    with building:
+        body = _body(function, inputs, outputs, json.dumps(given, sort_keys=True))
+    fresh = build(function, inputs, outputs, given, seed)
+
+    def save(weights: Array, memory: State) -> KerasModel:
+        trained = body.layout.unflatten(np, weights)
+        variables = body.model.trainable_variables + body.model.non_trainable_variables
+        values = dict(zip(map(id, variables), [*trained, *memory], strict=True))
+        return KerasModel(
+            inputs=inputs,
+            config=body.config,
+            call=None if body.config else (path, outputs, json.dumps(given)),
+            weights=[values[id(variable)] for variable in body.model.weights],
+        )
+
+    weights = body.layout.flatten(np, [variable.numpy() for variable in fresh.trainable_variables])
+    memory = [variable.numpy() for variable in fresh.non_trainable_variables]
+    return Start(body, weights[None].astype(np.float32), save, memory)
+
+
+def build(
+    function: Callable[..., Any], inputs: int, outputs: int, given: dict[str, Any], seed: int
+) -> Any:
+    with building:
+        users = random.getstate()
+        random.seed(seed)  # Keras draws its layers' seeds from here.
+        try:
+            model = function(inputs, outputs, **given)
+            is_model = isinstance(model, keras.Layer)
+            shape = tuple(model(np.zeros((2, inputs), np.float32)).shape[1:]) if is_model else ()
+        finally:
+            random.setstate(users)
+    if shape != (outputs,) or _ends_in_probabilities(model):
+        raise Problem(
+            f"plugins.py: {function.__name__} must give a Keras model that ends in "
+            f"Dense(outputs) with no activation. Here outputs is {outputs}."
+        )
+    return model
+
+
+def _ends_in_probabilities(model: Any) -> bool:
+    """The loss would apply a sigmoid or softmax a second time."""
+    last = (getattr(model, "layers", None) or [model])[-1]
+    activation = getattr(getattr(last, "activation", None), "__name__", type(last).__name__)
+    return activation.lower() in ("sigmoid", "softmax")
+
+
+def _portable_config(model: Any) -> str | None:
+    """Keras's description of the model, if Keras's own layers are all that it takes."""
+    try:
+        config = keras.saving.serialize_keras_object(model)
+    except (NotImplementedError, TypeError, ValueError):
+        return None
+    if unknown_classes(config):
+        return None
+    return json.dumps(_renamed(config | {"compile_config": None}, {}))
+
+
+def _renamed(part: Any, names: dict[str, str]) -> Any:
+    """Keras numbers layers and objects across the process. Equal models must give equal bytes."""
+
+    def number(name: str) -> str:
+        return names.setdefault(name, f"layer_{len(names)}")
+
+    def link(to: Any) -> Any:
+        """[layer, node, tensor], or a nest of those."""
+        return [number(to[0]), *to[1:]] if isinstance(to[0], str) else list(map(link, to))
+
+    if isinstance(part, list | tuple):
+        return [_renamed(item, names) for item in part]
+    if not isinstance(part, dict):
+        return part
+    if part.get("class_name") == "DTypePolicy":
+        return part["config"]["name"]
+    renamed = {key: _renamed(value, names) for key, value in part.items()}
+    renamed.pop("shared_object_id", None)
+    for key in sorted({"keras_history", "input_layers", "output_layers"} & set(part)):
+        renamed[key] = link(part[key])
+    return renamed | ({"name": number(part["name"])} if "name" in part else {})

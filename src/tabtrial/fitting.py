@@ -1,0 +1,185 @@
+"""`tabtrial.fit`: the pipeline's steps in this process, with no DVC and no files."""
+
+import html
+import io
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from ruamel.yaml import YAML
+
+from tabtrial.data.block import block_of_frame
+from tabtrial.data.reading import Reading
+from tabtrial.data.settings import Data
+from tabtrial.data.table import Origin, Table, append_rows, type_table
+from tabtrial.errors import Problem, suggest
+from tabtrial.model.model import Model
+from tabtrial.params.project import Params, check_params, parse_params
+from tabtrial.reporting.findings import findings
+from tabtrial.results import tables
+from tabtrial.results.choose import Choice, choose
+from tabtrial.results.evaluate import evaluate
+from tabtrial.results.ranking import Evaluation
+from tabtrial.results.ship import ship
+from tabtrial.results.summary import summary
+from tabtrial.settings import BadSetting
+from tabtrial.splitting.split import Parts, split_table
+from tabtrial.starting.account import account
+from tabtrial.starting.decide import decide
+from tabtrial.starting.starter import starter_params
+from tabtrial.training.normalize import normalize
+from tabtrial.training.runner import Runner, open_runner
+from tabtrial.training.studies import train_study
+from tabtrial.training.trained import TrainedStudy
+
+# Each of `init`'s options, as Python spells it, with the name that its value goes by.
+_OPTIONS = {
+    **{name: name for name in ("drop", "keep", "task", "metric", "coordinates", "weight")},
+    **{name: name for name in ("time", "group", "independent", "kinds", "costs")},
+    **{name: name for name in Reading.model_fields},
+    "kind": "kinds",
+    "cost": "costs",
+    "split_column": "column",
+}
+_LISTS = ("drop", "keep", "coordinates", "missing")
+_SECTIONS = ("data", "split", "features", "studies", "champion")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What each step gave."""
+
+    params: Params
+    origin: Origin
+    parts: Parts
+    studies: list[TrainedStudy]
+    choice: Choice
+    evaluation: Evaluation
+    champion: Model
+
+
+def run_trial(params: Params, frame: pd.DataFrame, origin: Origin, runner: Runner) -> Trial:
+    """The stages from `split` to `ship`."""
+    check_params(params)
+    parts = split_table(frame, origin, params.data, params.split)
+    studies = [
+        train_study(name, study, normalize(params, name, parts.known), runner).study
+        for name, study in params.studies.items()
+    ]
+    choice = choose(params, studies, parts.known, runner)
+    evaluation = evaluate(choice.finalists, choice.ranking, parts.held)
+    champion = choice.finalists[0]
+    if params.refits:
+        champion = ship(
+            champion, choice.ranking, params, (frame, origin), parts.known.folds, runner
+        )
+    return Trial(params, origin, parts, studies, choice, evaluation, champion)
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """What `fit` found. In a notebook it shows as the report."""
+
+    model: Model
+    leaderboard: pd.DataFrame
+    findings: list[str]
+    # Under the rows' own index, each from fits that never trained on it.
+    validation_predictions: pd.DataFrame
+    params: str  # As `params.yaml` would have them.
+    _trial: Trial
+
+    @cached_property
+    def report(self) -> str:
+        """The page, as HTML."""
+        from tabtrial.reporting.page import Material, build_report  # Matplotlib is slow to import.
+
+        trial = self._trial
+        known, test = trial.parts.known, trial.parts.held.test.frame
+        ranking, evaluation = trial.choice.ranking, trial.evaluation
+        material = Material(
+            trial.params, self.params, trial.origin, known, test, ranking, evaluation
+        )
+        return build_report(material)[0]
+
+    def __repr__(self) -> str:
+        return summary(self._trial.choice.ranking, self._trial.evaluation)
+
+    def _repr_html_(self) -> str:
+        """In a frame of its own, so that the report's styles and the notebook's stay apart."""
+        page = html.escape(self.report)
+        return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'
+
+
+def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Result:
+    """Run the studies that `tabtrial init` would write, on a pandas, Polars or Arrow table.
+
+    `options` are `init`'s, such as `time="sold"` or `drop=["id"]`. `studies` replaces that
+    section of `params.yaml`; `data`, `split`, `features` and `champion` are laid over theirs.
+    """
+    sections = {name: options.pop(name) for name in _SECTIONS if name in options}
+    blocks = [block_of_frame(rows) for rows in (frame, test_data) if rows is not None]
+
+    def read(data: Data) -> tuple[Table, Origin]:
+        return table_of_blocks(data, blocks)
+
+    try:
+        given = _as_init_has_them(options) | {"source": "the frame", "target": target}
+        decisions = decide(given, read)
+        print(account(decisions))
+        text = _overlaid(starter_params("fit", decisions, {"source": "the frame"}), sections)
+        params = parse_params(YAML(typ="safe").load(text))
+        table, origin = read(params.data)
+        with closing(open_runner()) as runner:
+            trial = run_trial(params, table.frame, origin, runner)
+    except BadSetting as bad:  # There is no params.yaml.
+        raise Problem(f"{bad.key}: {bad.message}") from None
+
+    ranking, validated = trial.choice.ranking, trial.parts.known.folds.validation
+    predictions = trial.champion.present(ranking.predicted, None)
+    order = (positions := trial.parts.positions[validated]).argsort()
+    return Result(
+        model=trial.champion,
+        leaderboard=tables.leaderboard(ranking, trial.evaluation),
+        findings=findings(ranking, trial.evaluation),
+        validation_predictions=predictions.set_axis(table.lines[positions]).iloc[order],
+        params=text,
+        _trial=trial,
+    )
+
+
+def table_of_blocks(data: Data, blocks: list[Any]) -> tuple[Table, Origin]:
+    table = type_table(blocks[0], data)
+    own = len(table.frame)
+    for block in blocks[1:]:
+        table = append_rows(table, block, data)
+    return table, Origin(
+        table=table.schema,
+        source="the frame",
+        checksum="",
+        rows=len(table.frame),
+        rows_without_target=table.rows_without_target,
+        test_rows=len(table.frame) - own,
+    )
+
+
+def _as_init_has_them(options: dict[str, Any]) -> dict[str, Any]:
+    given = {}
+    for name, value in options.items():
+        if name not in _OPTIONS:
+            raise Problem(f'fit has no option "{name}". {suggest(name, [*_OPTIONS, *_SECTIONS])}')
+        if value is not None:
+            as_list = [value] if isinstance(value, str) else value
+            given[_OPTIONS[name]] = list(as_list) if name in _LISTS else value
+    return given
+
+
+def _overlaid(text: str, sections: dict[str, Any]) -> str:
+    yaml, out = YAML(), io.StringIO()
+    yaml.representer.ignore_aliases = lambda _: True
+    params = yaml.load(text)
+    for name, section in sections.items():
+        params[name] = section if name == "studies" else {**params.get(name, {}), **section}
+    yaml.dump(params, out)
+    return out.getvalue()

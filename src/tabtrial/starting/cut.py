@@ -1,0 +1,70 @@
+"""The split that `init` writes: the one that matches the rows to come."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from tabtrial.data.names import require
+from tabtrial.data.settings import Data
+from tabtrial.data.table import Origin
+from tabtrial.errors import Problem
+from tabtrial.settings import BadSetting, listed, parse
+from tabtrial.splitting.settings import Split
+from tabtrial.splitting.split import Parts, split_table
+
+_FOLDED_ROWS = 30_000  # Up to here, folds; above, one holdout is precise enough...
+_FOLDED_GROUPS = 1000  # ...unless it would hold only a few groups.
+_VALIDATION_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Cut:
+    split: dict[str, Any]  # Its settings.
+    parts: Parts
+    columns: set[str]  # Those that it rests on.
+    categories: list[str]  # Entities that carry on from the training rows to the test rows.
+    evidence: str
+
+
+def choose_cut(
+    options: dict[str, Any],
+    frame: pd.DataFrame,
+    origin: Origin,
+    data: Data,
+    ids: Collection[str],
+    kept: Collection[str],
+) -> Cut:
+    stated = {
+        key: require(options[key], frame.columns, f"split.{key}")
+        for key in ("column", "time", "group")
+        if key in options
+    }
+    return _cut(stated, frame, origin, data, ids)
+
+
+def _cut(
+    ways: dict[str, Any], frame: pd.DataFrame, origin: Origin, data: Data, ids: Collection[str]
+) -> Cut:
+    """With as many folds as there is room for."""
+    columns = {name for names in ways.values() for name in listed(names)}
+    columns |= {require(data.weight, frame.columns, "data.weight")} if data.weight else set()
+    table = frame.drop(columns=[name for name in ids if name not in columns])
+    test = {} if "column" in ways or origin.test_rows else {"test": 0.2}
+    few_groups = "group" in ways and frame[ways["group"]].nunique() < _FOLDED_GROUPS
+    holdout = {"validation": 0.2 if len(frame) < 5 * _VALIDATION_ROWS else _VALIDATION_ROWS}
+    sizes: list[dict[str, Any]] = [holdout]
+    if len(frame) <= _FOLDED_ROWS * (3 if few_groups else 1):
+        sizes[:0] = [{"folds": count} for count in range(5, 1, -1)]
+    for size in sizes:
+        split = test | size | {"seed": 0} | ways
+        try:
+            parts = split_table(table, origin, data, parse(Split, split, "split"))
+        except BadSetting as bad:
+            if bad.key not in ("split.test", "split.folds", "split.validation"):
+                raise
+        else:
+            return Cut(split, parts, columns, [], "")
+    what = "groups" if "group" in ways else "dates" if "time" in ways else "rows"
+    raise Problem(f"{origin.source}: too few {what} to train, validate and test on. Add more.")
