@@ -52,7 +52,7 @@ def _command() -> Iterator[None]:
             yield
         except BadSetting as bad:
             section, name, *_ = [*bad.key.split("."), ""]
-            if section in ("data", "split") and name in options:
+            if section in ("data", "split", "champion") and name in options:
                 raise Problem(f"{options[name]}: {bad.message}") from None
             raise
 
@@ -77,6 +77,9 @@ def main() -> None:
 @click.option("--split-column", "column", metavar="COLUMN", help="Holds train, validation or test.")
 @click.option("--time", metavar="COLUMN", help="Test on the latest rows.")
 @click.option("--group", metavar="COLUMN", help="Keep the rows of a group together.")
+@click.option("--independent", is_flag=True, default=None, help="Split the rows at random.")
+@click.option("--weight", metavar="COLUMN", help="Holds a weight for each row.")
+@click.option("--cost", "costs", metavar="LABEL=COST", multiple=True, help="Of missing this class.")
 @click.option("--test-data", "test_source", metavar="FILE", help="A separate table of test rows.")
 @reading_options
 def init(folder: Path, example: str | None, **options: Any) -> None:
@@ -109,6 +112,7 @@ def upgrade(set_aside: bool) -> None:
 @click.option("--output", metavar="FILE", type=_PATH, help="A .csv or .parquet file to write.")
 @click.option("--id", "ids", metavar="COLUMN", multiple=True, help="Copy this column through.")
 @click.option("--interval", metavar="LEVEL", type=float, help="Add bounds, such as 0.9.")
+@click.option("--trust", metavar="NAME", multiple=True, help="Let the model run this code.")
 @reading_options
 def predict(
     file: Path,
@@ -116,10 +120,14 @@ def predict(
     output: Path | None,
     ids: list[str],
     interval: float | None,
+    trust: list[str],
     **options: Any,
 ) -> None:
     """Write a prediction for each row of FILE, as CSV on standard output."""
     with _command():
         from tabtrial.cli.predict import predict_file
+        from tabtrial.model.loading import spare_scikit_learn
 
-        predict_file(file, load(model), output, ids, interval, _reading(options))
+        loaded = load(model, trust)
+        spare_scikit_learn(loaded.needs)
+        predict_file(file, loaded, output, ids, interval, _reading(options))

@@ -3,8 +3,14 @@
 import textwrap
 from collections.abc import Iterator
 
-from tabtrial.data.screening import is_named_as_id
+from tabtrial.settings import listed
+from tabtrial.starting.cut import Cut
 from tabtrial.starting.decide import Decisions
+
+_RARE = (
+    "one class is rare, so it is predicted from the probability that gives the best F1. "
+    "To weigh the mistakes yourself, use --cost LABEL=20."
+)
 
 
 def account(decisions: Decisions) -> str:
@@ -12,7 +18,7 @@ def account(decisions: Decisions) -> str:
     return "\n".join(
         f"{label if number == 0 else '':10}{line}"
         for label, text in _lines(decisions)
-        for number, line in enumerate(wrapper.wrap(text))
+        for number, line in enumerate(wrapper.wrap(" ".join(text.split())))
     )
 
 
@@ -31,12 +37,32 @@ def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
         "rows",
         f"{len(decisions.table.frame):,}: {len(parts.held.test):,} to test, the rest in {rest}",
     )
+    yield "split", _split(decisions.cut)
     for kind in dict.fromkeys(decisions.kinds.values()):
         yield kind, ", ".join(name for name, own in decisions.kinds.items() if own == kind)
     if "coordinates" in data:
         yield "position", ", ".join(data["coordinates"])
+    if "weight" in data:
+        yield "weight", data["weight"]
+    if "threshold" in decisions.champion:
+        yield "decision", _RARE
     yield from (("left out", f"{name}: {why}") for name, why in decisions.dropped.items())
     yield from (("note", note) for note in _notes(decisions))
+
+
+def _split(cut: Cut) -> str:
+    time, group, clusters = (cut.split.get(key) for key in ("time", "group", "clusters"))
+    ways = [
+        time and f"in the order of {', '.join(listed(time))}",
+        group and f"by {group}",
+        clusters and "by clusters of alike rows",
+        "column" in cut.split and f"as {cut.split['column']} says",
+    ]
+    how = " and ".join(filter(None, ways)) or "at random"
+    others = "--independent, --time or --group" if any(ways[:3]) else "--time or --group"
+    return f"{how}. {cut.evidence} The test score will describe {cut.parts.held.new_rows}." + (
+        f" To overrule this, use {others}." if cut.evidence else ""
+    )
 
 
 def _notes(decisions: Decisions) -> Iterator[str]:
@@ -52,8 +78,3 @@ def _notes(decisions: Decisions) -> Iterator[str]:
     values = table.frame[table.schema.target].nunique()
     if table.schema.task == "regression" and values <= 20:
         yield f"The target has {values} values. If they are classes, use --task classification."
-    if not {"time", "column", "group"} & set(decisions.cut.split):
-        for name in [name for name, kind in kinds.items() if kind == "date"][:1]:
-            yield f"Rows are split at random. To predict later dates, set split.time to {name}."
-        for name in [name for name in kinds if is_named_as_id(name)][:1]:
-            yield f"{name} repeats. To predict for new ones, set split.group to it."

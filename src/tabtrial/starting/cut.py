@@ -1,7 +1,7 @@
 """The split that `init` writes: the one that matches the rows to come."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -13,6 +13,7 @@ from tabtrial.errors import Problem
 from tabtrial.settings import BadSetting, listed, parse
 from tabtrial.splitting.settings import Split
 from tabtrial.splitting.split import Parts, split_table
+from tabtrial.starting.structure import find_structure
 
 _FOLDED_ROWS = 30_000  # Up to here, folds; above, one holdout is precise enough...
 _FOLDED_GROUPS = 1000  # ...unless it would hold only a few groups.
@@ -29,19 +30,44 @@ class Cut:
 
 
 def choose_cut(
-    options: dict[str, Any],
-    frame: pd.DataFrame,
-    origin: Origin,
-    data: Data,
-    ids: Collection[str],
-    kept: Collection[str],
+    options: dict[str, Any], frame: pd.DataFrame, origin: Origin, data: Data, ids: Collection[str]
 ) -> Cut:
+    """As the options say, or else as the table's structure asks."""
     stated = {
         key: require(options[key], frame.columns, f"split.{key}")
         for key in ("column", "time", "group")
         if key in options
     }
-    return _cut(stated, frame, origin, data, ids)
+    if options.get("independent"):
+        if {"time", "group"} & set(stated):
+            raise Problem("--independent contradicts --time and --group. Give one or the other.")
+        return _cut(stated, frame, origin, data, ids)
+
+    # Test rows that the user set aside stay unread.
+    own = frame.iloc[: len(frame) - origin.test_rows]
+    if "column" in stated:
+        own = own[own[stated["column"]].astype("str").str.lower() != "test"]
+    helpers = [
+        stated.get("column"),
+        data.weight and require(data.weight, own.columns, "data.weight"),
+    ]
+    found = find_structure(
+        own.drop(columns=list(filter(None, helpers))).reset_index(drop=True),
+        origin.table.target,
+        time=stated.get("time"),
+        group=stated.get("group"),
+    )
+    time = found.time[0] if len(found.time) == 1 else found.time
+    ways = {"time": time, "group": found.group, "clusters": found.clusters}
+    ways = {key: value for key, value in ways.items() if value} | stated
+    try:
+        cut = _cut(ways, frame, origin, data, ids)
+    except Problem as problem:
+        if ways == stated:
+            raise
+        reason = f"{found.evidence} The rows cannot be split that way ({problem})"
+        return replace(_cut(stated, frame, origin, data, ids), evidence=reason)
+    return replace(cut, categories=found.categories, evidence=found.evidence)
 
 
 def _cut(

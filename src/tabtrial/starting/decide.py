@@ -53,15 +53,20 @@ def decide(options: dict[str, Any], read: Read) -> Decisions:
 
     # Ids go first: with them, no two rows would be copies.
     ids = screening.identifiers(frame, doubtful)
-    cut = choose_cut(options, frame, origin, data, ids, kept)
+    cut = choose_cut(options, frame, origin, data, ids)
     rows, [first, *more] = cut.parts.known.rows.frame, cut.parts.known.folds.folds
     training = rows if more else rows.iloc[first.train]
     found = ids | screening.useless_or_leaking(training, schema.target)
     dropped = {name: "as you asked" for name in schema.file_columns if name not in frame}
     dropped |= {name: why for name, why in found.items() if name not in kept | cut.columns}
 
-    entities = [*filter(screening.is_named_as_id, set(doubtful) - cut.columns), *cut.categories]
-    kinds = schema.kinds | dict.fromkeys(entities, "category")
+    # These name things, even if they are written as numbers.
+    entities = [
+        *filter(screening.is_named_as_id, set(doubtful) - cut.columns),
+        *cut.categories,
+        cut.split.get("group"),
+    ]
+    kinds = schema.kinds | {name: "category" for name in entities if name in doubtful}
     kinds = {name: kind for name, kind in kinds.items() if name not in (*dropped, schema.target)}
     features = {name: kind for name, kind in kinds.items() if name in rows}
     if not features:

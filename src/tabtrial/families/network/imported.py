@@ -11,7 +11,7 @@ from tabtrial.families.network.optimizer import Optimizer
 from tabtrial.imports import blame, resolve
 from tabtrial.settings import BadSetting, is_number
 
-_OURS = ("self", "learning_rate", "name", "kwargs")
+_OURS = ("self", "learning_rate", "name", "args", "kwargs")
 
 
 def import_optimizer(path: str, given: Mapping[str, Any]) -> tuple[Optimizer, dict[str, float]]:
@@ -33,7 +33,9 @@ def import_optimizer(path: str, given: Mapping[str, Any]) -> tuple[Optimizer, di
     from tabtrial.families.network.keras_optimizer import as_pure_pair
 
     inherited = (inspect.signature(base.__init__).parameters for base in found.__mro__[:-1])
-    known = [name for names in inherited for name in names if name not in (*_OURS, "args")]
+    known = [name for names in inherited for name in names if name not in _OURS]
+    if (name := "gradient_accumulation_steps") in given:
+        raise BadSetting(f"settings.{name}", "it cannot be compiled. Raise batch_size.")
     for name in given:
         if name not in known:
             raise bad_argument(path, name, list(dict.fromkeys(known)))

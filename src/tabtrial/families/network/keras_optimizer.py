@@ -20,15 +20,16 @@ from tabtrial.families.network.optimizer import Now, Optimizer, State, Tensor
 building = threading.RLock()  # Keras names and seeds things from global state.
 
 
+# Keras's TensorFlow backend swaps some methods for ones that write to variables in place, and
+# refuses `stateless_apply`. This swaps back the ones that its other backends use.
+_SWAPPED = [name for name in vars(TFOptimizer) if hasattr(BaseOptimizer, name) and "__" not in name]
+_Stateless = type("Stateless", (TFOptimizer,), {n: getattr(BaseOptimizer, n) for n in _SWAPPED})
+
+
 @cache
 def as_pure_pair(kind: type, settings: str) -> Optimizer:
     """`settings` are the class's arguments, as JSON."""
-    # Keras's TensorFlow backend swaps these for versions that write to variables in place, and
-    # refuses `stateless_apply`. The versions that its other backends use have no such need.
-    swapped = [
-        name for name in vars(TFOptimizer) if hasattr(BaseOptimizer, name) and "__" not in name
-    ]
-    pure = type(kind.__name__, (kind,), {name: getattr(BaseOptimizer, name) for name in swapped})
+    pure = type(kind.__name__, (kind, _Stateless), {})
 
     def build(layout: Layout, weights: Tensor) -> tuple[Any, list[Any]]:
         with building, tf.init_scope():
