@@ -32,6 +32,7 @@ def typed(frame):
 def chosen(frame, **options):
     """Only what was picked, so that a random split is {}."""
     found = vars(find_structure(typed(frame), "y", **options))
+    assert "could not be examined" not in found["evidence"]
     return {key: value for key, value in found.items() if value and key != "evidence"}
 
 
@@ -104,6 +105,11 @@ class TestEntities:
     def test_a_few_large_ones_are_found(self, rng):
         unit = even(24, 60)
         assert chosen(entities(rng, unit).assign(k=unit)) == {"group": "k"}
+
+    def test_names_whose_rows_are_alike_in_several_columns(self, rng):
+        frame, unit = plain(rng), even(50, 20)
+        frame += np.column_stack([effect(rng, unit, 2) for _ in frame])
+        assert chosen(frame.assign(k=words(unit))) == {"group": "k"}
 
     def test_a_name_is_enough_to_be_probed(self, rng):
         frame, unit = plain(rng), rng.integers(12, size=1000)
@@ -197,6 +203,11 @@ class TestFeaturesStay:
     def test_classes_that_lie_far_apart_are_no_clusters(self, rng):
         unit = rng.integers(26, size=1000)
         assert chosen(repeats(rng, unit).assign(y=words(unit))) == {}
+
+    def test_sorted_rows_that_are_equal_by_chance(self, rng):
+        frame = pd.DataFrame(rng.binomial(80, 0.5, (6000, 3)) // 2, columns=["p", "q", "r"])
+        frame = frame.assign(y=np.sin(frame.p * frame.q + frame.r)).sort_values(["p", "q", "r"])
+        assert chosen(frame) == {}
 
     def test_a_grid_of_settings(self, rng):
         grid = pd.MultiIndex.from_product([range(4), range(5), range(6), range(8)])
@@ -414,7 +425,17 @@ class TestAnyTable:
         assert {*found.time, *found.clusters, *found.categories, found.group} <= {*frame, None} - {
             "y"
         }
+        assert "could not be examined" not in found.evidence
         assert {*named.values()} <= {*found.time, found.group}
+
+    def test_a_probe_that_fails_leaves_what_the_user_named(self, rng, monkeypatch):
+        def fail(*_):
+            raise np.linalg.LinAlgError
+
+        monkeypatch.setattr("tabtrial.data.screening.useless_or_leaking", fail)
+        found = find_structure(typed(panel(rng)), "y", group="k")
+        assert found == Structure(group="k", evidence=found.evidence)
+        assert "could not be examined" in found.evidence
 
     def test_scikit_learn_is_not_imported_without_a_candidate(self):
         script = """

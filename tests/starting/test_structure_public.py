@@ -66,6 +66,13 @@ def test_independent_rows_are_split_at_random(public_data, name):
     assert found == Structure(evidence=found.evidence)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_car_s_make_and_mileage_stay_features_in_any_order(public_data, seed):
+    frame = read(public_data, "auto_imports.csv", "column_26").sample(frac=1, random_state=seed)
+    found = find_structure(frame, "column_26")
+    assert found == Structure(evidence=found.evidence)
+
+
 @pytest.mark.parametrize("name", STRUCTURED)
 def test_dates_and_entities_are_found(public_data, name):
     target, expected = STRUCTURED[name]

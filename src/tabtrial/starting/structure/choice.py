@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+import numpy as np
 import pandas as pd
 
 from tabtrial.splitting.clusters import number_groups
@@ -48,7 +49,18 @@ def find_structure(
     times = [time] if isinstance(time, str) else list(time or ())
     if len(frame) < _FEWEST_ROWS or target in (*times, group):
         return Structure(times, group, evidence="" if times or group else evidence.NOTHING)
-    source = Source(frame, target)
+    try:
+        with np.errstate(all="ignore"):
+            return _choose(Source(frame, target), times, group, exclude)
+    except (ValueError, ArithmeticError, MemoryError) as error:
+        # Values such as 1e300 defeat the arithmetic. A table can be trained on all the same.
+        return Structure(times, group, evidence=evidence.FAILED.format(type(error).__name__))
+
+
+def _choose(
+    source: Source, times: list[str], group: str | None, exclude: Collection[str]
+) -> Structure:
+    frame = source.frame
     barred = {*exclude, *times, *([group] if group else [])}
     lines = (
         [timeline(frame, times)] if times else list(islice(find_timelines(source, barred), _PROBES))

@@ -37,7 +37,7 @@ _LARGEST_UNNAMED = 0.25
 _EVEN = 2.5  # The largest group against the median. Natural categories are far less even.
 _MARKED = 0.5  # A likeness.
 _SOMEWHAT = 0.25
-_STEADY_COLUMNS = 3
+_SEVERAL = 3  # Columns.
 _GROUPS_PER_CLASS = 3
 _EXAMINED_COLUMNS = 12
 _COMPARED_COLUMNS = 60
@@ -128,7 +128,8 @@ def shows_in_values(source: Source, found: Grouping) -> bool:
 
     if rows[name].dtype != "category" and not vocabulary.names_an_entity(name):
         witnesses = [*marks, source.target] if found.target_likeness >= _MARKED else marks
-        if all(follows(rows[other], rows[name]) for other in witnesses):
+        following = sum(follows(rows[other], rows[name]) for other in witnesses)
+        if not witnesses or following > len(witnesses) / 2:
             return False
     if found.fixes_the_target and found.count >= _MANY:
         return True
@@ -137,14 +138,15 @@ def shows_in_values(source: Source, found: Grouping) -> bool:
 
     # Words are more often a category, so more is asked of them.
     steady = int((alike[marks] >= HARDLY_VARIES).sum())
-    if found.is_open_ended:
-        return steady > 0 or found.target_likeness >= HARDLY_VARIES
-    if steady == 0 or steady >= _STEADY_COLUMNS:
-        return steady > 0
+    if steady >= _SEVERAL:
+        return True
+    if found.is_open_ended and (steady or found.target_likeness >= HARDLY_VARIES):
+        return True
     # A steady column or two may be just a category's parents, as a department is an aisle's.
+    others_differ = alike[alike < HARDLY_VARIES].mean() >= _SOMEWHAT
     sizes = np.bincount(pd.factorize(unit)[0])
     is_even = sizes.max() <= _EVEN * np.median(sizes)
-    return bool(is_even and alike[alike < HARDLY_VARIES].mean() >= _SOMEWHAT)
+    return bool(is_even and others_differ and (steady or len(marks) >= _SEVERAL))
 
 
 def are_places(rows: pd.DataFrame, unit: Array) -> bool:

@@ -5,6 +5,7 @@ from tabtrial.starting.structure.probe import Gap
 from tabtrial.starting.structure.timelines import Timeline
 
 NOTHING = "No column orders the rows in time or ties them to entities."
+FAILED = "The rows could not be examined for a time or for entities ({})."
 
 
 def of_groups(found: Grouping, gap: Gap) -> str:

@@ -12,6 +12,8 @@ HARDLY_VARIES = 0.9
 CONSTANT = 0.99
 _LABELS = 10
 _PAIRS = 400
+_RANGES = 8  # A few ranges of a quantity tell nearly as much as its values.
+_VALUES_IN_A_RANGE = 6
 _RARE = 0.9  # A column with one value in this share of the rows is constant in groups by chance.
 
 
@@ -44,7 +46,11 @@ def rough_likenesses(scores: pd.DataFrame, name: str) -> "pd.Series[float]":
 
 def follows(column: "pd.Series[Any]", number: "pd.Series[float]") -> bool:
     """Whether near numbers go with like values of `column`, as they do for a quantity."""
-    means = _means(as_outputs(column, _LABELS), pd.factorize(number, sort=True)[0])
+    unit = pd.factorize(number, sort=True)[0]
+    ranges = np.clip((unit.max() + 1) // _VALUES_IN_A_RANGE, 2, _RANGES)
+    if likeness(column, unit * ranges // (unit.max() + 1)) >= likeness(column, unit) / 2:
+        return True
+    means = _means(as_outputs(column, _LABELS), unit)
     # Von Neumann's ratio: 2 for values in no order, and near 0 along a smooth curve.
     return bool(np.square(np.diff(means, axis=0)).mean() < means.var(axis=0).mean())
 

@@ -55,7 +55,7 @@ def probe_groups(source: Source, found: Grouping) -> Gap:
         # A model that is split at random would learn each named group's mean.
         known = x if column is None else np.column_stack([x, _group_means(y, unit, ~held)])
         loose[held] = _errors(known, y, ~held, held)
-    return _gap(strict, loose)
+    return _gap(strict, loose, np.arange(len(rows)))
 
 
 def probe_time(source: Source, rows: Array, moment: Array, unit: Array | None) -> Gap | None:
@@ -65,7 +65,8 @@ def probe_time(source: Source, rows: Array, moment: Array, unit: Array | None) -
     later = moment > min(np.quantile(moment, 1 - _LATER_SHARE), np.unique(moment)[-2])
     x, y = _inputs(source.frame.iloc[rows], source.target)
     x = np.column_stack([x, pd.factorize(moment, sort=True)[0]])
-    folds = _folds(np.arange(len(rows)) if unit is None else pd.factorize(unit)[0])
+    unit = np.arange(len(rows)) if unit is None else pd.factorize(unit)[0]
+    folds = _folds(unit)
     shuffled = np.random.default_rng(0).permutation(len(rows))
     strict, loose = np.zeros((2, len(rows)))
     for fold in range(_FOLDS):
@@ -75,7 +76,7 @@ def probe_time(source: Source, rows: Array, moment: Array, unit: Array | None) -
             continue
         as_many = shuffled[others[shuffled]][: earlier.sum()]
         strict[held], loose[held] = _errors(x, y, earlier, held), _errors(x, y, as_many, held)
-    return _gap(strict[later], loose[later])
+    return _gap(strict[later], loose[later], unit[later])
 
 
 def _inputs(table: pd.DataFrame, target: str) -> tuple[Array, Array]:
@@ -128,9 +129,10 @@ def _errors(x: Array, y: Array, train: Array, held: Array) -> Array:
     return np.square(forest.predict(x[held]).reshape(y[held].shape) - y[held]).sum(axis=1)
 
 
-def _gap(strict: Array, loose: Array) -> Gap:
+def _gap(strict: Array, loose: Array, unit: Array) -> Gap:
+    """Rows that share a `unit` count as one observation."""
     tiny = 1e-12  # Either side may make no error at all.
-    extra = strict - loose
+    extra = np.bincount(pd.factorize(unit)[0], strict - loose)
     return Gap(
         ratio=float(np.sqrt((strict.mean() + tiny) / (loose.mean() + tiny))),
         standard_errors=float(extra.mean() / (extra.std() / np.sqrt(len(extra)) + tiny)),

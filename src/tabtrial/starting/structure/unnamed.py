@@ -24,6 +24,7 @@ _FIRST_ROWS = 10_000  # Whose order is looked at.
 _MOST_COLUMNS = 100
 _FEWEST_MEASUREMENTS = 3  # Two may well be a position, whose clusters are towns.
 _FEWEST_WITH_MATES = 0.6  # Of the rows.
+_MOST_EQUAL_BY_CHANCE = 0.2
 _STILL = 0.1  # The usual step from one row to the next, against the step to any other.
 _KEYS = 3
 _SHORTEST_RUN = 5  # Rows, on average.
@@ -40,7 +41,7 @@ def find_unnamed(source: Source, barred: Collection[str]) -> Iterator[Grouping]:
 
     measured = _measurements(survey)
     choices = [measured, _still(source.frame, measured), _attributes(survey, measured)]
-    choices = [columns for columns in choices if len(columns) >= _FEWEST_MEASUREMENTS]
+    choices = [columns for columns in choices if _tell_rows_apart(survey[columns])]
     choices.append(_in_runs(source.frame, list(survey)))
     for columns in dict.fromkeys(map(tuple, choices)):
         if columns and (clustered := _near(source, list(columns))):
@@ -68,11 +69,25 @@ def _measurements(survey: pd.DataFrame) -> list[str]:
     return names[:_MOST_COLUMNS]
 
 
+def _tell_rows_apart(measurements: pd.DataFrame) -> bool:
+    """Not if they are so coarse that rows would often be equal by chance."""
+    if measurements.shape[1] < _FEWEST_MEASUREMENTS:
+        return False
+    unrelated = np.random.default_rng(0).permuted(measurements.to_numpy(), axis=0)
+    return bool(pd.DataFrame(unrelated).duplicated().mean() <= _MOST_EQUAL_BY_CHANCE)
+
+
 def _still(frame: pd.DataFrame, measured: list[str]) -> list[str]:
     """Those that hardly move from row to row. Among the others, their clusters would be lost."""
     rows = frame.iloc[:_FIRST_ROWS][measured]
     steps, spread = rows.diff().abs().median(), (rows - rows.median()).abs().median()
-    return [name for name in measured if steps[name] < _STILL * spread[name]]
+    still = [name for name in measured if steps[name] < _STILL * spread[name]]
+    return [name for name in still if not _is_sorted(rows[name].diff().dropna().to_numpy())]
+
+
+def _is_sorted(steps: Array) -> bool:
+    """Most steps go one way, also in a column that is sorted only within another."""
+    return bool(abs(np.sign(steps).sum()) > np.count_nonzero(steps) / 2)
 
 
 def _attributes(survey: pd.DataFrame, measured: list[str]) -> list[str]:
@@ -94,8 +109,7 @@ def _in_runs(frame: pd.DataFrame, names: list[str]) -> list[str]:
         codes = pd.factorize(column, sort=True, use_na_sentinel=False)[0]
         steps = np.diff(codes)
         by_chance = 1 - np.square(np.bincount(codes) / len(codes)).sum()
-        is_sorted = (steps >= 0).all() or (steps <= 0).all()
-        if not is_sorted and (steps != 0).mean() <= by_chance / _SHORTEST_RUN:
+        if 0 < (steps != 0).mean() <= by_chance / _SHORTEST_RUN and not _is_sorted(steps):
             changes[name] = steps != 0
     if len(changes) < 2:
         return []

@@ -21,7 +21,8 @@ _SHARED = _set("""
     city town village municipality county council state province region country nation nationality
     zone locality location place street airport origin destination dest make manufacturer brand
     model type category cat class subclass subcategory kind genre species breed variety segment
-    sector industry department dept occupation job education language color colour channel""")
+    sector industry department dept occupation job education language color colour channel
+    product item sku""")
 _MEASURED = _set("""
     age year yr month mnth week weekday day hour hr minute second quarter time date duration
     tenure count total amount price cost income salary limit balance size area weight height
