@@ -75,7 +75,7 @@ def sources_of(
             raise BadSetting(key, f'"{used}" is the target, which would leak. Use other columns.')
         if kinds.get(used) == "category":
             raise BadSetting(key, f'"{used}" is a category. Use numbers, booleans or dates.')
-        sources[name] += sources.get(used, [used])
+        sources[name] = list(dict.fromkeys([*sources[name], *sources.get(used, [used])]))
         return np.ones(1)
 
     for name, expression in derive.items():
