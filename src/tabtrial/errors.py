@@ -26,7 +26,9 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def redact(text: str) -> str:
     """Remove the user, password and query, where credentials travel, from each URL in `text`."""
-    text = re.sub(r"(?<=://)[^\s/]*@", "", text)
+    # A password may hold anything. After what could be a port, only a space ends the search for @.
+    with_password = r"[^\s/:\[]*:(?:(?!\d+(?:[/:?\s]|$))(?:(?!://).)*|\S*|\d+ \S*)"
+    text = re.sub(rf"(?<=://)(?:{with_password}|[^\s/]*)@", "", text)
     return re.sub(r"(://[^\s?#]*)[?#][^\s\"']*", r"\1", text)
 
 
