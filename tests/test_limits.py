@@ -4,12 +4,14 @@ import gzip
 import resource
 import zipfile
 
+import openpyxl
 import pandas as pd
 import pytest
 
 from helpers import QUICK, houses, normalize, settings
 from projects import SIMPLE, Project, command
 from tabtrial import Problem, limits
+from tabtrial.features.derive import sources_of, with_derived
 
 
 def capped():
@@ -21,6 +23,19 @@ def capped():
 def endless_rows(path):
     piece = gzip.compress(b"1,2,3,4\n" * 10**6)
     path.write_bytes(gzip.compress(b"a,b,c,y\n") + piece * 1000)
+
+
+def long_cells(path):
+    piece = gzip.compress((b"x" * 50_000 + b",1\n") * 100)
+    path.write_bytes(gzip.compress(b"a,y\n") + piece * 1200)
+
+
+def far_cell(path):
+    book = openpyxl.Workbook()
+    for row in (["x", "y"], [1, 2], [3, 4]):
+        book.active.append(row)
+    book.active["XFD1048576"] = 1
+    book.save(path)
 
 
 def large_member(path):
@@ -52,6 +67,8 @@ def many_classes(path):
     ("write", "message"),
     [
         (endless_rows, "Point data.source at a sample"),
+        (long_cells, "Point data.source at a sample"),
+        (far_cell, "reaches column XFD and row 1,048,576"),
         (large_member, "a table of 1.1 GB would need"),
         (many_columns, "5,001 columns are more than the limit of 5,000. Remove"),
         (many_columns_in_parquet, "5,001 columns are more than the limit of 5,000. Remove"),
@@ -64,6 +81,12 @@ def test_a_table_past_a_limit_is_refused_under_a_cap(write, message, tmp_path):
     words = ("tabtrial", "init", tmp_path / "new", "--data", table, "--target", "y")
     assert message in command(*words, fails=True, preexec_fn=capped)
     assert not (tmp_path / "new").exists()
+
+
+def test_derived_columns_may_each_use_the_last_one_twice():
+    derive = {f"x{i + 1}": f"x{i} + x{i}" for i in range(40)}
+    assert sources_of(derive, {"x0": "number"}, "y")["x40"] == ["x0"]
+    assert with_derived(pd.DataFrame({"x0": [1.0]}), derive)["x40"][0] == 2**40
 
 
 def test_a_large_last_study_is_refused_by_the_first_under_a_cap(tmp_path):

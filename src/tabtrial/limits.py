@@ -25,6 +25,7 @@ BYTES_PER_PREDICTION = 8
 BYTES_PER_ACTIVATION = 16
 BYTES_PER_WEIGHT = 12
 BYTES_PER_SOURCE_BYTE = 4
+BYTES_PER_PARSED_BYTE = 16  # JSON and ARFF pass through Python's objects.
 
 
 def cores() -> int:
@@ -57,7 +58,7 @@ def require_columns(count: int, file: str) -> None:
         )
 
 
-def require_source_size(size: int, name: str) -> None:
+def require_source_size(size: int, name: str, growth: int = BYTES_PER_SOURCE_BYTE) -> None:
     """Refuse a download, or an archive's content, that could never be read into memory."""
     what = f"{name}: a table of {size / 1e9:,.1f} GB"
-    require_memory(size * BYTES_PER_SOURCE_BYTE, what, "Point data.source at a sample of its rows.")
+    require_memory(size * growth, what, "Point data.source at a sample of its rows.")

@@ -1,4 +1,5 @@
 import io
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from tabtrial import store
 from tabtrial.cli.predict import predict_file
 from tabtrial.data import text
 from tabtrial.data.reading import Reading
+from tabtrial.data.writing import with_few_digits
 
 NEW = houses(400, seed=5).drop(columns="price")
 
@@ -50,7 +52,7 @@ def test_many_blocks_give_every_row_in_order(champion_folder, tmp_path, monkeypa
         tmp_path / "new.csv", tabtrial.load(champion_folder), tmp_path / name, [], None, Reading()
     )
     found = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(tmp_path / name)
-    np.testing.assert_allclose(found, tabtrial.load(champion_folder).predict(NEW), rtol=1e-12)
+    np.testing.assert_allclose(found, tabtrial.load(champion_folder).predict(NEW), rtol=2e-7)
 
 
 def test_a_bad_last_row_leaves_the_old_output_alone(predict, tmp_path):
@@ -72,3 +74,47 @@ def test_a_lone_date_is_read_as_the_training_file_spelt_it(predict, tmp_path):
     store.save(tmp_path / "model", trial(frame, settings({"model": "linear"})).champion)
     lines = predict("sold\n03/10/2021\n", model=tmp_path / "model").splitlines()
     assert (lines[0], lines[1][:4]) == ("prediction,probability_1.0,probability_2.0", "2.0,")
+
+
+@pytest.fixture
+def predict_here(champion_folder, tmp_path):
+    def predict_here(content, name="out.csv", ids=()):
+        (tmp_path / "new").write_bytes(content)
+        model = tabtrial.load(champion_folder)
+        predict_file(tmp_path / "new", model, tmp_path / name, ids, None, Reading())
+        return tmp_path / name
+
+    return predict_here
+
+
+def test_an_empty_record_gets_its_line_and_units_get_none(predict_here, champion_folder, capsys):
+    rows = NEW[:9].drop(index=4).reindex(range(9))
+    header, body = rows.to_csv(index=False).split("\n", 1)
+    found = predict_here(f"{header}\nm2,count,,,,deg,deg,\n{body}\n,,,,,,,\n".encode())
+    expected = tabtrial.load(champion_folder).predict(rows)
+    np.testing.assert_allclose(pd.read_csv(found), expected, rtol=2e-7)
+    assert "Left out as units: line 2" in capsys.readouterr().err
+    assert max(map(len, found.read_text().split()[1:])) <= 10
+
+
+def test_any_column_passes_through_as_an_id(predict_here):
+    ids = {
+        "shape": [b"\x01\xff", None],
+        "key": [uuid.UUID(int=7)] * 2,
+        "band": pd.interval_range(0, 2),
+        "code": [12345678912, None],
+        "tags": [[1, 2], []],
+    }
+    content = NEW[:2].assign(**ids).to_parquet()
+    found = pd.read_csv(predict_here(content, ids=list(ids)), dtype=str)
+    assert list(found.iloc[0, :5]) == [
+        *("01ff", str(uuid.UUID(int=7)), "(0, 1]", "12345678912", "[1, 2]")
+    ]
+    assert (
+        pd.read_parquet(predict_here(content, "out.parquet", list(ids)))["shape"][0] == b"\x01\xff"
+    )
+
+
+def test_a_large_offset_keeps_the_digits_that_matter():
+    found = with_few_digits(np.array([1e12 + 14.123456, 0.123456789012]), np.array([14.0, 14]))
+    assert found.to_pylist() == ["1000000000014.12", "0.12345679"]

@@ -1,8 +1,13 @@
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from helpers import cut, graded, houses, settings
+from reading import read
 from tabtrial.data import screening
+from tabtrial.data.names import find
 
 RANDOM = np.random.default_rng(1)
 
@@ -67,3 +72,26 @@ def test_coordinates_are_known_by_name_and_range():
     frame = houses().rename(columns={"lat": "pickupLatitude", "lon": "pickup_lng", "area": "lat"})
     kinds = dict.fromkeys(["lat", "pickupLatitude", "pickup_lng"], "number")
     assert screening.coordinates(frame, kinds) == ["pickupLatitude", "pickup_lng"]
+
+
+def test_misspelt_coordinates_with_a_few_markers_are_known_and_the_markers_named():
+    frame = houses().rename(columns={"lat": "Lattitude", "lon": "Longtitude"})
+    frame.loc[:4, ["Lattitude", "Longtitude"]] = -999
+    table = read(frame, "price")
+    assert screening.coordinates(table.frame, table.schema.kinds) == ["Lattitude", "Longtitude"]
+    assert "Lattitude is no position in 5 of the rows, such as -999" in table.remarks[0]
+
+
+@pytest.mark.parametrize("wild", [1, 3])
+def test_a_few_wild_rows_neither_make_a_leak_nor_hide_one(wild):
+    frame = houses().assign(cents=lambda frame: frame.price * 100)
+    frame.loc[1:wild, ["area", "rooms", "price", "town"]] = [1e7, 1e6, 1e8, "All"]
+    frame.loc[10 : 9 + wild, "cents"] = 1e12
+    assert list(screened(frame)) == ["cents"]
+
+
+def test_pandas_unnamed_index_is_left_out_and_known_by_either_name():
+    content = houses().sample(100, random_state=0).to_csv()
+    for table in (read(content, "price"), read(pd.read_csv(io.StringIO(content)), "price")):
+        index = find("column_1", table.frame.columns)
+        assert screening.identifiers(table.frame, table.schema.kinds) == {index: "a row number"}

@@ -1,11 +1,17 @@
+import gzip
 import hashlib
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from tabtrial import Problem
-from tabtrial.data import sources
+from tabtrial.data import download
 from tabtrial.data.fetch import obtain_files, read_table
 from tabtrial.data.settings import Data
+from tabtrial.data.sources import obtain
+from tabtrial.errors import redact
 
 TABLE = b"x,y\n" + b"".join(b"%d,%d\n" % (i, i * i) for i in range(500))
 WHOLE = (200, TABLE, len(TABLE))
@@ -13,7 +19,7 @@ WHOLE = (200, TABLE, len(TABLE))
 
 @pytest.fixture
 def fetch(web, tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(download, "RETRY_SECONDS", 0)
 
     def fetch(*answers, **options):
         url = web(*answers).replace("://", "://ada:hunter2@") + "?token=hunter2"
@@ -65,3 +71,54 @@ def test_a_separate_test_file_may_differ_in_order_and_case(tmp_path):
     data = Data(source=str(tmp_path / "a.csv"), test_source=str(tmp_path / "b.csv"), target="y")
     table, origin = read_table(data, obtain_files(data, tmp_path))
     assert (origin.test_rows, table.frame.y.tolist()) == (1, [1, 2, 3, 4.5])
+
+
+@pytest.fixture
+def serve():
+    """Serve (status, headers, body) in turn, and give the address."""
+    waiting = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            status, headers, body = waiting.pop(0)
+            self.send_response_only(status)
+            for header in (headers | {"Content-Length": len(body)}).items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(body)
+
+    def serve(*answers):
+        waiting[:] = answers
+        return f"http://127.0.0.1:{server.server_port}/table"
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield serve
+        server.shutdown()
+
+
+def test_the_server_s_wait_is_honoured_unless_it_is_long(serve, tmp_path):
+    start = time.monotonic()
+    url = serve((429, {"Retry-After": "1"}, b""), (200, {}, TABLE))
+    assert obtain(url, None, tmp_path / "0").read_bytes() == TABLE
+    assert time.monotonic() - start >= 1
+    with pytest.raises(Problem, match="a wait of 60 minutes"):
+        obtain(serve((503, {"Retry-After": "3600"}, b"")), None, tmp_path / "0")
+
+
+@pytest.mark.parametrize("published", [TABLE, gzip.compress(TABLE, mtime=0)], ids=["csv", "gzip"])
+def test_a_checksum_is_of_the_file_as_published(serve, tmp_path, published):
+    url = serve((200, {"Content-Encoding": "gzip"}, gzip.compress(TABLE, mtime=0)))
+    checksum = hashlib.sha256(published).hexdigest()
+    assert obtain(url, checksum, tmp_path / "0").read_bytes() == published
+
+
+@pytest.mark.parametrize("password", ["a/b", "a b", "a@b/c", "a?b#c", "12/34", "12 34", "a:b /c"])
+def test_any_password_is_redacted(password):
+    said = f"https://ada@work.org:{password}@host:8080/t.csv?key=1 failed"
+    assert redact(said) == "https://host:8080/t.csv failed"
+
+
+def test_an_address_without_a_password_stays():
+    said = 'http://host:8080/t.csv, line 3: "ada@work.org" is not a number'
+    assert redact(said) == said

@@ -8,20 +8,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 from threadpoolctl import threadpool_limits
 
+from tabtrial.data import cells
 from tabtrial.data.block import Block
 from tabtrial.data.files import read_blocks
 from tabtrial.data.names import find
 from tabtrial.data.reading import Reading
 from tabtrial.data.table import conform
-from tabtrial.data.writing import csv_bytes
+from tabtrial.data.writing import csv_bytes, with_few_digits
 from tabtrial.errors import Problem, suggest
 from tabtrial.limits import cores
 from tabtrial.model.model import Model
+from tabtrial.store import Array
 
 _THREADS = min(cores(), 8)
 
@@ -55,37 +58,52 @@ def _predictions(
     ids: Sequence[str],
     interval: float | None,
     reading: Reading,
-    as_written: bool,
+    is_csv: bool,
 ) -> Iterator[pa.Table]:
     def answer(typed: pd.DataFrame, passed: dict[str, pa.ChunkedArray]) -> pa.Table:
-        answers = model.present(model.predict_typed(typed), interval, as_written)
+        predicted = model.predict_typed(typed)
+        answers = model.present(predicted, interval, is_csv)
         if clash := set(passed) & set(answers):
             raise Problem(f"--id {clash.pop()}: the output has a column of that name. Rename it.")
-        return pa.table(passed | {name: pa.array(values) for name, values in answers.items()})
+        columns = {name: pa.array(values) for name, values in answers.items()}
+        if is_csv:
+            usual_error = _usual_error(model, predicted)
+            floats = answers.select_dtypes("float").items()
+            columns |= {str(name): with_few_digits(x.to_numpy(), usual_error) for name, x in floats}
+        return pa.table(passed | columns)
 
     spelling, pending = model.table.spelling, deque[Future[pa.Table]]()
+    reading = reading.model_copy(update={"missing": [*reading.missing, *spelling.missing]})
     threads = ThreadPoolExecutor(_THREADS)  # Not in the `with`, which would keep Ctrl-C waiting.
     with threadpool_limits(1, "blas"):
         for block in read_blocks(file, reading, [*model.table.file_columns, *ids]):
             block = conform(block, model.table, model.columns)
             typed, spelling = model.read(block, reading, spelling)
-            pending.append(threads.submit(answer, typed, _passed_through(block, ids)))
+            pending.append(threads.submit(answer, typed, _passed_through(block, ids, is_csv)))
             if len(pending) > _THREADS:
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
+    for remark in block.remarks:  # The last block has them all.
+        print(f"{file}: {remark}", file=sys.stderr)
 
 
-def _passed_through(block: Block, ids: Sequence[str]) -> dict[str, pa.ChunkedArray]:
+def _usual_error(model: Model, predicted: Array) -> Array | float:
+    if model.task.classes:
+        return 1.0
+    likely = model.present(predicted, 0.5)
+    return np.asarray(likely["upper"] - likely["lower"]) / 2
+
+
+def _passed_through(block: Block, ids: Sequence[str], is_csv: bool) -> dict[str, pa.ChunkedArray]:
     passed = {}
     for name in ids:
         if (found := find(name, block.names)) is None:
             raise Problem(
                 f'--id: {block.file} has no column "{name}". {suggest(name, block.names)}'
             )
-        cells = block.cells[found]
-        passed[name] = (
-            cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
-        )
+        column = cells.decoded(block.cells[found])
+        needs_text = is_csv or column.type == cells.MIXED or pa.types.is_interval(column.type)
+        passed[name] = cells.spelt(column) if needs_text else column
     return passed
 
 

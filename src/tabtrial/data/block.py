@@ -1,16 +1,19 @@
-"""Rows as a file holds them, before their columns are given kinds."""
+"""Rows as a file or a frame holds them, before their columns are given kinds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tabtrial.data.layout import Row, distinct
+from tabtrial.data.cells import column_of, is_text, mixed_column
+from tabtrial.data.names import distinct
 from tabtrial.errors import Problem
 from tabtrial.store import Array
+
+FRAME = "the frame"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,9 @@ class Block:
     separator: str | None = None
     has_header: bool = True
     progress: float | None = None  # The share of the file that has been read.
+    is_page: bool = False  # Text or a sheet, where there may be more than the table.
+    ragged: Mapping[int, int] = field(default_factory=dict)  # By line: its wrong count of cells.
+    remarks: tuple[str, ...] = ()  # What was left out, in sentences.
 
     @property
     def names(self) -> list[str]:
@@ -35,26 +41,81 @@ class Block:
             return self
         return replace(self, cells=self.cells.filter(keep), lines=self.lines[keep])
 
+    def __getitem__(self, rows: slice) -> Self:
+        return replace(self, cells=self.cells[rows], lines=self.lines[rows])
 
-def table_of_rows(rows: Sequence[Row], names: list[str], file: str) -> tuple[pa.Table, Array]:
-    """Text cells and line numbers. Separators past the last column are allowed; values are not."""
+
+def joined(blocks: Sequence[Block]) -> Block:
+    return replace(
+        blocks[-1],
+        cells=pa.concat_tables(block.cells for block in blocks),
+        lines=np.concatenate([block.lines for block in blocks]),
+        ragged={line: count for block in blocks for line, count in block.ragged.items()},
+        remarks=tuple(dict.fromkeys(remark for block in blocks for remark in block.remarks)),
+    )
+
+
+def block_of_rows(
+    rows: Iterable[tuple[int, list[Any]]], names: list[str], file: str, typed: bool = False
+) -> Block:
+    """Rows with their line numbers. Separators past the last column are allowed; values are not."""
     width = len(names)
+    lines, full, ragged = [], [], {}
     for line, cells in rows:
-        if len(cells) < width or any(cells[width:]):
-            raise Problem(
-                f"{file}, line {line}: this row has {len(cells)} cells, and the table has {width} "
-                "columns. Fix or remove the row, or give the --separator (data.separator)."
-            )
-    columns = [pa.array([cells[i] for _, cells in rows], pa.string()) for i in range(width)]
-    return pa.table(columns, names=names), np.array([line for line, _ in rows], np.int64)
+        past = cells[width:]
+        if len(cells) < width or past.count("") < len(past):
+            if cells.count("") == len(cells):
+                continue
+            ragged[line] = len(cells)
+            cells = cells + [""] * (width - len(cells))
+        lines.append(line)
+        full.append(cells)
+    values = ([cells[i] for cells in full] for i in range(width))
+    columns = [mixed_column(cells) if typed else pa.array(cells, pa.string()) for cells in values]
+    table = pa.table(columns, names=names)
+    return Block(file, table, np.array(lines, np.int64), is_page=True, ragged=ragged)
 
 
-def block_of_frame(frame: pd.DataFrame) -> Block:
-    columns = []
-    for _, values in frame.items():
-        try:
-            columns.append(pa.array(values, from_pandas=True))
-        except (pa.ArrowInvalid, pa.ArrowTypeError):  # Mixed types: read them as a file's text.
-            columns.append(pa.array(values.astype("str"), from_pandas=True))
-    table = pa.table(columns, names=distinct(map(str, frame.columns)))
-    return Block("the frame", table, frame.index.to_numpy(), unit="row")
+def block_of_frame(frame: Any, file: str = FRAME) -> Block:
+    """A pandas, Polars or Arrow table, a list of dicts, a dict of columns, or one row's dict."""
+    if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pd.DataFrame | pd.Series):
+        table = pa.table(frame)
+        # Arrow cannot filter the string views that Polars gives.
+        columns = [c.cast(_unviewed(c.type)) for c in table.columns]
+        names, lines = table.column_names, np.arange(len(table))
+    else:
+        frame = _as_pandas(frame, file)
+        columns = [column_of(values) for _, values in frame.items()]
+        names, lines = frame.columns, frame.index.to_numpy()
+    return Block(file, pa.table(columns, names=distinct(map(str, names))), lines, unit="row")
+
+
+def _unviewed(type_: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(type_):
+        return pa.dictionary(type_.index_type, _unviewed(type_.value_type))
+    if type_ == pa.binary_view():
+        return pa.large_binary()
+    return pa.large_string() if is_text(type_) else type_
+
+
+def _as_pandas(given: Any, file: str) -> pd.DataFrame:
+    """Python's values stay objects: beside a gap, pandas would round a long id to a float."""
+    if isinstance(given, pd.DataFrame):
+        return given
+    try:
+        if isinstance(given, Mapping):
+            if all(map(pd.api.types.is_scalar, given.values())):
+                return pd.DataFrame([dict(given)], dtype=object)
+            return pd.DataFrame({name: _as_column(cells) for name, cells in given.items()})
+        return pd.DataFrame(given, dtype=object if isinstance(given, list | tuple) else None)
+    except (ValueError, TypeError) as error:
+        raise Problem(
+            f"{file}: this {type(given).__name__} is not a table ({error}). Give a data frame, "
+            "a list of rows as dicts, or a dict of equally long columns."
+        ) from None
+
+
+def _as_column(cells: Any) -> Any:
+    if isinstance(cells, Mapping):
+        return pd.Series(cells, dtype=object)
+    return np.fromiter(cells, object) if isinstance(cells, list | tuple) else cells

@@ -1,36 +1,69 @@
 """The one reader of table files. A file is known by its first bytes, not by its name."""
 
+import bz2
 import gzip
 import io
+import itertools
+import lzma
+import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
 from typing import IO, Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.parquet
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
 from tabtrial import limits
-from tabtrial.data.block import Block, table_of_rows
-from tabtrial.data.layout import SAMPLE_ROWS, distinct, find_layout
-from tabtrial.data.names import name_key
+from tabtrial.data import columnar, documents
+from tabtrial.data.block import Block, joined
+from tabtrial.data.margins import holds_anything, without_margins
+from tabtrial.data.names import choose, name_key
 from tabtrial.data.reading import Reading
 from tabtrial.data.text import read_text
-from tabtrial.errors import Problem, suggest
+from tabtrial.data.workbooks import read_workbook, require_compact
+from tabtrial.errors import Problem
 
+_HEAD_BYTES = 1 << 16
+_TEXT_START = rb"(?:\xef\xbb\xbf)?\s*"
+_COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
+}
+_COLUMNAR = {rb"PAR1": columnar.read_parquet, rb"ARROW1": columnar.read_feather}
+_DOCUMENTS = {
+    _TEXT_START + rb'(?:\{\s*"|\[\s*(?:\{|\[|\]\s*$))': documents.read_json,
+    _TEXT_START + rb"(?:%.*\s+)*+(?i:@relation)\s": documents.read_arff,
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": documents.read_stata,
+    rb"\$FL[23]": documents.read_spss,
+}
+_FOREIGN = {
+    rb"7z\xbc\xaf|Rar!|(?s:.){257}ustar": "an archive other than zip. Unpack it first",
+    rb"%PDF-": "a PDF. Save the table as CSV",
+    rb"SQLite format 3": "a database. Export the table as CSV or Parquet",
+    rb"\x89HDF|ORC[\x00-\x08\x0a-\x1f]|Obj\x01|FEA1|RD[XA]\d\n|\0{12}\xc2\xea": (
+        "in a format that tabtrial does not read. Export the table as CSV or Parquet"
+    ),
+}
 _DAMAGE = (
     EOFError,
-    gzip.BadGzipFile,
+    OSError,
     zlib.error,
+    lzma.LZMAError,
     zipfile.BadZipFile,
     CalamineError,
     pa.ArrowInvalid,
 )
-_TABLE_SUFFIXES = (".csv", ".tsv", ".data", ".dat", ".parquet", ".xlsx", ".xls", ".gz")
+_TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".data", ".dat", ".parquet", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zst"),
+    *(".feather", ".arff", ".dta", ".sav", ".jsonl"),
+)
 
 
 def read_blocks(
@@ -38,68 +71,124 @@ def read_blocks(
 ) -> Iterator[Block]:
     """The table in bounded pieces. The `expected` column names help to find the header."""
     file = name or str(path)
-    if not path.is_file():
+    if not path.is_file() and not path.is_dir():
         raise Problem(f"{file}: there is no such file. Check the path.")
     try:
-        with path.open("rb") as stream:
-            size = path.stat().st_size
-            for block in _read(stream, file, reading, set(map(name_key, expected))):
-                yield replace(block, progress=block.progress or stream.tell() / size)
+        if path.is_dir():
+            yield from columnar.read_parts(path, file)
+            return
+        blocks = _read_file(path, file, reading, set(map(name_key, expected)))
+        first = next(blocks)
+        blocks = itertools.chain([first], blocks)
+        yield from without_margins(blocks, reading) if first.is_page else blocks
     except UnicodeError:
         raise Problem(
             f"{file}: this is not {reading.encoding} text. Name its encoding with --encoding "
             "(data.encoding in params.yaml), such as cp1252, cp949 or utf-16."
         ) from None
     except _DAMAGE as error:
-        raise Problem(
-            f"{file}: the file is damaged or cut short ({error}). Get it again."
-        ) from None
+        if getattr(error, "errno", None):  # The system's fault, not the file's.
+            raise
+        said = " ".join(str(error).split())[:200]
+        raise Problem(f"{file}: the file is damaged or cut short ({said}). Get it again.") from None
 
 
 def read_whole(
     path: Path, reading: Reading, expected: Iterable[str], name: str | None = None
 ) -> Block:
-    blocks, rows = [], 0
+    """The table, without its empty rows."""
+    blocks, rows, size = [], 0, 0
     for block in read_blocks(path, reading, expected, name):
-        blocks.append(block)
-        rows += len(block.cells)
-        total, width = rows / (block.progress or 1), len(block.names)
+        blocks.append(block.where(holds_anything(block)) if block.is_page else block)
+        rows, size = rows + len(blocks[-1].cells), size + blocks[-1].cells.nbytes
+        share, width = block.progress or 1, len(block.names)
         limits.require_memory(
-            total * width * limits.BYTES_PER_CELL,
-            f"{block.file}: about {total:,.0f} rows of {width:,} columns",
+            max(rows * width * limits.BYTES_PER_CELL, size * limits.BYTES_PER_SOURCE_BYTE) / share,
+            f"{block.file}: about {rows / share:,.0f} rows of {width:,} columns",
             "Point data.source at a sample of its rows.",
         )
     if not rows:
         raise Problem(f"{name or path}: the table has no rows. Check that it is the right file.")
-    cells = pa.concat_tables(block.cells for block in blocks)
-    return replace(blocks[0], cells=cells, lines=np.concatenate([block.lines for block in blocks]))
+    return joined(blocks)
+
+
+def _read_file(path: Path, file: str, reading: Reading, expected: set[str]) -> Iterator[Block]:
+    size = path.stat().st_size
+    with io.BufferedReader(io.FileIO(path), _HEAD_BYTES) as stream:
+        for block in _read(stream, file, reading, expected):
+            yield replace(block, progress=block.progress or stream.tell() / size)
 
 
 def _read(
-    stream: IO[bytes], file: str, reading: Reading, expected: set[str], depth: int = 0
+    stream: "io.BufferedReader[Any]",
+    file: str,
+    reading: Reading,
+    expected: set[str],
+    depth: int = 0,
 ) -> Iterator[Block]:
-    magic = stream.read(4)
-    stream.seek(0)
+    def inner(unpacked: Any) -> Iterator[Block]:
+        return _read(io.BufferedReader(unpacked, _HEAD_BYTES), file, reading, expected, depth + 1)
+
+    def known(formats: dict[bytes, Any]) -> Any:
+        return next((found for start, found in formats.items() if re.match(start, head)), None)
+
     if depth > 2:
         raise Problem(f"{file}: this is an archive of archives. Unpack it first.")
-    if magic[:2] == b"\x1f\x8b":
-        unpacked: Any = gzip.GzipFile(fileobj=stream)
-        yield from _read(unpacked, file, reading, expected, depth + 1)
-    elif magic == b"PAR1":
-        yield from _read_parquet(stream, file)
-    elif magic == b"\xd0\xcf\x11\xe0":
-        yield _read_workbook(stream, file, reading, expected)
-    elif magic == b"PK\x03\x04":
-        archive = zipfile.ZipFile(stream)
-        if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
-            limits.require_source_size(sum(item.file_size for item in archive.infolist()), file)
-            yield _read_workbook(stream, file, reading, expected)
-        else:
-            member = _choose_member(archive, file, reading)
-            yield from _read(archive.open(member), file, reading, expected, depth + 1)
+    head = stream.peek(_HEAD_BYTES)
+    if unpack := known(_COMPRESSED):
+        yield from inner(unpack(stream))
+    elif read := known(_COLUMNAR):
+        with _on_disk(stream, depth, file, limits.BYTES_PER_SOURCE_BYTE if depth else 0) as whole:
+            yield from read(whole, file)
+    elif read := known(_DOCUMENTS):
+        with _on_disk(stream, depth, file, limits.BYTES_PER_PARSED_BYTE) as whole:
+            yield read(whole, file, reading)
+    elif head.startswith(b"\xd0\xcf\x11\xe0"):
+        with _on_disk(stream, depth, file, limits.BYTES_PER_SOURCE_BYTE) as whole:
+            yield read_workbook(whole, file, reading, expected)
+    elif head.startswith(b"PK\x03\x04"):
+        with _on_disk(stream, depth, file, limits.BYTES_PER_SOURCE_BYTE) as whole:
+            archive = zipfile.ZipFile(whole)
+            _require_readable(archive, file)
+            if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+                require_compact(archive, file)
+                yield read_workbook(whole, file, reading, expected)
+            else:
+                yield from inner(archive.open(_choose_member(archive, file, reading)))
+    elif what := known(_FOREIGN):
+        raise Problem(f"{file}: this is {what}.")
     else:
-        with io.TextIOWrapper(stream, reading.encoding) as text:
-            yield from read_text(text, file, reading, expected)
+        text = io.TextIOWrapper(stream, reading.encoding)
+        yield from read_text(text, file, reading, expected)
+        text.detach()
+
+
+@contextmanager
+def _on_disk(stream: IO[bytes], depth: int, file: str, growth: int) -> Iterator[IO[bytes]]:
+    """For a reader that seeks, and needs `growth` bytes of memory for each byte of the file."""
+    if not depth:
+        limits.require_source_size(stream.seek(0, io.SEEK_END), file, growth)
+        stream.seek(0)
+        yield stream
+        return
+    with TemporaryFile() as copy:
+        while copy.write(stream.read(1 << 24)):
+            limits.require_source_size(copy.tell(), file, growth)
+        copy.seek(0)
+        yield copy
+
+
+def _require_readable(archive: zipfile.ZipFile, file: str) -> None:
+    for member in archive.infolist():
+        if member.flag_bits & 1:
+            raise Problem(f"{file}: the archive has a password. Unpack it first.")
+        try:
+            archive.open(member).close()
+        except NotImplementedError:
+            raise Problem(
+                f"{file}: {member.filename} is packed by a method (number {member.compress_type}) "
+                "that Python lacks. Unpack it first."
+            ) from None
 
 
 def _choose_member(archive: zipfile.ZipFile, file: str, reading: Reading) -> zipfile.ZipInfo:
@@ -109,64 +198,7 @@ def _choose_member(archive: zipfile.ZipFile, file: str, reading: Reading) -> zip
         if not item.is_dir() and not PurePosixPath(item.filename).name.startswith(".")
     }
     likely = [name for name in members if name.lower().endswith(_TABLE_SUFFIXES)]
-    member = members[_choose(list(members), likely, reading.member, "member", file)]
-    if member.flag_bits & 1:
-        raise Problem(f"{file}: the archive has a password. Unpack it first.")
+    likely = likely or [name for name in members if name.lower().endswith(".json")]
+    member = members[choose(list(members), likely, reading.member, "member", file)]
     limits.require_source_size(member.file_size, file)
     return member
-
-
-def _choose(names: list[str], likely: list[str], stated: str | None, option: str, file: str) -> str:
-    """One of an archive's files, or of a workbook's sheets."""
-    if stated is not None:
-        if stated not in names:
-            raise Problem(f'{file}: there is no {option} "{stated}". {suggest(stated, names)}')
-        return stated
-    candidates = likely or names
-    if len(candidates) != 1:
-        raise Problem(
-            f"{file}: it holds {len(candidates)} tables ({', '.join(candidates[:8])}). "
-            f"Choose one with --{option} (data.{option} in params.yaml)."
-        )
-    return candidates[0]
-
-
-def _read_parquet(stream: IO[bytes], file: str) -> Iterator[Block]:
-    parquet = pyarrow.parquet.ParquetFile(stream)
-    limits.require_columns(len(parquet.schema_arrow), file)
-    names = distinct(parquet.schema_arrow.names)
-    batches = parquet.iter_batches(batch_size=max(1000, 500_000 // max(len(names), 1)))
-    done = 0
-    for batch in batches if parquet.metadata.num_rows else [parquet.schema_arrow.empty_table()]:
-        cells = pa.table(batch.columns, names=names)
-        lines, done = np.arange(len(cells)) + done + 1, done + len(cells)
-        yield Block(
-            file, cells, lines, unit="row", progress=done / (parquet.metadata.num_rows or 1)
-        )
-
-
-def _read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set[str]) -> Block:
-    stream.seek(0)
-    workbook = CalamineWorkbook.from_filelike(stream)
-    sheets = {}
-    for name in workbook.sheet_names:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        values = sheet.to_python(skip_empty_area=False)
-        cells = ([_cell_text(value) for value in row] for row in values)
-        if rows := [(line, row) for line, row in enumerate(cells, 1) if any(row)]:
-            margin = min(next(i for i, cell in enumerate(row) if cell) for _, row in rows)
-            sheets[name] = [(line, row[margin:]) for line, row in rows]
-    likely = [
-        name
-        for name, rows in sheets.items()
-        if any(expected & set(map(name_key, row)) for _, row in rows[:30])
-    ]
-    rows = sheets[_choose(list(sheets), likely, reading.sheet, "sheet", file)]
-    layout = find_layout(rows[:SAMPLE_ROWS], expected, reading, file)
-    body = [row for row in rows if row[0] > layout.header_line]
-    table, lines = table_of_rows(body, layout.names, file)
-    return Block(file, table, lines, unit="row", has_header=layout.has_header, progress=1)
-
-
-def _cell_text(value: object) -> str:
-    return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()

@@ -8,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabtrial import limits
-from tabtrial.data.names import name_key
+from tabtrial.data.names import distinct, name_key
 from tabtrial.data.reading import Reading
 from tabtrial.errors import Problem
 
 Row = tuple[int, list[str]]  # The number of its last line, and its cells.
 
 SAMPLE_ROWS = 200
-_NUMBER = re.compile(r"[-+($€£\s]*[.,]?\d[\d.,\s']*(e[-+]?\d+)?[%)€\s]*", re.IGNORECASE)
+NUMBER = re.compile(r"[-+($€£\s]*[.,]?\d[\d.,\s']*(e[-+]?\d+)?[%)€\s]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
         gap = re.escape(separator)
         padding = re.compile(rf'((?<!")(?:"")*"|(?:^|{gap}) *"") +(?={gap}|$)')
         lines = (padding.sub(r"\1", line) if '" ' in line else line for line in lines)
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     for cells in reader:
         yield reader.line_num, [cell.strip() for cell in cells]
@@ -63,6 +64,40 @@ def find_separator(lines: list[str], expected: set[str]) -> str:
     return max("\t;|, ", key=merit)
 
 
+def uncommented(lines: list[str], separator: str, expected: set[str]) -> list[str]:
+    """Blank the `#` lines above the table. One of them may be its header, or already a row."""
+    first = next((i for i, line in enumerate(lines) if line.strip()[:1] not in "#"), len(lines))
+    below = [cells for _, cells in sample_rows(lines[first:], separator)]
+    above = {}
+    for i, line in enumerate(lines[:first]):
+        # In "#,name" and "# of rooms" the sign belongs to the name.
+        bare = re.sub(r"^\s*#+ *(?=[\w\"])(?!of )", "", line)
+        for _, cells in sample_rows([bare], separator):
+            above[i] = bare, cells
+
+    def is_row(i: int) -> bool:
+        return bool(re.match(r"#\w", lines[i])) and any(map(NUMBER.fullmatch, above[i][1][1:]))
+
+    if not above:
+        return lines
+    width = _usual_width(below or [cells for _, cells in above.values()][-2:])
+    full = [i for i, (_, cells) in above.items() if len(cells) == width]
+    named = {i: _most_names([above[i][1]], expected) for i in reversed(full)}
+    header = max(named, key=named.__getitem__, default=None)
+    kept = {}
+    if not (named_below := _most_names(below[:1], expected)):
+        kept = {i: lines[i] for i in full if is_row(i)}
+    if header is not None and named[header] > named_below:
+        kept[header] = above[header][0]
+    return [kept.get(i, "\n") for i in range(first)] + lines[first:]
+
+
+def remarks_above(lines: Iterable[int], layout: Layout, unit: str) -> tuple[str, ...]:
+    """`lines` are those that hold anything."""
+    count = sum(line <= layout.header_line - layout.has_header for line in lines)
+    return (f"Left out above the table: {count:,} {unit}{'s' * (count > 1)}.",) if count else ()
+
+
 def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str) -> Layout:
     """`rows` are the first that hold anything; `expected` has the `name_key` of known columns."""
     if not rows:
@@ -80,7 +115,7 @@ def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str
 
     def is_data(cells: list[str]) -> bool:
         held = [cells[i] for i in numeric if len(cells) >= width and cells[i]]
-        return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in held) >= max(len(held), 1)
+        return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in held) >= max(len(held), 1)
 
     def has_names(cells: list[str]) -> bool:
         return _most_names([cells], expected) > 0 and (is_full(cells) or len(cells) == usual == 1)
@@ -110,19 +145,6 @@ def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str
     return Layout(distinct(names), line, has_header)
 
 
-def distinct(names: Iterable[str]) -> list[str]:
-    """Number the blank names by position, and the repeated ones by repeat."""
-    taken: dict[str, None] = {}
-    for position, given in enumerate(names, 1):
-        name = stem = " ".join(given.split()) or f"column_{position}"
-        repeat = 1
-        while name in taken:
-            repeat += 1
-            name = f"{stem}_{repeat}"
-        taken[name] = None
-    return list(taken)
-
-
 def _usual_width(rows: list[list[str]]) -> int:
     counts = Counter(map(len, rows))
     return max(counts, key=lambda width: (counts[width], width))
@@ -141,7 +163,7 @@ def _most_names(rows: list[list[str]], expected: set[str], widest: int = limits.
 
 def _holds_numbers(rows: list[list[str]], column: int) -> bool:
     held = [cells[column] for cells in rows if len(cells) > column and cells[column]]
-    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in held) > len(held)
+    return 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in held) > len(held)
 
 
 def _stands_alone(rows: list[list[str]]) -> bool:

@@ -1,14 +1,57 @@
-"""Text into numbers: decimal commas, thousands separators, currency and percent signs."""
+"""Text into numbers: decimal commas, thousands separators, units, percentages and durations."""
+
+from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.data.cells import mask, matches
 from tabtrial.store import Array
 
-_NO_NUMBER = pa.array(["none", "nil", "-", "--", "–", "—", ".", "missing", "#div/0!", "#value!"])
-_UNITS = r"^([-+]?)\s*[$€£¥₩₹]\s*|\s*[$€£¥₩₹%]$"
+# Ranges, since Arrow takes 15 ms to compile a pattern with Unicode's own classes, at every call.
+_EASTERN = r"\x{3040}-\x{d7ff}"
+_LETTERS = rf"A-Za-zµÀ-\x{{1fff}}{_EASTERN}"
+_LETTER = f"[{_LETTERS}]"
+
+NO_NUMBER = (
+    r"(?i)^(?:none|nil|--?|–|—|\.|missing|[-+]?inf(?:inity)?"
+    r"|#(?:div/0!|value!|ref!|num!|null!|name\?))$"
+)
+# Such as ***, .. and [c].
+MARKER = rf"^(?:[^{_LETTERS}\d]+(?: [a-z]{{1,3}})?|[\[(][A-Za-z .]{{1,4}}[\])])$"
+
 _GAP = r"[ '’\x{a0}\x{202f}]"
+_SPACE = r"[\s\x{a0}\x{202f}]"
+_CURRENCY = r"(?:[A-Z]{0,2}[$£¥\x{20a0}-\x{20bf}]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?|kr\.?)"
+_DIGITS = rf"[-+]?[.,]?\d(?:[\d.,]|{_GAP}\d)*(?:[eE][-+]?\d+)?"
+# Without a space, other letters are more often part of a code: 12A, 2Story.
+_JOINED_UNIT = (
+    r"[kcmµμn]?[mglLs][23²³]?(?:/[a-zA-Z]+)?|[kKMGT]i?B|[kMG]?(?:Wh?|Hz)|[hk]?Pa|°[CF]?|[℃℉㎡%‰]"
+    rf"|h|hrs?|min|sec|yrs?|lbs?|oz|ft|in|mi|mph|kph|cc|hp|px|[pr]pm|kcal|mAh|sqft|[{_EASTERN}]+"
+)
+_UNIT = rf"[{_LETTERS}°%][{_LETTERS}\d°%/²³^·.]*(?: {_LETTER}+\.?)?"
+_FOOTNOTE = r"\*+|[†‡]|\[[A-Za-z]{1,4}\]|\([A-Za-z]{1,2}\)"
+_PARTS = (
+    rf"^(?P<sign>[-+]?){_SPACE}*(?P<before>{_CURRENCY}|){_SPACE}*(?P<digits>{_DIGITS})"
+    rf"(?P<after>{_SPACE}*(?:{_CURRENCY}|{_JOINED_UNIT}|{_FOOTNOTE})|{_SPACE}+{_UNIT}|)$"
+)
+_FLAG = rf"^(?:{_FOOTNOTE}|[bdeprsu]{{1,2}})$"  # Statistics offices' "provisional" and the like.
+_MULTIPLES = {"k", "K", "M", "B", "bn", "mn", "thousand", "million", "billion", "lakh", "crore"}
+_DURATION = (
+    r"^(?:(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|-?\d+ days"
+    r"|P(?:\d+D)?T(?:\d+H)?(?:\d+M)?(?:[\d.]+S)?)$"
+)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: Array  # NaN where missing.
+    strays: Array  # The cells that are not numbers.
+    percent: Array  # The cells that had a percent sign, and are now shares of one.
+    flagged: Array  # The cells whose footnote mark was dropped.
 
 
 def _pattern(decimal: str) -> str:
@@ -19,18 +62,21 @@ def _pattern(decimal: str) -> str:
     return rf"^[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?$"
 
 
-def _bare(text: pa.Array) -> pa.Array:
-    text = pc.replace_substring(text, "−", "-")
-    text = pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")  # An accountant's minus.
-    return pc.replace_substring_regex(text, _UNITS, r"\1")
-
-
-def _fits(bare: pa.Array, decimal: str) -> Array:
-    return _mask(pc.match_substring_regex(bare, _pattern(decimal)))
-
-
-def _mask(flags: pa.Array) -> Array:
-    return np.asarray(flags.fill_null(False))
+def _split(text: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Each cell's signed digits, null if it has none, and what stands around them."""
+    nothing = pa.scalar("", text.type)
+    around = pa.repeat(nothing, len(text))
+    dressed = ~matches(text, rf"^{_DIGITS}$") & mask(text.is_valid())
+    if not dressed.any():
+        return text, around
+    cells = pc.replace_substring(text.filter(dressed), "−", "-")
+    cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")  # An accountant's minus.
+    sign, before, digits, after = pc.extract_regex(cells, _PARTS).flatten()
+    digits = pc.binary_join_element_wise(sign, digits, nothing)
+    unit = pc.utf8_trim_whitespace(pc.binary_join_element_wise(before, after, nothing))
+    unit = pc.replace_substring_regex(unit.fill_null(""), r"^([A-Za-z]{3,}|hr|yr|lb)s$", r"\1")
+    where = pa.array(dressed)
+    return pc.replace_with_mask(text, where, digits), pc.replace_with_mask(around, where, unit)
 
 
 def plain_numbers(text: pa.Array) -> Array | None:
@@ -42,32 +88,70 @@ def plain_numbers(text: pa.Array) -> Array | None:
         return None
 
 
-def parse_numbers(text: pa.Array, decimal: str) -> tuple[Array, Array]:
-    """The values, NaN where missing, and which cells are not numbers."""
-    if decimal == "." and (values := plain_numbers(text)) is not None:
-        return values, np.zeros(len(text), bool)
-    bare = _bare(text)
-    fits = _fits(bare, decimal)
-    digits = pc.replace_substring_regex(bare, rf"[^-+\deE{decimal}]", "")
+def unit_of(sample: pa.Array) -> str:
+    """The currency of these cells, or the unit that most of their numbers have."""
+    if plain_numbers(sample) is not None:
+        return ""
+    digits, around = _split(sample)
+    units = around.filter(mask(digits.is_valid()) & ~matches(around, rf"^(?:{_FOOTNOTE}|%)$"))
+    counts = Counter(units.to_pylist())
+    currencies = Counter(units.filter(matches(units, rf"^{_CURRENCY}$")).to_pylist())
+    unit = max(currencies or counts, key=counts.__getitem__, default="")
+    return str(unit) if currencies or counts[unit] > counts[""] else ""
+
+
+def parse_numbers(text: pa.Array, decimal: str, unit: str = "", percent: bool = True) -> Numbers:
+    """A cell may carry the column's `unit`. Unless `percent` is set, `12%` is 12."""
+    if decimal == "." and unit not in _MULTIPLES and (values := plain_numbers(text)) is not None:
+        none = np.zeros(len(text), bool)
+        return Numbers(values, none, none, none)
+    digits, around = _split(text)
+    is_percent = mask(pc.equal(around, "%")) & (not unit)
+    flagged = matches(around, rf"^(?:{_FOOTNOTE})$" if unit else _FLAG)
+    if unit:
+        in_unit = mask(pc.equal(pc.utf8_lower(around), unit.lower()))
+        in_unit &= len(unit) > 2 or unit in ("kg", "km", "cm") or mask(pc.equal(around, unit))
+    else:
+        in_unit = matches(around, rf"^{_CURRENCY}$")
+    is_bare = mask(pc.equal(around, "")) & (unit not in _MULTIPLES)  # 900 is not 900k.
+    fits = matches(digits, _pattern(decimal)) & (is_bare | in_unit | is_percent | flagged)
+
+    digits = pc.replace_substring_regex(digits, rf"[^-+\deE{decimal}]", "")
     digits = pc.if_else(fits, pc.replace_substring(digits, decimal, "."), None)
-    lower = pc.utf8_lower(bare)
-    blank = _mask(pc.is_in(lower, _NO_NUMBER)) | _mask(text.is_null())
-    blank |= _mask(pc.match_substring_regex(lower, r"^[-+]?inf(inity)?$"))
-    return np.asarray(pc.cast(digits, pa.float64())), ~fits & ~blank
+    values = np.array(pc.cast(digits, pa.float64()))
+    if percent and is_percent.any():  # Rounded, since 12.3 / 100 is not the float 0.123.
+        values[is_percent] = [float(f"{value / 100:.15g}") for value in values[is_percent]]
+    strays = ~fits & mask(text.is_valid())
+    if strays.any():
+        if (spans := strays & matches(text, _DURATION)).any():
+            values[spans] = _seconds(text.filter(spans))
+        strays &= np.isnan(values) & ~matches(text, NO_NUMBER)
+    return Numbers(values, strays, is_percent & fits, flagged & fits)
+
+
+def _seconds(text: pa.Array) -> Array:
+    # Python writes "-1 day, 23:00:00" for minus an hour, which pandas reads only with a plus.
+    text = pc.replace_substring_regex(text, r"days?, ", "days +")
+    text = pc.replace_substring_regex(text, r"^(\d+ days) \+", r"\1 ")
+    return np.asarray(pd.to_timedelta(text.to_pylist(), errors="coerce").total_seconds())
 
 
 def decimal_evidence(text: pa.Array) -> tuple[str | None, int | None]:
     """The decimal mark that a column proves, or else the row of a cell that is read two ways."""
     for cells in (text[:500], text):
-        if not pc.any(pc.or_(*(pc.match_substring(cells, mark) for mark in ".,"))).as_py():
+        if not _has_marks(cells):
             continue
-        bare = _bare(cells)
-        point, comma = _fits(bare, "."), _fits(bare, ",")
-        if (point | comma).sum() * 2 < len(cells) - cells.null_count:
+        digits, _ = _split(cells)
+        point, comma = (matches(digits, _pattern(mark)) for mark in ".,")
+        if (point | comma).sum() * 2 < len(cells) - cells.null_count - matches(cells, MARKER).sum():
             break  # Mostly words.
         if (point != comma).any():
             return "." if point.sum() >= comma.sum() else ",", None
-        unsure = np.flatnonzero(point & _mask(pc.match_substring_regex(bare, "[.,]")))
+        unsure = np.flatnonzero(point & matches(digits, "[.,]"))
         if cells is text and len(unsure):
             return None, int(unsure[0])
     return None, None
+
+
+def _has_marks(text: pa.Array) -> bool:
+    return any(pc.any(pc.match_substring(text, mark)).as_py() for mark in ".,")

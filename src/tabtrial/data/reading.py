@@ -35,3 +35,4 @@ class Reading(Settings):
     sheet: Name | None = None
     member: str | None = None
     missing: Names = []
+    not_missing: Names = []

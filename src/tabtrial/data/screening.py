@@ -12,19 +12,11 @@ from tabtrial.store import Array
 _FEWEST_ROWS = 20
 _MOST_ROWS = 20_000
 _EXACT = 1e-4  # The share of the target's variance that a giveaway leaves unexplained.
-_LATITUDE = {"lat", "latitude", "latitud", "breitengrad", "широта", "위도", "纬度", "緯度"}
-_LONGITUDE = {
-    "lon",
-    "lng",
-    "long",
-    "longitude",
-    "longitud",
-    "längengrad",
-    "долгота",
-    "경도",
-    "经度",
-    "経度",
-}
+_LATITUDE = re.compile(r"lat|lat+[ia]?t+(?:ude?s?|udine)|lati|breitengrad|широта|위도|纬度|緯度")
+_LONGITUDE = re.compile(
+    r"lon|lng|longi?|lo(?:ng|gn|n|g)[td]?[ia]?t+(?:ude?s?|udine)|längengrad|долгота|경도|经度|経度"
+)
+DEGREES = (90, 360)  # The largest latitude and longitude.
 
 
 def words(name: str) -> list[str]:
@@ -41,6 +33,9 @@ def identifiers(frame: pd.DataFrame, kinds: dict[str, str]) -> dict[str, str]:
     found = {}
     for name, kind in kinds.items():
         values = frame[name].dropna()
+        if kind == "number" and _is_unnamed_index(name, frame):
+            found[name] = "a row number"
+            continue
         if len(values) < _FEWEST_ROWS or kind not in ("number", "category"):
             continue
         distinct = values.nunique() / len(values)
@@ -57,19 +52,35 @@ def identifiers(frame: pd.DataFrame, kinds: dict[str, str]) -> dict[str, str]:
     return found
 
 
+def _is_unnamed_index(name: str, frame: pd.DataFrame) -> bool:
+    """What pandas and R write before the columns, even after rows were sampled or joined."""
+    has_header = "column_2" not in frame
+    is_unnamed = re.fullmatch(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|\.\.\.1", name)
+    if not (is_unnamed or (name == "column_1" and has_header)):
+        return False
+    values = frame[name]
+    are_years = values.between(1800, 2100).all()
+    return bool((values % 1 == 0).all() and values.min() >= 0 and not are_years)
+
+
 def coordinates(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str] | None:
     """The first latitude and longitude that are named alike and hold degrees."""
 
-    def named(vocabulary: set[str], limit: int) -> dict[tuple[str, ...], str]:
+    def holds_degrees(values: "pd.Series[Any]", limit: int) -> bool:
+        outside = values[values.abs() > limit]  # Slips, or a marker such as -999.
+        few = 0.5 if outside.nunique() <= 2 else 0.05
+        return bool(len(outside) < few * values.count())
+
+    def named(vocabulary: re.Pattern[str], limit: int) -> dict[tuple[str, ...], str]:
         return {
-            tuple(word for word in words(name) if word not in vocabulary): name
+            tuple(word for word in words(name) if not vocabulary.fullmatch(word)): name
             for name, kind in kinds.items()
             if kind == "number"
-            and vocabulary & set(words(name))
-            and frame[name].abs().max() <= limit
+            and any(map(vocabulary.fullmatch, words(name)))
+            and holds_degrees(frame[name], limit)
         }
 
-    latitudes, longitudes = named(_LATITUDE, 90), named(_LONGITUDE, 360)
+    latitudes, longitudes = map(named, (_LATITUDE, _LONGITUDE), DEGREES)
     return next(
         ([name, longitudes[stem]] for stem, name in latitudes.items() if stem in longitudes), None
     )
@@ -81,6 +92,8 @@ def useless_or_leaking(training: pd.DataFrame, target: str) -> dict[str, str]:
     rows = training.drop(columns=constant, errors="ignore").iloc[:: 1 + len(training) // _MOST_ROWS]
     leaks: dict[str, str] = {}
     if len(rows) >= _FEWEST_ROWS and target in rows:
+        if rows[target].dtype != "category":
+            rows = rows[~_is_wild(rows[target])]
         y, rows = rows[target], rows.drop(columns=target)
         leaks = {name: "gives the target away" for name in rows if _gives_away(rows[name], y)}
         while y.dtype != "category" and (terms := _summands(rows.drop(columns=list(leaks)), y)):
@@ -92,13 +105,31 @@ def useless_or_leaking(training: pd.DataFrame, target: str) -> dict[str, str]:
     return {name: "constant" for name in constant if name != target} | leaks
 
 
+def _is_wild(values: "pd.Series[Any]") -> "pd.Series[bool]":
+    """Rows so far out that they alone would make the variance, which any column then explains."""
+    low, high = np.quantile(values.unique(), [0.2, 0.8], method="nearest")
+    reach = 10 * (high - low) or np.inf
+    return ~values.between(low - reach, high + reach)
+
+
+def _without_slips(both: pd.DataFrame) -> pd.DataFrame:
+    """Less the few rows in which `x` and `y` agree least: a mistyped row must not hide a copy."""
+    ranks = both.rank()
+    ranks -= ranks.mean()
+    apart = (ranks["x"] * np.sign(ranks["x"] @ ranks["y"]) - ranks["y"]).abs().to_numpy()
+    varying = len(both) - both["y"].value_counts().iloc[0]
+    slips = varying // 100 + min(varying // 30, 3)
+    return both.iloc[np.argsort(apart, kind="stable")[: len(both) - slips]]
+
+
 def _gives_away(x: Any, y: Any) -> bool:
     is_label = x.dtype == "category"
     if y.dtype != "category" and not is_label:
         both = pd.DataFrame({"x": x.rank() if x.dtype.kind == "M" else x, "y": y}).dropna()
         if len(both) < len(x) / 2 or both["x"].nunique() < 2:
             return False
-        return any(1 - version.corr().iloc[0, 1] ** 2 < _EXACT for version in (both, both.rank()))
+        kept = _without_slips(both)
+        return any(1 - rows.corr().iloc[0, 1] ** 2 < _EXACT for rows in (both, kept, kept.rank()))
 
     # Sorted by a giveaway, a row has the same target as the next, or the same within one label.
     codes = pd.factorize(x, sort=True)[0]

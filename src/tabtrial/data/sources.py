@@ -1,15 +1,9 @@
 """Bring a source to a local file: a path as it is, a URL by download."""
 
 import hashlib
-import time
 from pathlib import Path
 
-from tabtrial import limits
 from tabtrial.errors import Problem, redact
-
-ATTEMPTS = 4
-RETRY_SECONDS = 0.5
-_WORTH_RETRYING = (408, 429, 500, 502, 503, 504)
 
 
 def is_url(source: str) -> bool:
@@ -18,7 +12,7 @@ def is_url(source: str) -> bool:
 
 def local_path(source: str) -> Path:
     path = Path(source).expanduser()
-    if not path.is_file():
+    if not path.is_file() and not path.is_dir():
         raise Problem(
             f"{source}: there is no such file. Check the path or http(s) URL in data.source; "
             "in a new clone, run `dvc pull`."
@@ -26,59 +20,41 @@ def local_path(source: str) -> Path:
     return path
 
 
+def parts_of(folder: Path) -> list[Path]:
+    """A folder's files, less those that writers keep for themselves, such as `_SUCCESS`."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts)
+    ]
+
+
 def checksum_of(path: Path, algorithm: str = "sha256") -> str:
+    """Of a file, or of the names and checksums of a folder's parts."""
+    if path.is_dir():
+        parts = (f"{p.relative_to(path).as_posix()} {checksum_of(p)}\n" for p in parts_of(path))
+        return f"{algorithm}:{hashlib.new(algorithm, ''.join(parts).encode()).hexdigest()}"
     with path.open("rb") as file:
         return f"{algorithm}:{hashlib.file_digest(file, algorithm).hexdigest()}"
 
 
 def obtain(source: str, checksum: str | None, spare: Path) -> Path:
     """The source as a verified local file. A download is written to `spare`."""
-    path = _download(source, spare) if is_url(source) else local_path(source)
-    if checksum:
-        algorithm, _, digest = checksum.lower().rpartition(":")
-        found = checksum_of(path, algorithm or "sha256")
-        if not found.endswith(f":{digest}"):
-            raise Problem(
-                f"{redact(source)}: its checksum is {found}, not {checksum}. "
-                "If the file is meant to have changed, update data.checksum."
-            )
-    return path
+    if is_url(source):
+        # Most projects download nothing, and `check` runs on every `dvc repro`.
+        from tabtrial.data.download import download
 
-
-def _download(url: str, path: Path) -> Path:
-    import requests  # Most projects download nothing, and `check` runs on every `dvc repro`.
-    from tqdm import tqdm
-
-    name = redact(url)
-    for attempt in range(ATTEMPTS):
-        time.sleep(RETRY_SECONDS * (2**attempt - 1))
-        try:
-            with requests.get(url, stream=True, timeout=30) as response, path.open("wb") as file:
-                failure = f"the server answered {response.status_code} {response.reason}"
-                if response.status_code in _WORTH_RETRYING:
-                    continue
-                if response.status_code != 200:
-                    break
-                size = int(response.headers.get("Content-Length", 0))
-                limits.require_source_size(size, name)
-                bar = tqdm(desc=name, total=size or None, unit="B", unit_scale=True, disable=None)
-                with bar:
-                    for piece in response.iter_content(1 << 20):  # This raises if cut short.
-                        bar.update(file.write(piece))
-                        limits.require_source_size(file.tell(), name)
-                delimited = size or "chunked" in response.headers.get("Transfer-Encoding", "")
-            if delimited or _arrives_twice(path):
-                return path
-            failure = "the server gave no length, and its answers differ"
-        except requests.RequestException as error:  # Its text repeats the URL's secrets.
-            failure = f"the connection failed or was cut ({type(error).__name__})"
-    raise Problem(f"{name}: {failure}. Check data.source, or try again later.")
-
-
-def _arrives_twice(path: Path) -> bool:
-    """Without a stated length a cut looks like the end, so ask again and compare."""
-    earlier = path.with_suffix(".earlier")
-    if earlier.exists() and checksum_of(earlier) == checksum_of(path):
-        return True
-    path.replace(earlier)
-    return False
+        versions = download(source, spare)
+    else:
+        versions = [local_path(source)]
+    if not checksum:
+        return versions[0]
+    algorithm, _, digest = checksum.lower().rpartition(":")
+    found = [checksum_of(path, algorithm or "sha256") for path in versions]
+    for path, own in zip(versions, found, strict=True):
+        if own.endswith(f":{digest}"):
+            return path
+    raise Problem(
+        f"{redact(source)}: its checksum is {found[0]}, not {checksum}. "
+        "If the file is meant to have changed, update data.checksum."
+    )

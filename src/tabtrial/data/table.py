@@ -1,7 +1,7 @@
 """The project's table: typed columns, a target in every row, and what it was read from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,14 @@ import numpy as np
 import pandas as pd
 
 from tabtrial import store
+from tabtrial.data import cells, remarks
 from tabtrial.data.block import Block
-from tabtrial.data.columns import Columns, Spelling, as_text
-from tabtrial.data.names import find, label_key, require
+from tabtrial.data.columns import Columns
+from tabtrial.data.margins import holds_anything, without_margins
+from tabtrial.data.names import find, label_key, plain_numeral, positions, require
 from tabtrial.data.settings import Data
+from tabtrial.data.spelling import Spelling
+from tabtrial.data.totals import summing_row
 from tabtrial.errors import Problem, suggest
 from tabtrial.settings import BadSetting
 from tabtrial.store import Array, Record
@@ -45,6 +49,7 @@ class Table:
     rows_without_target: int
     notes: dict[str, str]  # By column: why it is read as a category.
     remarks: Sequence[str] = ()  # Whatever else the user should hear of, in sentences.
+    left_out: dict[str, str] = field(default_factory=dict)  # By column: why it cannot be read.
 
 
 def type_table(block: Block, data: Data) -> Table:
@@ -55,12 +60,24 @@ def type_table(block: Block, data: Data) -> Table:
         raise BadSetting("data.drop", f'"{target}" is the target. Remove it from the list.')
     stated = {require(name, block.names, "data.kinds"): kind for name, kind in data.kinds.items()}
 
-    columns = Columns(_with_target(block, target), data)
+    kept = [name for name in block.names if name not in dropped]
+    unread = [name for name in kept if name not in (*stated, target)]
+    left_out = {name: "binary" for name in unread if cells.is_opaque(block.cells[name])}
+    if not block.is_page:  # A file's reader has done this already.
+        [block] = without_margins([block], data)
+
+    # Rows without a target go first, so that a word in one of them is not taken for a mistake.
+    has_target = _has_target(block, data, target)
+    columns = Columns(block.where(has_target), data, target=target)
     task = data.task or _guess_task(columns, target, stated.get(target))
     stated[target] = "number" if task == "regression" else "category"
-    kept = [name for name in block.names if name not in dropped]
-    kinds = {name: stated.get(name) or columns.kind(name) for name in kept}
-    frame = _complete(columns.frame(kinds), target)
+    kinds, values = {}, {}
+    for name in kept:  # One column at a time, while its text is at hand.
+        if name not in left_out:
+            kinds[name] = stated.get(name) or columns.kind(name)
+            values[name] = columns.values(name, kinds[name])
+    frame, total = _without_total(pd.DataFrame(values, copy=False), columns.block, target)
+    frame = _complete(frame, target, columns.spelling)
     if frame[target].nunique() < 2:
         raise Problem(
             f'{block.file}: the target "{target}" has fewer than two different values, '
@@ -74,22 +91,30 @@ def type_table(block: Block, data: Data) -> Table:
         spelling=columns.spelling,
         label_type=_label_type(block, frame[target]) if task == "classification" else "text",
     )
-    return Table(frame, schema, len(block.cells) - len(frame), columns.notes)
+    said = [*block.remarks, *total, *columns.remarks.values()]
+    said += [f"Left out as {why}: the column {name}." for name, why in left_out.items()]
+    said += remarks.impossible_positions(frame, kinds, data.coordinates)
+    if task == "classification":
+        gaps = cells.trimmed(block.cells[target].filter(~has_target))
+        said += remarks.classes_taken_for_gaps(gaps, data.missing)
+        said += remarks.rare_classes(frame[target])
+    without_target = len(block.cells) - len(frame) - len(total)
+    return Table(frame, schema, without_target, columns.notes, said, left_out)
 
 
 def append_rows(table: Table, block: Block, data: Data) -> Table:
     """The table, followed by the rows of a second file with the same columns."""
-    schema = table.schema
-    columns = Columns(
-        _with_target(conform(block, schema, list(schema.kinds)), schema.target),
-        data,
-        schema.spelling,
-    )
-    extra = _complete(columns.frame(schema.kinds), schema.target)
+    schema, target = table.schema, table.schema.target
+    block = conform(block, schema, list(schema.kinds))
+    labelled = block.where(_has_target(block, data, target, schema.spelling))
+    typed = Columns(labelled, data, schema.spelling, target).frame(schema.kinds)
+    extra, total = _without_total(typed, labelled, target)
+    extra = _complete(extra, target, schema.spelling)
     frame = pd.concat([table.frame, extra], ignore_index=True)
     categories = {name: "category" for name, kind in schema.kinds.items() if kind == "category"}
-    missing = table.rows_without_target + len(block.cells) - len(extra)
-    return replace(table, frame=frame.astype(categories), rows_without_target=missing)
+    missing = table.rows_without_target + len(block.cells) - len(extra) - len(total)
+    said = [*table.remarks, *(f"{block.file}: {remark}" for remark in (*block.remarks, *total))]
+    return replace(table, frame=frame.astype(categories), rows_without_target=missing, remarks=said)
 
 
 def conform(block: Block, schema: Schema, needed: list[str]) -> Block:
@@ -98,7 +123,8 @@ def conform(block: Block, schema: Schema, needed: list[str]) -> Block:
     if not block.has_header:
         without_target = [name for name in schema.file_columns if name != schema.target]
         by_width = {len(known): known for known in (needed, without_target, schema.file_columns)}
-        trailing = len(names) - 1 if not as_text(block.cells[-1]).is_valid().true_count else 0
+        last = replace(block, cells=block.cells.select([len(names) - 1]))
+        trailing = 0 if holds_anything(last).any() else len(names) - 1
         if (known := by_width.get(len(names)) or by_width.get(trailing)) is None:
             raise Problem(
                 f"{block.file}: it has {len(names)} columns and no header, and the training table "
@@ -135,21 +161,32 @@ def _own_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return column.cat.reorder_categories(column.cat.categories.sort_values())
 
 
-def _with_target(block: Block, target: str) -> Block:
-    """Before any typing, so that a note under the table is not taken for a stray word."""
-    cells = block.cells[target]
-    return block.where(np.asarray(as_text(cells).is_valid()))
+def _has_target(block: Block, data: Data, target: str, earlier: Spelling | None = None) -> Array:
+    return cells.mask(Columns(block, data, earlier, target).text(target).is_valid())
 
 
-def _complete(frame: pd.DataFrame, target: str) -> pd.DataFrame:
+def _without_total(
+    frame: pd.DataFrame, block: Block, target: str
+) -> tuple[pd.DataFrame, list[str]]:
+    if (row := summing_row(frame, target)) is None:
+        return frame, []
+    said = f"Left out as a total: {block.unit} {block.lines[row]}, the sum of all the others."
+    return frame.drop(index=row), [said]
+
+
+def _complete(frame: pd.DataFrame, target: str, spelling: Spelling) -> pd.DataFrame:
     """Drop the rows without a target, and give each label its most common spelling."""
     frame = frame.dropna(subset=[target], ignore_index=True)
     for name in frame.select_dtypes("category"):
+        counts = frame[name].value_counts()
+        labels = counts.index[counts > 0].tolist()
+        # Only the target's numerals are still as they were written.
+        is_plain = name == target and name not in spelling.codes
+        keys = map(label_key, map(plain_numeral, labels) if is_plain else labels)
         usual: dict[str, str] = {}
-        labels = frame[name].value_counts().index
-        spelling = {label: usual.setdefault(label_key(label), label) for label in labels}
-        if len(usual) < len(spelling):
-            frame[name] = frame[name].map(spelling).astype("category")
+        meant = dict(zip(labels, map(usual.setdefault, keys, labels), strict=True))
+        if len(usual) < len(counts):
+            frame[name] = frame[name].map(meant).astype("category")
     return frame
 
 
@@ -179,6 +216,5 @@ def truth_of(target: "pd.Series[Any]", classes: Sequence[str]) -> Array:
     """The target as numbers: itself, or its place in `classes` (-1 for an unknown class)."""
     if not classes:
         return target.to_numpy(float)
-    position = {label_key(label): i for i, label in enumerate(classes)}
     codes, labels = pd.factorize(target)
-    return np.array([position.get(label_key(label), -1) for label in labels], float)[codes]
+    return np.array(positions(labels, classes), float)[codes]

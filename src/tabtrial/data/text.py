@@ -5,22 +5,30 @@ import io
 import itertools
 import re
 from collections.abc import Iterator
-from typing import TextIO
+from dataclasses import replace
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from tabtrial import limits
-from tabtrial.data.block import Block, table_of_rows
-from tabtrial.data.layout import Row, find_layout, find_separator, sample_rows, split_rows
+from tabtrial.data.block import Block, block_of_rows
+from tabtrial.data.layout import (
+    Row,
+    find_layout,
+    find_separator,
+    remarks_above,
+    sample_rows,
+    split_rows,
+    uncommented,
+)
 from tabtrial.data.reading import Reading
 from tabtrial.errors import Problem
-from tabtrial.store import Array
 
 BLOCK_CHARACTERS = 4_000_000
 _CNTK = re.compile(r"\s*(\d+\s+)?\|(#|[^\s|]+[ \t]+[-+.\d])")
+_COMMENTS = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+")
 
 
 def read_text(stream: TextIO, file: str, reading: Reading, expected: set[str]) -> Iterator[Block]:
@@ -36,19 +44,27 @@ def read_text(stream: TextIO, file: str, reading: Reading, expected: set[str]) -
         yield from _read_cntk(itertools.chain([first], texts), file)
         return
 
-    head = list(itertools.islice(io.StringIO(first), 1000))
-    separator = reading.separator or find_separator(head, expected)
+    comments = _COMMENTS.match(first)[0].count("\n")  # type: ignore[index]
+    lines = list(itertools.islice(io.StringIO(first), comments + 1000))
+    separator = reading.separator or find_separator(lines[comments:] or lines[-2:], expected)
+    head = uncommented(lines, separator, expected)
     layout = find_layout(sample_rows(head, separator), expected, reading, file)
+    filled = (number for number, line in enumerate(lines, 1) if line.strip(f"{separator} \n"))
+    style: dict[str, Any] = {
+        "separator": separator,
+        "has_header": layout.has_header,
+        "remarks": remarks_above(filled, layout, "line"),
+    }
     done = layout.header_line
-    body = first[sum(map(len, head[:done])) :]
+    body = first[sum(map(len, lines[:done])) :]
     for text in itertools.chain([body], texts):
         if (cells := _parse_regular(text, separator, layout.names)) is not None:
-            lines, done = np.arange(len(cells)) + done + 1, done + len(cells)
+            block = Block(file, cells, np.arange(len(cells)) + done + 1, is_page=True)
+            done += len(cells)
         else:
-            rows, done = _parse_any(text, stream, separator, done, file)
-            cells, lines = table_of_rows(rows, layout.names, file)
-        block = Block(file, cells, lines, separator=separator, has_header=layout.has_header)
-        yield block.where(_holds_anything(cells))
+            rows, done = _parse_any(text, stream, separator, len(layout.names), done, file)
+            block = block_of_rows(rows, layout.names, file)
+        yield replace(block, **style)
 
 
 def _whole_lines(stream: TextIO, file: str) -> Iterator[str]:
@@ -67,6 +83,8 @@ def _parse_regular(text: str, separator: str, names: list[str]) -> pa.Table | No
     last_line = text[text.rfind("\n", 0, -1) + 1 :]
     if separator == " " or last_line.count('"') % 2 or ' "' in text:
         return None
+    if len(names) == 1 and re.search(r"(?m)^[ \t]+$", text):  # Blank, and so no row.
+        return None
     try:
         cells = pyarrow.csv.read_csv(
             pa.py_buffer(text.encode()),
@@ -80,31 +98,41 @@ def _parse_regular(text: str, separator: str, names: list[str]) -> pa.Table | No
 
 
 def _parse_any(
-    text: str, stream: TextIO, separator: str, done: int, file: str
+    text: str, stream: TextIO, separator: str, width: int, done: int, file: str
 ) -> tuple[list[Row], int]:
     """The rows that start in `text`, and the lines now done. A quoted cell may run on."""
-    rows, line, last = [], 0, text.count("\n")
-    parser = split_rows(itertools.chain(io.StringIO(text), iter(stream.readline, "")), separator)
-    try:
-        while line < last:
-            line, cells = next(parser)
-            if any(cells):
-                rows.append((done + line, cells))
-    except csv.Error as error:
-        raise Problem(
-            f"{file}, line {done + line + 1}: a quoted cell does not end properly ({error}). "
-            'Close the quote, and write a quote inside a cell as "".'
-        ) from None
+    lines = io.StringIO(text).readlines()
+    rows: list[Row] = []
+    line, last = 0, len(lines)
+
+    def lines_from(start: int) -> Iterator[str]:
+        for i in itertools.count(start):
+            if i == len(lines):
+                lines.append(stream.readline(limits.LINE_CHARACTERS))
+            if not lines[i]:
+                return
+            yield lines[i]
+
+    while line < last:
+        start = line
+        try:
+            for count, cells in split_rows(lines_from(start), separator):
+                line = start + count
+                if len(cells) > 1 or any(cells) or '"' in lines[line - 1]:
+                    rows.append((done + line, cells))
+                if line >= last:
+                    break
+        except csv.Error as error:
+            is_prose = lines[line][0] == "#" or separator not in lines[line]
+            if not is_prose or width == 1:
+                raise Problem(
+                    f"{file}, line {done + line + 1}: a quoted cell does not end properly "
+                    f'({error}). Close the quote, and write a quote inside a cell as "".'
+                ) from None
+            rows.append((done + line + 1, [lines[line].strip()]))  # A comment or a note, perhaps.
+            line += 1
+            last = max(last, len(lines) - (not lines[-1]))
     return rows, done + line
-
-
-def _holds_anything(cells: pa.Table) -> Array:
-    filled = np.zeros(len(cells), bool)
-    for column in cells.columns:
-        filled |= pc.not_equal(pc.utf8_trim_whitespace(column), "").to_numpy()
-        if filled.all():
-            break
-    return filled
 
 
 def _read_cntk(texts: Iterator[str], file: str) -> Iterator[Block]:
@@ -130,4 +158,4 @@ def _read_cntk(texts: Iterator[str], file: str) -> Iterator[Block]:
                     f"here {len(names)} values in all. Fix or remove the line."
                 )
             rows.append((line, [row[name] for name in names]))
-        yield Block(file, *table_of_rows(rows, names, file))
+        yield replace(block_of_rows(rows, names, file), is_page=False)

@@ -4,10 +4,13 @@ import csv
 import io
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+
+from tabtrial.store import Array
 
 # A leading = or @, or a sign that does not start a number or a plain label such as "-" or "+ve".
 _FORMULA = r"^(\s*[=@]|\s*[-+].*([(|!*/^=&]|[^eE]\+))"
@@ -44,6 +47,21 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 def rounded(number: float) -> float:
     """To the ten digits that results are written with."""
     return float(f"{number:.10g}")
+
+
+def with_few_digits(values: Array, usual_error: Array | float) -> pa.Array:
+    """In single precision, as the models compute; finer only where that would add to the error."""
+    with np.errstate(all="ignore"):
+        single = values.astype(np.float32)
+        step = 10.0 ** np.floor(np.log10(usual_error / 1000))
+        is_coarse = ~(np.spacing(np.abs(single)) <= 10 * step) & (step > 0) & np.isfinite(values)
+        digits = np.ceil(np.log10(np.abs(values) / step))
+    if not is_coarse.any():
+        return pa.array(single)
+    text = pa.array(single).cast(pa.string())
+    pairs = zip(values[is_coarse], digits[is_coarse].clip(1, 17), strict=True)
+    finer = [repr(float(f"{value:.{count:.0f}g}")) for value, count in pairs]
+    return pc.replace_with_mask(text, pa.array(is_coarse), pa.array(finer))
 
 
 def _defused(text: pa.Array) -> pa.Array:

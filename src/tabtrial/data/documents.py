@@ -1,0 +1,121 @@
+"""The formats that their libraries read whole: JSON, ARFF, Stata and SPSS."""
+
+import importlib
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from tabtrial import limits
+from tabtrial.data.block import Block, block_of_frame
+from tabtrial.data.names import choose
+from tabtrial.data.reading import Reading
+from tabtrial.errors import Problem
+
+_ARFF_ATTRIBUTE = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
+
+
+def read_json(stream: IO[bytes], file: str, reading: Reading) -> Block:
+    """One document, or JSON Lines."""
+    text = stream.read().decode(reading.encoding).removeprefix("\ufeff")
+    decoder, space = json.JSONDecoder(), re.compile(r"\s*")
+    documents, end = [], 0
+    with _reading(file, "JSON"):
+        while (end := space.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+            document, end = decoder.raw_decode(text, end)
+            documents.append(document)
+        return _block(_table_in(documents if documents[1:] else documents[0], file, reading), file)
+
+
+def read_arff(stream: IO[bytes], file: str, reading: Reading) -> Block:
+    arff = _library("arff", "ARFF", file)
+    text = stream.read().decode(reading.encoding).removeprefix("\ufeff")
+    # The library knows no dates, and would cut the fraction off a number declared whole.
+    text = re.sub(rf"{_ARFF_ATTRIBUTE}date\b.*", r"\1string", text)
+    text = re.sub(rf"{_ARFF_ATTRIBUTE}integer\b.*", r"\1real", text)
+    with _reading(file, "ARFF"):
+        loaded = arff.loads(text)
+    frame = pd.DataFrame(loaded["data"], columns=[name for name, _ in loaded["attributes"]])
+    nominal = [name for name, type_ in loaded["attributes"] if isinstance(type_, list)]
+    return _block(frame.astype(dict.fromkeys(nominal, "category")), file)
+
+
+def read_stata(stream: IO[bytes], file: str, _: Reading) -> Block:
+    with _reading(file, "Stata"):
+        return _block(pd.read_stata(stream), file)
+
+
+def read_spss(stream: IO[bytes], file: str, _: Reading) -> Block:
+    pyreadstat = _library("pyreadstat", "SPSS", file)
+    with _reading(file, "SPSS"):
+        return _block(pyreadstat.read_sav(stream, apply_value_formats=True)[0], file)
+
+
+def _library(module: str, format_: str, file: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise Problem(
+            f'{file}: reading {format_} needs an extra. Run `pip install "tabtrial[formats]"`.'
+        ) from None
+
+
+@contextmanager
+def _reading(file: str, format_: str) -> Iterator[None]:
+    """These libraries meet a damaged file with errors of every type."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (Problem, MemoryError):
+        raise
+    except Exception as error:
+        said = " ".join(str(error).split())[:120] or type(error).__name__
+        raise Problem(f"{file}: this is not valid {format_} ({said}). Export it again.") from None
+
+
+def _block(table: Any, file: str) -> Block:
+    block = block_of_frame(table, file)
+    limits.require_columns(len(block.names), file)
+    return replace(block, lines=np.arange(len(block.cells)) + 1, progress=1)
+
+
+def _table_in(document: Any, file: str, reading: Reading) -> Any:
+    if _are_records(document):
+        records = list(map(_flat, document))
+        limits.require_columns(len(set[str]().union(*records)), file)
+        return records
+    if isinstance(document, list) and _are_records(document[-1]):  # After a page's description.
+        return _table_in(document[-1], file, reading)
+    if not isinstance(document, dict):
+        raise Problem(f"{file}: this JSON holds no records. Write each row as an object.")
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return pd.DataFrame(document["data"], columns=document["columns"], dtype=object)
+    if lists := [key for key, value in document.items() if value and _are_records(value)]:
+        key = choose(lists, [], reading.member if reading.member in lists else None, "member", file)
+        return _table_in(document[key], file, reading)
+    if all(isinstance(value, dict) for value in document.values()):
+        are_rows = all(map(str.isdigit, document))
+        return _table_in(list(document.values()), file, reading) if are_rows else document
+    are_columns = all(isinstance(value, list) for value in document.values())
+    return document if are_columns else [_flat(document)]
+
+
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """`{"a": {"b": 1}}` gives the column `a.b`."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat |= {f"{key}.{name}": inner for name, inner in _flat(value).items()}
+        else:
+            flat[key] = value
+    return flat

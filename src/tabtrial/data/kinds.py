@@ -1,0 +1,96 @@
+"""Decide from a column's cells whether it holds numbers, booleans, dates or labels."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tabtrial.data import cells
+from tabtrial.data.dates import look_like_dates
+from tabtrial.data.labels import code_among, is_boolean
+from tabtrial.data.numbers import MARKER, parse_numbers, plain_numbers, unit_of
+from tabtrial.store import Array
+
+Verdict = tuple[str, str | None]  # The kind and, where it may surprise, the reason.
+_FEW_VALUES = 12
+
+
+def kind_of_type(column: pa.ChunkedArray) -> Verdict | None:
+    """None where only the text can tell."""
+    type_ = column.type
+    if pa.types.is_dictionary(type_):
+        type_ = type_.value_type
+        if cells.is_numeric(type_):
+            return "category", None
+    if pa.types.is_boolean(type_):
+        return "boolean", None
+    if cells.is_moment(type_):
+        return "date", None
+    if pa.types.is_integer(type_) or pa.types.is_decimal(type_):
+        some = cells.sample(column)
+        if len(some) and (code := code_among(cells.trimmed(some))):
+            return "category", _holds_codes(code)
+    return ("number", None) if cells.is_numeric(type_) or cells.is_span(type_) else None
+
+
+def kind_of_text(text: pa.Array, is_target: bool) -> Verdict:
+    sample = cells.sample(text)
+    if not len(sample):
+        return "category", None
+    if is_boolean(sample) and is_boolean(text):
+        return "boolean", None
+    # However many they are, markers such as ".." say nothing of the kind.
+    sample = sample.filter(~cells.matches(sample, MARKER))
+    if not len(sample):
+        return "category", None
+    if code := code_among(sample):
+        return "category", _holds_codes(code)
+    if plain_numbers(sample) is not None and (len(text) <= len(sample) or _is_ample(sample)):
+        return "number", None
+    if not cells.matches(sample, r"\d").any():
+        return "category", None
+    if look_like_dates(sample).mean() > 0.5:
+        return _despite_strays(text, "date", ~look_like_dates(text), is_target)
+
+    unit = unit_of(sample)
+    tried = {mark: parse_numbers(sample, mark, unit) for mark in ".,"}
+    mark = min(tried, key=lambda mark: tried[mark].strays.sum())
+    found = tried[mark]
+    if found.strays.mean() >= 0.5 or np.isnan(found.values).all():
+        if len(np.unique(found.values)) <= _FEW_VALUES:
+            return "category", None
+        return "category", _mixes("number", sample.filter(found.strays))
+    if not found.strays.any() and _is_ample(sample):
+        return "number", None
+    strays = parse_numbers(text, mark, unit).strays
+    if unit.isalpha() and strays.any() and (strays.sum() > 2 or _has_few_values(text)):
+        return "category", _mixes("number", text.filter(strays))
+    return _despite_strays(text, "number", strays, is_target)
+
+
+def _despite_strays(text: pa.Array, kind: str, strays: Array, is_target: bool) -> Verdict:
+    """A few odd cells are mistakes, which reading will name. Many are labels, such as `3+`."""
+    odd = text.filter(strays).drop_null()
+    odd = odd.filter(~cells.matches(odd, MARKER))
+    if len(odd) <= 2:
+        return kind, None
+    are_rare = len(odd) < 0.1 * len(text) or len(pc.unique(odd)) <= 3
+    if (are_rare or is_target) and not _has_few_values(text):
+        return kind, None
+    return "category", _mixes(kind, odd)
+
+
+def _is_ample(sample: pa.Array) -> bool:
+    """Beside so many different numbers, whatever else the column holds is a rare mistake."""
+    return len(sample) > 500 and not _has_few_values(sample)
+
+
+def _has_few_values(text: pa.Array) -> bool:
+    return len(pc.unique(text)) <= _FEW_VALUES
+
+
+def _mixes(kind: str, odd: pa.Array) -> str:
+    return f'mixes {kind}s with other cells, such as "{str(odd[0])[:60]}"'
+
+
+def _holds_codes(code: str) -> str:
+    return f'holds codes, such as "{code}"'

@@ -1,0 +1,20 @@
+"""How the training file wrote its cells. A model keeps this, and reads other files alike."""
+
+from tabtrial.store import Record
+
+
+class Spelling(Record):
+    """Each default is what a model of format 1, which lacks the field, learned by."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    format: int = 1
+    missing: list[str] = []  # The user's own markers of a missing value.
+
+    # The rest is by column.
+    not_missing: dict[str, list[str]] = {}  # Labels such as NA.
+    units: dict[str, str] = {}
+    shares: dict[str, float] = {}  # Where `12%` is in place: the largest believable bare number.
+    codes: dict[str, int] = {}  # Where zeros matter: the width that codes are padded to, or 0.
+    first_years: dict[str, int] = {}  # The start of the century that two-digit years lie in.
