@@ -41,7 +41,7 @@ def test_it_prints_what_python_predicts_and_starts_no_tensorflow(predict, champi
     pd.testing.assert_frame_equal(found, tabtrial.load(champion_folder).predict(NEW, 0.8))
     imports = predict(messy, env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "pandas" in imports
-    assert "tensorflow" not in imports
+    assert " tensorflow" not in imports
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])

@@ -33,7 +33,7 @@ AROUND = {
     "names and units": (f"{HEADER}\nCrop,Area sown,Rain,Yield\n-,ha,%,t\n{BODY}", "and 1 more"),
     "comments": ('# area, rain, crop, y\n# a "quote\n#\n' * 400 + TABLE, "1,200 lines"),
     "comments between": (TABLE.replace("\noats", '\n# checked,"twice\noats'), "a comment: line 3"),
-    "row put out of use": (f"{TABLE}# rye,1,2,3\n{''}", "a comment: line 32"),
+    "row put out of use": (f"{TABLE}# rye,1,2,3\n", "a comment: line 32"),
     "header as a comment": (f"# by hand\n# {TABLE}", "1 line"),
     "header and units as comments": (f"#{HEADER}\n#-,ha,mm,t\n{BODY}", "line 2"),
     "spaces": ("# the y of crop plots\n# a b y\n" + TABLE.replace(",", "  "), "2 lines"),
@@ -45,6 +45,13 @@ def test_what_surrounds_the_table_is_left_out_and_named(content, said):
     table = read(content)
     assert_same(table, PLOTS)
     assert said in " ".join(table.remarks)
+    assert table.rows_without_target == 0
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["below", "above"])
+def test_subtotals_are_left_out(order):
+    table = read(f"{HEADER}\n" + "".join([BODY, f"North total,{SUMS}\n"][::order]) * 3)
+    assert_same(table, pd.concat([PLOTS] * 3, ignore_index=True))
     assert table.rows_without_target == 0
 
 
@@ -79,8 +86,8 @@ def test_an_unusual_first_or_last_row_is_still_a_row(lines, row):
     assert len(lines(f"{TABLE}{row}\n")) == len(lines(f"{HEADER}\n{row}\n{BODY}")) == 31
 
 
-def test_total_is_also_an_ordinary_label(lines):
-    assert len(lines(TABLE.replace("maize", "Total"))) == 30
+def test_total_is_also_an_ordinary_label():
+    assert len(read(TABLE.replace("maize", "Total")).frame) == 30
 
 
 def test_an_empty_record_is_a_row_but_a_blank_line_and_an_empty_tail_are_not(lines, monkeypatch):

@@ -38,7 +38,12 @@ AMOUNTS = [f"{i}.5" for i in range(20)]
         (["12.3%", "-7 %", "0"], [0.123, -0.07, 0]),
         (["1.5", "2.5 p", "3.5", "4*", "5 [e]", "6"], [1.5, 2.5, 3.5, 4, 5, 6]),
         (["0:49:13", "1 days 00:00:01", "-1 day, 23:00:00", "PT1M"], [2953, 86401, -3600, 60]),
+        (["1 days", "2 days", "3 days"], [86400, 172800, 259200]),
+        (["1 day", "2 days", "3 days"], [86400, 172800, 259200]),
         (["26:00:00", "-1 days +23:00:00", "-0:00:30"], [93600, -3600, -30]),
+        (["1.5V", "3.25V", "5V"], [1.5, 3.25, 5]),
+        (["1.5 p", "2.5 p", "3.5 p", "4.5 e", "5.5"], [1.5, 2.5, 3.5, 4.5, 5.5]),
+        (["１２．５", "3.5-", "4"], [12.5, -3.5, 4]),
         (["+012", "-003", "020"], [12, -3, 20]),
     ],
 )
@@ -54,6 +59,7 @@ def test_dressed_numbers_are_numbers(cells, values):
         ["250", "250.0", "250.00", "0250"],
         [str(15 * 10**17 + i) for i in range(3)],
         ["12A", "14A", "12B"],
+        ["101A", "102A", "103A"],
         [f"{amount} {unit}" for amount in AMOUNTS for unit in ("m", "cm")],
         [*(f"{amount}k" for amount in AMOUNTS), "900", "800", "700"],
     ],
@@ -71,6 +77,9 @@ def test_codes_and_unlike_units_keep_their_identity(cells):
         (["$7", "$8"], "€7", r"is not a number in \$"),
         (["7%", "8%"], "12", "Add its percent sign"),
         (["7", "8"], "12%", "had plain numbers"),
+        (["7", "8"], "0:01:30", "is not a number"),
+        (["7", "8"], pd.Timedelta(90, "s"), "is a duration"),
+        (["0:01:30", "0:02:00"], "1.5", "is not a number in h:mm:ss"),
         (["250", "0250"], 250, "the zeros matter"),
         ([str(10**18), str(10**18 + 1)], 1e18, "rounds so long a code"),
     ],
@@ -164,6 +173,10 @@ def test_na_is_a_class_among_abbreviations_and_otherwise_by_choice():
     words = column("Europe", "NA", "Asia", target="x")
     assert (len(words.frame), "--not-missing NA" in words.remarks[0]) == (2, True)
     assert len(column("Europe", "NA", "Asia", target="x", not_missing=["NA"]).frame) == 3
+
+
+def test_a_padded_target_that_hardly_repeats_is_a_number():
+    assert column(*(f"{7 * i:03}" for i in range(30)), target="x").frame.x.sum() == 3045
 
 
 def test_a_rare_class_is_named():

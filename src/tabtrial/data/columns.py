@@ -1,6 +1,5 @@
 """Turn a block's cells into values. No cell becomes NaN, or another value, in silence."""
 
-import math
 import re
 import shlex
 from collections.abc import Mapping
@@ -15,15 +14,13 @@ import pyarrow.compute as pc
 from tabtrial.data import cells, dates, format_1, labels
 from tabtrial.data.block import Block
 from tabtrial.data.kinds import kind_of_text, kind_of_type
-from tabtrial.data.numbers import Numbers, decimal_evidence, parse_numbers, unit_of
+from tabtrial.data.numbers import DURATION, Numbers, decimal_evidence, parse_numbers, unit_of
 from tabtrial.data.reading import Reading
-from tabtrial.data.spelling import Spelling
+from tabtrial.data.spelling import Spelling, largest_bare_share
 from tabtrial.errors import Problem
 from tabtrial.store import Array
 
 __all__ = ["Columns", "Spelling"]
-
-_LARGEST_SHARE = 1.5  # A column whose usual value is larger does not hold shares of one.
 
 
 class Columns:
@@ -132,6 +129,11 @@ class Columns:
     def _numbers(self, name: str, column: pa.ChunkedArray) -> Array:
         values = cells.typed_numbers(column)
         percent = np.zeros(len(column), bool)
+        if cells.is_span(column.type) and self._learning:
+            self._known.units[name] = DURATION
+        elif cells.is_span(column.type) and self._known.units.get(name) != DURATION:
+            fault = "is a duration, and the training table had plain numbers. Write it as there."
+            self._refuse(name, cells.mask(column.is_valid()), fault)
         if values is None or column.type == cells.MIXED:
             parsed = self._parse_numbers(name)
             percent = parsed.percent
@@ -164,16 +166,12 @@ class Columns:
     def _check_shares(self, name: str, values: Array, percent: Array) -> None:
         """`12%` is 0.12, so a bare 12 in the same column is a hundred times too large."""
         shares = self._known.shares
-        if self._learning and percent.any():
-            shares[name] = max(2, math.ceil(2 * np.nanmax(np.abs(values[percent]), initial=0)))
-        elif self._learning:
-            some = np.abs(values[:: 1 + len(values) // 1000])
-            if (some > _LARGEST_SHARE).sum() <= (some <= _LARGEST_SHARE).sum():
-                shares[name] = math.inf
+        if self._learning and (largest := largest_bare_share(values, percent)):
+            shares[name] = largest
         if name not in shares:
             fault = "is a percentage, and the training table had plain numbers. Write it as there."
             self._refuse(name, percent, fault)
-        elif shares[name] < math.inf:
+        else:
             fault = "stands among percentages, where 12% is 0.12. Add its percent sign."
             self._refuse(name, ~percent & (np.abs(values) > shares[name]), fault)
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, AnyStr
 
 import pyarrow as pa
 from python_calamine import CalamineError
@@ -29,7 +29,6 @@ from tabtrial.data.workbooks import read_workbook, require_compact
 from tabtrial.errors import Problem
 
 _HEAD_BYTES = 1 << 16
-_TEXT_START = rb"(?:\xef\xbb\xbf)?\s*"
 _COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
@@ -37,9 +36,12 @@ _COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
     rb"\x28\xb5\x2f\xfd": lambda stream: pa.CompressedInputStream(stream, "zstd"),
 }
 _COLUMNAR = {rb"PAR1": columnar.read_parquet, rb"ARROW1": columnar.read_feather}
-_DOCUMENTS = {
-    _TEXT_START + rb'(?:\{\s*"|\[\s*(?:\{|\[|\]\s*$))': documents.read_json,
-    _TEXT_START + rb"(?:%.*\s+)*+(?i:@relation)\s": documents.read_arff,
+_TEXT_DOCUMENTS = {
+    # After a comment or a Markdown fence it is still JSON, whose reader names the fault.
+    r'(?:(?://|```).*\s+)*+(?:\{\s*"|\[\s*(?:\{|\[|\]\s*$))': documents.read_json,
+    r"(?:%.*\s+)*+(?i:@relation)\s": documents.read_arff,
+}
+_BINARY_DOCUMENTS = {
     rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01": documents.read_stata,
     rb"\$FL[23]": documents.read_spss,
 }
@@ -129,18 +131,16 @@ def _read(
     def inner(unpacked: Any) -> Iterator[Block]:
         return _read(io.BufferedReader(unpacked, _HEAD_BYTES), file, reading, expected, depth + 1)
 
-    def known(formats: dict[bytes, Any]) -> Any:
-        return next((found for start, found in formats.items() if re.match(start, head)), None)
-
     if depth > 2:
         raise Problem(f"{file}: this is an archive of archives. Unpack it first.")
     head = stream.peek(_HEAD_BYTES)
-    if unpack := known(_COMPRESSED):
+    start = head.decode(reading.encoding, "replace").removeprefix("\ufeff").lstrip()
+    if unpack := _known(_COMPRESSED, head):
         yield from inner(unpack(stream))
-    elif read := known(_COLUMNAR):
+    elif read := _known(_COLUMNAR, head):
         with _on_disk(stream, depth, file, limits.BYTES_PER_SOURCE_BYTE if depth else 0) as whole:
             yield from read(whole, file)
-    elif read := known(_DOCUMENTS):
+    elif read := _known(_BINARY_DOCUMENTS, head) or _known(_TEXT_DOCUMENTS, start):
         with _on_disk(stream, depth, file, limits.BYTES_PER_PARSED_BYTE) as whole:
             yield read(whole, file, reading)
     elif head.startswith(b"\xd0\xcf\x11\xe0"):
@@ -155,12 +155,16 @@ def _read(
                 yield read_workbook(whole, file, reading, expected)
             else:
                 yield from inner(archive.open(_choose_member(archive, file, reading)))
-    elif what := known(_FOREIGN):
+    elif what := _known(_FOREIGN, head):
         raise Problem(f"{file}: this is {what}.")
     else:
         text = io.TextIOWrapper(stream, reading.encoding)
         yield from read_text(text, file, reading, expected)
         text.detach()
+
+
+def _known(formats: dict[AnyStr, Any], head: AnyStr) -> Any:
+    return next((found for start, found in formats.items() if re.match(start, head)), None)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from tabtrial.data import cells
 from tabtrial.data.dates import look_like_dates
 from tabtrial.data.labels import code_among, is_boolean
-from tabtrial.data.numbers import MARKER, parse_numbers, plain_numbers, unit_of
+from tabtrial.data.numbers import MARKER, are_lettered_codes, parse_numbers, plain_numbers, unit_of
 from tabtrial.store import Array
 
 Verdict = tuple[str, str | None]  # The kind and, where it may surprise, the reason.
@@ -39,18 +39,26 @@ def kind_of_text(text: pa.Array, is_target: bool) -> Verdict:
     if is_boolean(sample) and is_boolean(text):
         return "boolean", None
     # However many they are, markers such as ".." say nothing of the kind.
-    sample = sample.filter(~cells.matches(sample, MARKER))
-    if not len(sample):
+    is_marker = cells.matches(sample, MARKER)
+    sample = sample.filter(~is_marker)
+    if is_marker.mean() > 0.5 and len(pc.unique(sample)) <= 1:  # Signs as labels: +, - and 0.
         return "category", None
-    if code := code_among(sample):
+    # Classes repeat, so a padded target that hardly does is a measure.
+    is_varied = len(pc.unique(sample)) > min(100, max(len(sample) / 2, _FEW_VALUES))
+    if (code := code_among(sample)) and not (is_target and is_varied and len(code) < 4):
         return "category", _holds_codes(code)
     if plain_numbers(sample) is not None and (len(text) <= len(sample) or _is_ample(sample)):
         return "number", None
-    if not cells.matches(sample, r"\d").any():
+    if not cells.matches(sample, r"[\d０-９]").any():
         return "category", None
     if look_like_dates(sample).mean() > 0.5:
         return _despite_strays(text, "date", ~look_like_dates(text), is_target)
+    if are_lettered_codes(sample):
+        return "category", None
+    return _number_or_category(text, sample, is_target)
 
+
+def _number_or_category(text: pa.Array, sample: pa.Array, is_target: bool) -> Verdict:
     unit = unit_of(sample)
     tried = {mark: parse_numbers(sample, mark, unit) for mark in ".,"}
     mark = min(tried, key=lambda mark: tried[mark].strays.sum())

@@ -14,6 +14,7 @@ from tabtrial.data.block import Block, joined
 from tabtrial.data.layout import NUMBER
 from tabtrial.data.numbers import NO_NUMBER
 from tabtrial.data.reading import Reading
+from tabtrial.data.remarks import left_out
 from tabtrial.data.totals import is_labelled_total, label_column
 from tabtrial.errors import Problem
 from tabtrial.store import Array
@@ -51,7 +52,8 @@ class _Row:
     def is_note(self, stands_apart: bool) -> bool:
         is_sparse = self.is_ragged or self.filled <= max(1, len(self.cells) / 2)
         if self.fitting:
-            return is_sparse and self.prose > 0 and self.fitting <= self.filled / 2
+            is_odd = self.prose > 0 or (self.is_ragged and stands_apart and self.words > 0)
+            return is_sparse and is_odd and self.fitting <= self.filled / 2
         if self.prose:
             return is_sparse or self.words + self.prose == self.filled
         is_lone_word = self.words == self.filled == 1 and len(self.cells) > 2
@@ -139,28 +141,28 @@ class _Margins:
         start = max(end - _MARGIN_ROWS, 0)
         texts = _text_rows(block[start:end])
         below: list[tuple[str, object, _Row]] = []
+        margin = 0
         for i in range(end - 1, max(start, 1) - 1, -1):
             row = self.judge(texts[i - start], block.lines[i] in block.ragged)
             if not any(row.cells):
                 continue
             is_total = is_labelled_total(row.cells, block[:i], self.holds_values)
-            may_sum_up = len(below) < _SUMMARY_ROWS and label_column(row.cells) is not None
+            may_sum_up = len(below) < margin + _SUMMARY_ROWS and label_column(row.cells) is not None
             if row.is_data and not is_total and not may_sum_up:
                 break
             below.append(("a total" if is_total or row.is_data else "a note", block.lines[i], row))
             after_gap = block.is_page and block.lines[i] - block.lines[i - 1] > 1
             stands_apart = after_gap or not any(texts[i - start - 1])
             if is_total or (row.filled and row.is_note(stands_apart and len(row.cells) > 1)):
-                for left_out in below:  # Whatever stands under a note belongs to it.
-                    self._leave_out(*left_out)
-                end, below = i, []
+                end, margin = i, len(below)  # Whatever stands under a note belongs to it.
+        for found in reversed(below[:margin]):
+            self._leave_out(*found)
         return block[: _filled_length(block[:end]) if block.is_page else end]
 
     def remarks(self, unit: str) -> Iterator[str]:
         for what, rows in self.left_out.items():
-            line, text = min(rows) if what == "a note" else rows[0]
-            more = f", and {len(rows) - 1:,} more" if len(rows) > 1 else ""
-            yield f'Left out as {what}: {unit} {line} ("{text}"){more}.'
+            line, text = rows[0]
+            yield left_out(what, unit, line, f'"{text}"', len(rows))
 
     def _holds_units(self, row: _Row) -> bool:
         # A word that comes again further down marks gaps, or is a label.

@@ -1,5 +1,6 @@
 """Text into numbers: decimal commas, thousands separators, units, percentages and durations."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -27,21 +28,22 @@ _GAP = r"[ '’\x{a0}\x{202f}]"
 _SPACE = r"[\s\x{a0}\x{202f}]"
 _CURRENCY = r"(?:[A-Z]{0,2}[$£¥\x{20a0}-\x{20bf}]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?|kr\.?)"
 _DIGITS = rf"[-+]?[.,]?\d(?:[\d.,]|{_GAP}\d)*(?:[eE][-+]?\d+)?"
-# Without a space, other letters are more often part of a code: 12A, 2Story.
+# Straight after a whole number, other letters are more often part of a code: 12A, 2Story.
 _JOINED_UNIT = (
-    r"[kcmµμn]?[mglLs][23²³]?(?:/[a-zA-Z]+)?|[kKMGT]i?B|[kMG]?(?:Wh?|Hz)|[hk]?Pa|°[CF]?|[℃℉㎡%‰]"
-    rf"|h|hrs?|min|sec|yrs?|lbs?|oz|ft|in|mi|mph|kph|cc|hp|px|[pr]pm|kcal|mAh|sqft|[{_EASTERN}]+"
+    r"[kcmµμn]?[mglLs][23²³]?(?:/[a-zA-Z]+)?|[kKMGT]i?B|[kMG]?(?:Wh?|Hz)|[hk]?Pa|°[CF]?|[℃℉㎡%]"
+    rf"|[hkKM]|hrs?|min|sec|yrs?|lbs?|oz|ft|in|mi|[mk]ph|cc|hp|px|[pr]pm|kcal|sqft|[{_EASTERN}]+"
 )
-_UNIT = rf"[{_LETTERS}°%][{_LETTERS}\d°%/²³^·.]*(?: {_LETTER}+\.?)?"
+_UNIT = rf"[{_LETTERS}°%‰℃℉][{_LETTERS}\d°%/²³^·.]*(?: {_LETTER}+\.?)?"
 _FOOTNOTE = r"\*+|[†‡]|\[[A-Za-z]{1,4}\]|\([A-Za-z]{1,2}\)"
 _PARTS = (
     rf"^(?P<sign>[-+]?){_SPACE}*(?P<before>{_CURRENCY}|){_SPACE}*(?P<digits>{_DIGITS})"
-    rf"(?P<after>{_SPACE}*(?:{_CURRENCY}|{_JOINED_UNIT}|{_FOOTNOTE})|{_SPACE}+{_UNIT}|)$"
+    rf"{_SPACE}*(?P<after>{_CURRENCY}|{_FOOTNOTE}|{_UNIT}|)$"
 )
 _FLAG = rf"^(?:{_FOOTNOTE}|[bdeprsu]{{1,2}})$"  # Statistics offices' "provisional" and the like.
 _MULTIPLES = {"k", "K", "M", "B", "bn", "mn", "thousand", "million", "billion", "lakh", "crore"}
+DURATION = "h:mm:ss"  # The unit of a column of durations.
 _DURATION = (
-    r"^(?:(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|-?\d+ days"
+    r"^(?:(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|-?\d+ days?"
     r"|P(?:\d+D)?T(?:\d+H)?(?:\d+M)?(?:[\d.]+S)?)$"
 )
 
@@ -70,7 +72,9 @@ def _split(text: pa.Array) -> tuple[pa.Array, pa.Array]:
     if not dressed.any():
         return text, around
     cells = pc.replace_substring(text.filter(dressed), "−", "-")
-    cells = pc.replace_substring_regex(cells, r"^\((.*)\)$", r"-\1")  # An accountant's minus.
+    if matches(cells, "[０-９]").any():
+        cells = pc.utf8_normalize(cells, "NFKC")
+    cells = pc.replace_substring_regex(cells, r"^\((.*)\)$|^(.*\d)-$", r"-\1\2")  # As in ledgers.
     sign, before, digits, after = pc.extract_regex(cells, _PARTS).flatten()
     digits = pc.binary_join_element_wise(sign, digits, nothing)
     unit = pc.utf8_trim_whitespace(pc.binary_join_element_wise(before, after, nothing))
@@ -92,18 +96,32 @@ def unit_of(sample: pa.Array) -> str:
     """The currency of these cells, or the unit that most of their numbers have."""
     if plain_numbers(sample) is not None:
         return ""
+    if matches(sample, _DURATION).mean() > 0.5:
+        return DURATION
     digits, around = _split(sample)
     units = around.filter(mask(digits.is_valid()) & ~matches(around, rf"^(?:{_FOOTNOTE}|%)$"))
     counts = Counter(units.to_pylist())
     currencies = Counter(units.filter(matches(units, rf"^{_CURRENCY}$")).to_pylist())
     unit = max(currencies or counts, key=counts.__getitem__, default="")
-    return str(unit) if currencies or counts[unit] > counts[""] else ""
+    is_flag = counts[""] and re.match(_FLAG, unit) and unit not in ("s", "d")
+    return str(unit) if currencies or (counts[unit] > counts[""] and not is_flag) else ""
+
+
+def are_lettered_codes(sample: pa.Array) -> bool:
+    """Whole numbers, most of them with letters that are no known unit straight after."""
+    known = rf"\d(?:{_JOINED_UNIT}|{_CURRENCY})$"
+    lettered = matches(sample, rf"^\d+{_LETTER}") & ~matches(sample, rf"{known}|\d[eE][-+]?\d+$")
+    return bool(lettered.mean() > 0.5)
 
 
 def parse_numbers(text: pa.Array, decimal: str, unit: str = "", percent: bool = True) -> Numbers:
     """A cell may carry the column's `unit`. Unless `percent` is set, `12%` is 12."""
+    none = np.zeros(len(text), bool)
+    if unit == DURATION:
+        seconds = _seconds(pc.if_else(matches(text, _DURATION), text, None))
+        strays = np.isnan(seconds) & mask(text.is_valid()) & ~matches(text, NO_NUMBER)
+        return Numbers(seconds, strays, none, none)
     if decimal == "." and unit not in _MULTIPLES and (values := plain_numbers(text)) is not None:
-        none = np.zeros(len(text), bool)
         return Numbers(values, none, none, none)
     digits, around = _split(text)
     is_percent = mask(pc.equal(around, "%")) & (not unit)
@@ -123,16 +141,13 @@ def parse_numbers(text: pa.Array, decimal: str, unit: str = "", percent: bool = 
         values[is_percent] = [float(f"{value / 100:.15g}") for value in values[is_percent]]
     strays = ~fits & mask(text.is_valid())
     if strays.any():
-        if (spans := strays & matches(text, _DURATION)).any():
-            values[spans] = _seconds(text.filter(spans))
-        strays &= np.isnan(values) & ~matches(text, NO_NUMBER)
+        strays &= ~matches(text, NO_NUMBER)
     return Numbers(values, strays, is_percent & fits, flagged & fits)
 
 
 def _seconds(text: pa.Array) -> Array:
     # Python writes "-1 day, 23:00:00" for minus an hour, which pandas reads only with a plus.
     text = pc.replace_substring_regex(text, r"days?, ", "days +")
-    text = pc.replace_substring_regex(text, r"^(\d+ days) \+", r"\1 ")
     return np.asarray(pd.to_timedelta(text.to_pylist(), errors="coerce").total_seconds())
 
 

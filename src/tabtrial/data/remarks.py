@@ -15,6 +15,11 @@ _RARE_ROWS = 2
 _SHOWN = 5
 
 
+def left_out(what: str, unit: str, line: object, content: str, rows: int) -> str:
+    more = f", and {rows - 1:,} more" if rows > 1 else ""
+    return f"Left out as {what}: {unit} {line} ({content}){more}."
+
+
 def rare_classes(target: "pd.Series[Any]") -> Iterator[str]:
     counts = target.value_counts()
     rare, common = counts[counts.between(1, _RARE_ROWS)], counts.index[counts > _RARE_ROWS].tolist()

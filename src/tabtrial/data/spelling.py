@@ -1,6 +1,12 @@
 """How the training file wrote its cells. A model keeps this, and reads other files alike."""
 
-from tabtrial.store import Record
+import math
+
+import numpy as np
+
+from tabtrial.store import Array, Record
+
+_LARGEST_SHARE = 1.5  # A column whose usual value is larger does not hold shares of one.
 
 
 class Spelling(Record):
@@ -18,3 +24,11 @@ class Spelling(Record):
     shares: dict[str, float] = {}  # Where `12%` is in place: the largest believable bare number.
     codes: dict[str, int] = {}  # Where zeros matter: the width that codes are padded to, or 0.
     first_years: dict[str, int] = {}  # The start of the century that two-digit years lie in.
+
+
+def largest_bare_share(values: Array, percent: Array) -> float | None:
+    """A column's entry in `Spelling.shares`. `percent` marks the cells that had the sign."""
+    if percent.any():
+        return max(2, math.ceil(2 * np.nanmax(np.abs(values[percent]), initial=0)))
+    some = np.abs(values[:: 1 + len(values) // 1000])
+    return math.inf if (some > _LARGEST_SHARE).sum() <= (some <= _LARGEST_SHARE).sum() else None

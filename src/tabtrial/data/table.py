@@ -16,7 +16,7 @@ from tabtrial.data.margins import holds_anything, without_margins
 from tabtrial.data.names import find, label_key, plain_numeral, positions, require
 from tabtrial.data.settings import Data
 from tabtrial.data.spelling import Spelling
-from tabtrial.data.totals import summing_row
+from tabtrial.data.totals import summing_rows
 from tabtrial.errors import Problem, suggest
 from tabtrial.settings import BadSetting
 from tabtrial.store import Array, Record
@@ -76,7 +76,7 @@ def type_table(block: Block, data: Data) -> Table:
         if name not in left_out:
             kinds[name] = stated.get(name) or columns.kind(name)
             values[name] = columns.values(name, kinds[name])
-    frame, total = _without_total(pd.DataFrame(values, copy=False), columns.block, target)
+    frame, read = _without_totals(pd.DataFrame(values, copy=False), columns.block, target)
     frame = _complete(frame, target, columns.spelling)
     if frame[target].nunique() < 2:
         raise Problem(
@@ -91,14 +91,14 @@ def type_table(block: Block, data: Data) -> Table:
         spelling=columns.spelling,
         label_type=_label_type(block, frame[target]) if task == "classification" else "text",
     )
-    said = [*block.remarks, *total, *columns.remarks.values()]
+    said = [*read.remarks, *columns.remarks.values()]
     said += [f"Left out as {why}: the column {name}." for name, why in left_out.items()]
     said += remarks.impossible_positions(frame, kinds, data.coordinates)
     if task == "classification":
         gaps = cells.trimmed(block.cells[target].filter(~has_target))
         said += remarks.classes_taken_for_gaps(gaps, data.missing)
         said += remarks.rare_classes(frame[target])
-    without_target = len(block.cells) - len(frame) - len(total)
+    without_target = int((~has_target).sum()) + len(read.cells) - len(frame)
     return Table(frame, schema, without_target, columns.notes, said, left_out)
 
 
@@ -108,12 +108,13 @@ def append_rows(table: Table, block: Block, data: Data) -> Table:
     block = conform(block, schema, list(schema.kinds))
     labelled = block.where(_has_target(block, data, target, schema.spelling))
     typed = Columns(labelled, data, schema.spelling, target).frame(schema.kinds)
-    extra, total = _without_total(typed, labelled, target)
+    extra, read = _without_totals(typed, labelled, target)
     extra = _complete(extra, target, schema.spelling)
     frame = pd.concat([table.frame, extra], ignore_index=True)
     categories = {name: "category" for name, kind in schema.kinds.items() if kind == "category"}
-    missing = table.rows_without_target + len(block.cells) - len(extra) - len(total)
-    said = [*table.remarks, *(f"{block.file}: {remark}" for remark in (*block.remarks, *total))]
+    totals = len(labelled.cells) - len(read.cells)
+    missing = table.rows_without_target + len(block.cells) - totals - len(extra)
+    said = [*table.remarks, *(f"{block.file}: {remark}" for remark in read.remarks)]
     return replace(table, frame=frame.astype(categories), rows_without_target=missing, remarks=said)
 
 
@@ -165,13 +166,15 @@ def _has_target(block: Block, data: Data, target: str, earlier: Spelling | None 
     return cells.mask(Columns(block, data, earlier, target).text(target).is_valid())
 
 
-def _without_total(
-    frame: pd.DataFrame, block: Block, target: str
-) -> tuple[pd.DataFrame, list[str]]:
-    if (row := summing_row(frame, target)) is None:
-        return frame, []
-    said = f"Left out as a total: {block.unit} {block.lines[row]}, the sum of all the others."
-    return frame.drop(index=row), [said]
+def _without_totals(frame: pd.DataFrame, block: Block, target: str) -> tuple[pd.DataFrame, Block]:
+    """`frame` holds the values of `block`, which gets the remark."""
+    if not (rows := summing_rows(frame, target)):
+        return frame, block
+    said = remarks.left_out(
+        "a total", block.unit, block.lines[rows[0]], "the sum of others", len(rows)
+    )
+    others = ~np.isin(np.arange(len(frame)), rows)
+    return frame[others], replace(block.where(others), remarks=(*block.remarks, said))
 
 
 def _complete(frame: pd.DataFrame, target: str, spelling: Spelling) -> pd.DataFrame:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from tabtrial.data import cells
 from tabtrial.data.block import Block
 from tabtrial.data.numbers import decimal_evidence, parse_numbers
+from tabtrial.store import Array
 
 _TOTAL = (
     r"(?:grand |sub-?)?total(?:s|e|es|t)?|totaal|sum|summe|suma|somme|gesamt(?:summe|ergebnis)?"
@@ -53,20 +54,46 @@ def _sums_up(cell: str, others: pa.ChunkedArray) -> bool:
     return bool(np.isclose(own, [rest.sum(), rest.mean()], rtol=2e-3).any())
 
 
-def summing_row(frame: pd.DataFrame, target: str) -> int | None:
-    """The position of a row that, under any label or none, is the sum of the others."""
-    found: dict[int, list[str]] = {}
+def summing_rows(frame: pd.DataFrame, target: str) -> list[int]:
+    """The positions of subtotals, and of a row that under any label is the sum of all others."""
     numbers = frame.select_dtypes("float")
-    for name, column in numbers.items():
+    subtotals = _subtotals(frame, numbers[[target]] if target in numbers else numbers)
+    rest = numbers.drop(index=subtotals) if subtotals else numbers
+    found: dict[int, list[str]] = {}
+    for name, column in rest.items():
         values = column.to_numpy()
-        total = np.nansum(values)
-        row = int(np.argmax(np.abs(values - total / 2) <= 5e-4 * abs(total)))
-        is_half = abs(values[row] - total / 2) <= 5e-4 * abs(total)
-        if total and is_half and np.count_nonzero(np.abs(values) > 0) > _FEWEST_ROWS:
-            found.setdefault(row, []).append(str(name))
+        half = np.nansum(values) / 2
+        is_half = _is_close(values, half)
+        if is_half.any() and np.count_nonzero(np.abs(values) > 0) > _FEWEST_ROWS:
+            found.setdefault(int(rest.index[is_half.argmax()]), []).append(str(name))
     for row, names in found.items():
         # One column can do so by chance, but hardly at the table's edge.
         is_enough = len(names) > 1 or (row in (0, len(frame) - 1) and names == [target])
         if is_enough and (target in names or target not in numbers):
-            return row
-    return None
+            return sorted([*subtotals, row])
+    return subtotals
+
+
+def _subtotals(frame: pd.DataFrame, numbers: pd.DataFrame) -> list[int]:
+    """Rows named as totals that sum the rows since the last such row, or up to the next."""
+    is_named = np.zeros(len(frame), bool)
+    for _, column in frame.select_dtypes("category").items():
+        labels = pa.array(column.cat.categories, pa.large_string())
+        is_total = cells.matches(labels, rf"(?i)(?:^|\s)(?:{_TOTAL})(?:$|[\s:])")
+        is_named |= np.append(is_total, False)[column.cat.codes]
+    if not len(rows := np.flatnonzero(is_named)):
+        return []
+    values, part = numbers.to_numpy(), np.cumsum(is_named)
+    sums = numbers[~is_named].groupby(part[~is_named]).sum().reindex(range(len(rows) + 1))
+    sizes = np.diff([-1, *rows, len(frame)]) - 1
+    is_sum = np.zeros(len(rows), bool)
+    for side in (slice(None, -1), slice(1, None)):
+        agreeing = _is_close(values[rows], sums.to_numpy()[side]).sum(axis=1)
+        is_sum |= (agreeing > values.shape[1] / 2) & (sizes[side] > 1)
+    # Among rows that are labelled so for another reason, a few agree by chance.
+    return rows[is_sum].tolist() if is_sum.mean() >= 0.5 else []
+
+
+def _is_close(values: Array, sums: Array | float) -> Array:
+    """To within what rounding the rows can explain."""
+    return np.asarray(np.abs(values - sums) < 1e-3 * np.abs(sums))
