@@ -96,8 +96,8 @@ def unit_of(sample: pa.Array) -> str:
     """The currency of these cells, or the unit that most of their numbers have."""
     if plain_numbers(sample) is not None:
         return ""
-    if matches(sample, _DURATION).mean() > 0.5:
-        return DURATION
+    if matches(sample, _DURATION).mean() > 0.5 and matches(sample, "[:T]").any():
+        return DURATION  # Days alone are a unit like any other.
     digits, around = _split(sample)
     units = around.filter(mask(digits.is_valid()) & ~matches(around, rf"^(?:{_FOOTNOTE}|%)$"))
     counts = Counter(units.to_pylist())
