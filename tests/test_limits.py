@@ -38,6 +38,14 @@ def far_cell(path):
     book.save(path)
 
 
+def far_cell_in_open_document(path):
+    content = """<table:table><table:table-row table:number-rows-repeated="1000000"/>
+        <table:table-row><table:table-cell table:number-columns-repeated="90"/>
+        <table:table-cell office:value-type="float"/></table:table-row></table:table>"""
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("content.xml", content)
+
+
 def large_member(path):
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -68,7 +76,8 @@ def many_classes(path):
     [
         (endless_rows, "Point data.source at a sample"),
         (long_cells, "Point data.source at a sample"),
-        (far_cell, "reaches column XFD and row 1,048,576"),
+        (far_cell, "reaches row 1,048,576 and column 16,384"),
+        (far_cell_in_open_document, "reaches row 1,000,001 and column 91"),
         (large_member, "a table of 1.1 GB would need"),
         (many_columns, "5,001 columns are more than the limit of 5,000. Remove"),
         (many_columns_in_parquet, "5,001 columns are more than the limit of 5,000. Remove"),

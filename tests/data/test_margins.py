@@ -86,6 +86,11 @@ def test_an_unusual_first_or_last_row_is_still_a_row(lines, row):
     assert len(lines(f"{TABLE}{row}\n")) == len(lines(f"{HEADER}\n{row}\n{BODY}")) == 31
 
 
+def test_rows_that_are_mostly_empty_are_still_rows(lines):
+    assert len(lines(HEADER + "\n" + ",,,1.5\n" * 5)) == 5
+    assert len(lines(f"{TABLE}a very rare kind of rye,3,,\n")) == 31
+
+
 def test_total_is_also_an_ordinary_label():
     assert len(read(TABLE.replace("maize", "Total")).frame) == 30
 

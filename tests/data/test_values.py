@@ -260,6 +260,12 @@ def test_any_table_of_python_s_is_a_frame(table):
     )
 
 
+def test_polars_lists_of_text_are_labels():
+    assert (
+        read(pl.DataFrame({"x": [["a"]] * 3, "y": [1, None, 2]})).frame.x.tolist() == ["['a']"] * 2
+    )
+
+
 def test_what_is_no_table_is_named():
     with pytest.raises(Problem, match="this dict is not a table"):
         block_of_frame({"a": [1, 2], "b": [1]})

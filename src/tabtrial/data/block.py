@@ -1,5 +1,6 @@
 """Rows as a file or a frame holds them, before their columns are given kinds."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tabtrial.data.cells import column_of, is_text, mixed_column
+from tabtrial.data.cells import column_of, mixed_column, spelt
 from tabtrial.data.names import distinct
 from tabtrial.errors import Problem
 from tabtrial.store import Array
@@ -78,10 +79,10 @@ def block_of_rows(
 
 def block_of_frame(frame: Any, file: str = FRAME) -> Block:
     """A pandas, Polars or Arrow table, a list of dicts, a dict of columns, or one row's dict."""
-    if hasattr(frame, "__arrow_c_stream__") and not isinstance(frame, pd.DataFrame | pd.Series):
+    is_arrow = hasattr(frame, "__arrow_c_stream__") and not hasattr(frame, "dtype")  # No series.
+    if is_arrow and not isinstance(frame, pd.DataFrame):
         table = pa.table(frame)
-        # Arrow cannot filter the string views that Polars gives.
-        columns = [c.cast(_unviewed(c.type)) for c in table.columns]
+        columns = list(map(_without_views, table.columns))
         names, lines = table.column_names, np.arange(len(table))
     else:
         frame = _as_pandas(frame, file)
@@ -90,18 +91,21 @@ def block_of_frame(frame: Any, file: str = FRAME) -> Block:
     return Block(file, pa.table(columns, names=distinct(map(str, names))), lines, unit="row")
 
 
-def _unviewed(type_: pa.DataType) -> pa.DataType:
+def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Polars gives text and bytes as views, which Arrow cannot filter."""
+    type_ = column.type
+    if not re.search("(string|binary)_view", str(type_)):
+        return column
     if pa.types.is_dictionary(type_):
-        return pa.dictionary(type_.index_type, _unviewed(type_.value_type))
-    if type_ == pa.binary_view():
-        return pa.large_binary()
-    return pa.large_string() if is_text(type_) else type_
+        return column.cast(pa.dictionary(type_.index_type, pa.large_string()))
+    return column.cast(pa.large_binary()) if type_ == pa.binary_view() else spelt(column)
 
 
 def _as_pandas(given: Any, file: str) -> pd.DataFrame:
     """Python's values stay objects: beside a gap, pandas would round a long id to a float."""
     if isinstance(given, pd.DataFrame):
         return given
+    given = given.to_dict() if isinstance(given, pd.Series) else given  # One row.
     try:
         if isinstance(given, Mapping):
             if all(map(pd.api.types.is_scalar, given.values())):

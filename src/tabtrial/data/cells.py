@@ -38,7 +38,7 @@ def sample(cells: pa.Array) -> pa.Array:
 
 
 def is_text(type_: pa.DataType) -> bool:
-    return type_ in (pa.string(), pa.large_string(), pa.string_view())
+    return type_ in (pa.string(), pa.large_string())
 
 
 def is_numeric(type_: pa.DataType) -> bool:
@@ -74,9 +74,6 @@ def decoded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """A categorical's values in place of its codes."""
     if not pa.types.is_dictionary(type_ := cells.type):
         return cells
-    if is_text(type_.value_type):  # Arrow cannot take from Polars' string views.
-        type_ = pa.dictionary(type_.index_type, pa.large_string())
-        cells = cells.cast(type_)
     return pa.chunked_array([part.dictionary_decode() for part in cells.chunks], type_.value_type)
 
 

@@ -27,7 +27,10 @@ def read_parquet(stream: IO[bytes], file: str) -> Iterator[Block]:
 
 def read_feather(stream: IO[bytes], file: str) -> Iterator[Block]:
     _know_pandas_types()
-    feather = pa.ipc.open_file(stream)
+    try:
+        feather = pa.ipc.open_file(stream)
+    except TypeError:  # pandas writes these, and fails to read them.
+        raise Problem(f"{file}: it has a categorical of intervals. Save that as text.") from None
     batches = map(feather.get_batch, range(feather.num_record_batches))
     return _blocks(batches, feather.schema, feather.count_rows(), file)
 

@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any, AnyStr
+from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
 from python_calamine import CalamineError
@@ -21,11 +22,12 @@ from python_calamine import CalamineError
 from tabtrial import limits
 from tabtrial.data import columnar, documents
 from tabtrial.data.block import Block, joined
+from tabtrial.data.extents import require_compact
 from tabtrial.data.margins import holds_anything, without_margins
 from tabtrial.data.names import choose, name_key
 from tabtrial.data.reading import Reading
 from tabtrial.data.text import read_text
-from tabtrial.data.workbooks import read_workbook, require_compact
+from tabtrial.data.workbooks import read_workbook
 from tabtrial.errors import Problem
 
 _HEAD_BYTES = 1 << 16
@@ -61,6 +63,8 @@ _DAMAGE = (
     zipfile.BadZipFile,
     CalamineError,
     pa.ArrowInvalid,
+    pa.ArrowNotImplementedError,
+    ExpatError,
 )
 _TABLE_SUFFIXES = (
     *(".csv", ".tsv", ".data", ".dat", ".parquet", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zst"),

@@ -52,7 +52,8 @@ class _Row:
     def is_note(self, stands_apart: bool) -> bool:
         is_sparse = self.is_ragged or self.filled <= max(1, len(self.cells) / 2)
         if self.fitting:
-            is_odd = self.prose > 0 or (self.is_ragged and stands_apart and self.words > 0)
+            signs = [self.prose, self.words, self.is_ragged or stands_apart]
+            is_odd = sum(map(bool, signs)) > 1 and (self.prose > 0 or stands_apart)
             return is_sparse and is_odd and self.fitting <= self.filled / 2
         if self.prose:
             return is_sparse or self.words + self.prose == self.filled
@@ -82,7 +83,7 @@ class _Margins:
             2 * sum(bool(_VALUE.fullmatch(cell)) for cell in column) >= max(len(column), 1)
             for column in columns
         ]
-        lengths = [sorted(len(cell.split()) for cell in column) or [0] for column in columns]
+        lengths = [sorted(len(cell.split()) for cell in column) or [1] for column in columns]
         self.usual_words = [counts[len(counts) * 3 // 4] for counts in lengths]
         self.has_hashes = any(row[0][:1] == "#" and self.judge(row).fitting for row in rows)
         self.has_hashes &= not self.holds_values[0]
@@ -93,7 +94,8 @@ class _Margins:
             if self._is_blank(cell):
                 continue
             filled += 1
-            if _VALUE.fullmatch(cell) if self.holds_values[i] else self.labels[i][cell] > 1:
+            takes_values = self.holds_values[i] or not self.labels[i]  # Or was empty so far.
+            if _VALUE.fullmatch(cell) if takes_values else self.labels[i][cell] > 1:
                 fitting += 1
                 continue
             is_long = len(cell.split()) > (1 if self.holds_values[i] else 2 * self.usual_words[i])

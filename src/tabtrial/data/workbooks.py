@@ -1,22 +1,15 @@
 """Read a sheet of a workbook. Its numbers stay numbers."""
 
-import re
-import zipfile
 from dataclasses import replace
 from typing import IO, Any
 
 from python_calamine import CalamineWorkbook
 
-from tabtrial import limits
 from tabtrial.data.block import Block, block_of_rows
 from tabtrial.data.cells import cell_text
 from tabtrial.data.layout import SAMPLE_ROWS, Row, find_layout, remarks_above
 from tabtrial.data.names import choose, name_key
 from tabtrial.data.reading import Reading
-from tabtrial.errors import Problem
-
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]{1,3})(\d+)["'][^>]*(?<!/)>""")
-_EMPTY_CELLS = 20_000_000  # Between a sheet's corners.
 
 
 def read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set[str]) -> Block:
@@ -42,33 +35,6 @@ def read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set[
         progress=1,
         remarks=remarks_above((line for line, _ in heads[name]), layout, "row"),
     )
-
-
-def require_compact(archive: zipfile.ZipFile, file: str) -> None:
-    """The library fills the rectangle around a sheet's cells, and aborts if that does not fit."""
-    limits.require_source_size(sum(item.file_size for item in archive.infolist()), file)
-    for member in archive.namelist():
-        if not re.search(r"sheets?/[^/]*\.xml$", member):
-            continue
-        count, last_row, last_column = 0, 0, b"A"
-        with archive.open(member) as sheet:
-            rest = b""
-            while piece := sheet.read(1 << 22):
-                whole, _, rest = (rest[-1000:] + piece).rpartition(b">")
-                if found := _FILLED_CELL.findall(whole + b">"):
-                    columns, rows = map(set, zip(*found, strict=True))
-                    count, last_row = count + len(found), max(last_row, *map(int, rows))
-                    last_column = max(last_column, *columns, key=_column_number)
-        area = last_row * _column_number(last_column)
-        what = f"{file}: a sheet that reaches column {last_column.decode()} and row {last_row:,}"
-        remedy = "Delete the cells outside the table, or save it as CSV."
-        if area - count > _EMPTY_CELLS:
-            raise Problem(f"{what} has only {count:,} filled cells. {remedy}")
-        limits.require_memory(area * limits.BYTES_PER_CELL, what, remedy)
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
 
 
 def _rows(workbook: CalamineWorkbook, name: str) -> list[tuple[int, list[Any]]]:
