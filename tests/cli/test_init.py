@@ -1,9 +1,6 @@
 import io
 import os
-import shutil
-import sys
 import zipfile
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -140,33 +137,3 @@ def test_three_commands_on_a_real_table(public_data, name, tmp_path):
     assert len(answers.dropna()) == YAML().load(tmp_path / "data/raw/origin.json")["rows"]
     test = made.leaderboard.set_index("variant").filter(like="test_").iloc[:, 0]
     assert test.iloc[0] < 0.9 * test["auto-constant"]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installed_outside_the_checkout(source, table, tmp_path):
-    if source == "wheel":
-        command("uv", "build", "--wheel", "--out-dir", tmp_path, ROOT)
-    wanted = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
-    command("uv", "venv", "--python", sys.executable, tmp_path / "venv")
-    command(
-        "uv",
-        "pip",
-        "install",
-        "--python",
-        tmp_path / "venv",
-        "--constraint",
-        ROOT / "requirements.lock",
-        wanted,
-    )
-    env = {
-        "PATH": os.pathsep.join([str(tmp_path / "venv/bin"), str(Path(shutil.which("git")).parent)])
-    }
-    command("tabtrial", "init", "demo", "--example", "pima", cwd=tmp_path, env=env)
-    command("tabtrial", "init", "mine", "--data", table, "--target", "price", cwd=tmp_path, env=env)
-    made = Project(tmp_path / "mine")
-    made.run("dvc", "exp", "run", "--temp", "--name", "first", env=env)
-    made.run("dvc", "exp", "apply", "first", env=env)
-    assert len(made.run("tabtrial", "predict", table, env=env).splitlines()) == 301
-    if source == "wheel":  # The project also sets itself up, without the installed copy.
-        assert "Champion:" in made.run("make", "repro", f"PYTHON={sys.executable}")

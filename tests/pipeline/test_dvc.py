@@ -3,7 +3,6 @@
 import json
 import re
 
-import grimp
 import pytest
 from ruamel.yaml import YAML
 
@@ -15,28 +14,18 @@ STAGES = {
 }
 
 
-@pytest.mark.parametrize("name", STAGES)
-def test_every_module_that_a_stage_imports_is_among_its_deps(name):
-    graph = grimp.build_graph("tabtrial", cache_dir=None)
-    graph.remove_import(importer="tabtrial", imported="tabtrial.model.model")  # Only `load` does.
-    script = (ROOT / f"stages/{name}.py").read_text() + (ROOT / "stages/stage.py").read_text()
-    imported = {"tabtrial"}
-    for module, names in re.findall(r"from (tabtrial\S*) import (.*)", script):
-        imported |= graph.modules & {module, *(f"{module}.{one}" for one in names.split(", "))}
-        imported |= {"tabtrial.model.model"} if "load" in names.split(", ") else set()
-    imported |= {module for start in imported for module in graph.find_upstream_modules(start)}
-    deps = [ROOT / dep for dep in STAGES[name]["deps"]]
-    assert {ROOT / f"stages/{name}.py", ROOT / "stages/stage.py"} <= set(deps)
-    for module in imported:
-        path = ROOT / "stages" / module.replace(".", "/")
-        path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-        assert any(path.is_relative_to(dep) for dep in deps), module
+@pytest.mark.parametrize("name", [name for name in STAGES if "always_changed" not in STAGES[name]])
+def test_a_stage_depends_on_its_script_and_its_digest(name):
+    digest = "train/${key}" if name == "train" else name
+    code = [dep for dep in STAGES[name]["deps"] if dep.startswith(("stages", "digests"))]
+    assert code == [f"stages/{name}.py", f"digests/{digest}.json"]
 
 
 def test_no_stage_before_evaluate_depends_on_the_test_rows():
     assert [name for name, stage in STAGES.items() if "data/test" in stage["deps"]] == [
         "evaluate",
         "report",
+        "ship",
     ]
     assert "data/raw" not in [
         dep for name in ("normalize", "train", "choose") for dep in STAGES[name]["deps"]
@@ -71,7 +60,7 @@ def test_only_what_an_edit_touches_is_trained_again(finished, tmp_path):
 
 
 @pytest.mark.xdist_group("finished")
-def test_a_BadSetting_in_the_last_study_stops_the_run_before_any_training(finished, tmp_path):
+def test_a_bad_setting_in_the_last_study_stops_the_run_before_any_training(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     with project.params() as params:
         params["studies"]["networks"]["steps"] = 201
@@ -142,3 +131,4 @@ def test_push_clone_and_pull_give_a_working_champion(finished, tmp_path):
     clone.run("dvc", "pull")
     assert clone.run(*predict) == project.run(*predict)
     assert "fetch" not in clone.run("dvc", "status")
+    assert (clone.repro("ship"), clone.run("git", "status", "--short")) == ([], "")

@@ -12,12 +12,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+from ruamel.yaml import YAML
 
-from helpers import houses
+from helpers import ROOT, houses
 from projects import NETWORKS, SIMPLE, Project, champion_run, free_port, logged, started, wait_until
 
 pytestmark = pytest.mark.xdist_group("faults")
-STAGES = ["check", "fetch", "split", "normalize", "train", "choose", "evaluate", "report", "track"]
+STAGES = list(YAML().load(ROOT / "dvc.yaml")["stages"])
 
 
 def wait_for_its_own_code(dvc):
@@ -64,6 +65,7 @@ def wait_until_half_logged(project):
     wait_until(lambda: any(project.folder.glob("mlruns/*/artifacts/report.html")))
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_sigkill_in_every_stage(finished, tmp_path):
     project = Project.make(tmp_path / "houses", networks=NETWORKS, simple=SIMPLE)
     for stage in STAGES:
@@ -93,6 +95,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_up_in_every_stage(finished, small_disk):
     project = Project.make(small_disk / "houses", networks=NETWORKS, simple=SIMPLE)
     filler = small_disk / "filler"

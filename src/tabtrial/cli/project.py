@@ -78,8 +78,9 @@ def _whole_or_not_at_all(folder: Path) -> Iterator[None]:
         raise
 
 
-def run_in(folder: Path, *command: str) -> None:
+def run_in(folder: Path, *command: str) -> str:
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         said = " ".join((done.stderr or done.stdout).split())[:300]
-        raise Problem(f"`{' '.join(command)}` failed: {said} Fix that, then try again.")
+        raise Problem(f"`{' '.join(command)[:60]}` failed: {said} Fix that, then try again.")
+    return done.stdout

@@ -58,7 +58,8 @@ def upgrade_project(set_aside: bool) -> None:
     if not changes:
         print(f"This project is already at tabtrial {__version__}.")
         return
-    _apply(changes)
+    # A queued or --temp experiment sees only the files that Git knows.
+    _apply(changes, [name for name, text in plan.files.items() if text is not None])
     print(f"Upgraded this project to tabtrial {__version__}.", *plan.notes, *notes, sep="\n")
     print("Next, see the changes with `git status`, run `make repro` or `dvc repro`, and commit.")
 
@@ -93,9 +94,9 @@ def _renew_pipeline(plan: Plan, originals: dict[str, str]) -> None:
         if present is None or blob_id(present) == original:
             plan.files[name] = new.get(name)
         elif name in new and blob_id(new[name]) in (original, blob_id(present)):
-            continue  # This release brings nothing that the edited file lacks.
+            plan.files[name] = present  # This release brings nothing that the edited file lacks.
         elif name == "LICENSE":
-            continue  # It has become the user's own.
+            plan.files[name] = present  # It has become the user's own.
         elif name in IGNORE_LISTS:
             plan.files[name] = _with_missing_lines(present, new[name])
         elif name in new and (merged := _merged(present, original, new[name])):
@@ -178,14 +179,13 @@ def _hand_the_champion_to_ship(plan: Plan) -> None:
             plan.files[_DVC_LOCK.name] = text.getvalue()
 
 
-def _apply(changes: dict[str, bytes | None]) -> None:
+def _apply(changes: dict[str, bytes | None], for_git: list[str]) -> None:
     before = {name: _read(name) for name in changes}
     try:
         for name, text in changes.items():
             _put(name, text)
-        # A queued or --temp experiment sees only the files that Git knows.
-        if added := [name for name, text in before.items() if text is None]:
-            run_in(Path(), "git", "add", "--force", "--", *added)
+        if unknown := run_in(Path(), "git", "ls-files", "-z", "--others", "--", *for_git):
+            run_in(Path(), "git", "add", "--force", "--", *unknown.split("\0")[:-1])
     except BaseException:
         for name, text in reversed(before.items()):
             if _read(name) != text:

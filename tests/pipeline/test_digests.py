@@ -1,0 +1,133 @@
+"""A stage reruns when what it uses changes, and not otherwise."""
+
+import ast
+import json
+import shutil
+
+import grimp
+import pytest
+
+from helpers import ROOT
+from projects import NETWORKS, SIMPLE, Project
+from tabtrial import __version__
+from tabtrial.digests import LIBRARY, Tracer
+
+PLUGINS = """\
+from sklearn.linear_model import Ridge
+
+from ideas.sizes import ALPHA
+
+
+def ridge():
+    return Ridge(ALPHA)
+"""
+MINE = {"features": "few", "model": "plugins.ridge"}
+
+
+class Watched:
+    """A project that runs a copy of the library, in which anything can be changed."""
+
+    def __init__(self, folder, **studies):
+        self.project, self.site = Project.make(folder / "houses", **studies), folder / "site"
+        self.library = shutil.copytree(LIBRARY, self.site / "tabtrial")
+        self.env = {"PYTHONPATH": str(self.site)}
+        (self.project.folder / "plugins.py").write_text(PLUGINS)
+        (self.project.folder / "ideas").mkdir()
+        (self.project.folder / "ideas/sizes.py").write_text("from .base import ALPHA\n")
+        (self.project.folder / "ideas/base.py").write_text("ALPHA = 1\n")
+        self.digests = {}
+        self.changed()
+
+    def changed(self, env=None):
+        """The digests that differ from the last time."""
+        self.project.run("python", "stages/check.py", env=self.env if env is None else env)
+        before, folder = self.digests, self.project.folder / "digests"
+        self.digests = {
+            path.relative_to(folder).with_suffix("").as_posix(): json.loads(path.read_text())
+            for path in folder.rglob("*.json")
+        }
+        return {name for name in self.digests if self.digests[name] != before.get(name)}
+
+    def after_editing(self, path):
+        with path.open("a") as file:
+            file.write("\n# edited\n")
+        return self.changed()
+
+    def after_installing(self, package):
+        (about := self.site / f"{package}-99.dist-info").mkdir()
+        (about / "METADATA").write_text(f"Name: {package}\nVersion: 99\n")
+        return self.changed()
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("stages/*.py")), ids=lambda path: path.stem)
+def test_every_module_that_a_stage_imports_is_in_its_digest(script, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    graph = grimp.build_graph("tabtrial", cache_dir=None, exclude_type_checking_imports=True)
+    for lazy in graph.find_modules_directly_imported_by("tabtrial") - {"tabtrial.errors"}:
+        graph.remove_import(importer="tabtrial", imported=lazy)
+    imported = {"tabtrial", "tabtrial.errors"}
+    for node in ast.walk(ast.parse(script.read_text())):
+        if isinstance(node, ast.ImportFrom):
+            imported |= graph.modules & {
+                node.module,
+                *(f"{node.module}.{a.name}" for a in node.names),
+            }
+    imported |= {module for start in imported for module in graph.find_upstream_modules(start)}
+    found = {
+        ".".join(path.relative_to(LIBRARY.parent).with_suffix("").parts).removesuffix(".__init__")
+        for path in Tracer().uses(script.stem).library
+    }
+    assert imported - found == set()
+
+
+def test_what_the_package_imports_late_counts_only_where_it_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for text, loads in {
+        "from tabtrial import paths": False,
+        "from tabtrial import load": True,
+        "import tabtrial\ntabtrial.load('x')": True,
+    }.items():
+        (tmp_path / "mine.py").write_text(text)
+        assert (LIBRARY / "model/loading.py" in Tracer().uses("mine").library) == loads
+
+
+def test_each_change_reaches_only_the_stages_that_use_it(tmp_path):
+    watched = Watched(tmp_path, networks=NETWORKS, simple=SIMPLE, mine=MINE)
+    library, folder = watched.library, watched.project.folder
+    assert watched.changed(env={}) == set()  # The same code, in another place.
+    (library / "__init__.py").write_text(
+        (library / "__init__.py").read_text().replace(__version__, "99")
+    )
+    assert watched.changed() == set()
+
+    for name in ("canvas.py", "page.css"):
+        assert watched.after_editing(library / "reporting" / name) == {"report"}
+    assert watched.after_editing(library / "cli/main.py") == set()
+    assert "train/networks" in watched.after_editing(library / "families/network/loop.py")
+    assert "fetch" not in watched.after_editing(library / "training/search.py")
+    assert watched.after_editing(folder / "stages/stage.py") == set(watched.digests)
+
+    run_models = {"choose", "evaluate", "ship"}
+    for name in ("plugins.py", "ideas/base.py"):
+        assert watched.after_editing(folder / name) == {"train/mine", *run_models}
+    assert watched.after_installing("tensorflow") == {"train/networks", *run_models}
+    assert watched.after_installing("matplotlib") == {"report"}
+    assert watched.after_installing("xgboost") == watched.after_installing("mlflow") == set()
+    assert watched.after_installing("numpy") == set(watched.digests)
+
+
+def test_dvc_retrains_the_study_whose_plugin_changed_and_mlflow_serves_it(tmp_path):
+    watched = Watched(tmp_path, mine=MINE, flat={"features": "few", "model": "constant"})
+    project = watched.project
+    project.repro("train")
+    (project.folder / "ideas/base.py").write_text("ALPHA = 100\n")
+    assert project.repro("train") == ["train@mine"]
+
+
+def test_a_python_without_the_pinned_library_says_what_to_install(tmp_path):
+    watched = Watched(tmp_path, simple=SIMPLE)
+    [line] = watched.project.run("python", "-S", "-E", "stages/split.py", fails=True).splitlines()
+    assert "pip install -r requirements.txt" in line
+    shutil.rmtree(watched.library / "splitting")
+    printed = watched.project.run("python", "stages/split.py", env=watched.env, fails=True)
+    assert "tabtrial upgrade" in printed

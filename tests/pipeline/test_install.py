@@ -1,0 +1,117 @@
+"""Real installs, and projects that set themselves up from their pins."""
+
+import os
+import re
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+import requests
+from packaging.specifiers import SpecifierSet
+
+from helpers import ROOT, houses
+from projects import NETWORKS, SIMPLE, Project, command, free_port, started, wait_until
+from tabtrial.cli.pipeline import pyproject
+
+ALLOWED = SpecifierSet(pyproject()["project"]["requires-python"])
+PYTHONS = list(ALLOWED.filter(f"3.{minor}" for minor in range(30)))
+
+
+def only(*folders):
+    """An environment without this checkout's."""
+    system = {Path(shutil.which(tool)).parent for tool in ("git", "make", "sh")}
+    return {"PATH": os.pathsep.join(map(str, [*folders, *system])), "PYTHONPATH": ""}
+
+
+def install(folder, python, *wanted):
+    command("uv", "venv", "--python", python, folder)
+    command("uv", "pip", "install", "--python", folder, *wanted, env={"PYTHONPATH": ""})
+    return only(folder / "bin")
+
+
+def cloned(project, folder):
+    """With the table, which DVC would pull."""
+    command("git", "clone", project.folder, folder)
+    shutil.copytree(project.folder / "data/sources", folder / "data/sources", dirs_exist_ok=True)
+    return Project(folder)
+
+
+def new_project(folder, env):
+    houses().to_csv(table := folder.with_name("houses.csv"), index=False)
+    command("tabtrial", "init", folder, "--data", table, "--target", "price", env=env)
+    with Project(folder).params() as params:
+        params["features"] = {"plain": {"normalize": "zscore"}}
+        params["studies"] = {"both": NETWORKS | {"models": ["network", "xgboost", "linear"]}}
+    Project(folder).commit()
+    return Project(folder)
+
+
+def test_the_makefile_and_ci_name_the_pythons_that_the_package_does():
+    makefile, [first, *_, last] = (ROOT / "Makefile").read_text(), PYTHONS
+    assert f"(3, {first[2:]}) <= sys.version_info < (3, {int(last[2:]) + 1})" in makefile
+    assert f"newest={last}\n" in (ROOT / ".ci/run").read_text()
+    assert not re.search("://|--", (ROOT / "requirements.lock").read_text())
+
+
+def test_make_says_in_a_line_which_python_it_needs(tmp_path):
+    project = Project.make(tmp_path / "houses", simple=SIMPLE)
+    printed = project.run("make", "repro", "PYTHON=false", fails=True)
+    assert printed.startswith(f"This needs Python {PYTHONS[0]}")
+    assert not (project.folder / ".venv").exists()
+
+
+def test_make_uses_the_active_environment_to_show_results(tmp_path):
+    project = Project.make(tmp_path / "my houses", simple=SIMPLE)
+    assert "workspace" in project.run("make", "experiments")
+    assert "-m venv" in project.run("make", "--dry-run", "ui", env=only())
+    with started("make", "ui", f"PORT={(port := free_port())}", cwd=project.folder):
+        wait_until(lambda: requests.get(f"http://127.0.0.1:{port}/health", timeout=30).ok)
+    assert not (project.folder / ".venv").exists()
+
+
+@pytest.mark.slow
+def test_the_wheel_trains_on_the_newest_python_and_a_clone_sets_itself_up(tmp_path):
+    if not (python := os.environ.get("NEWEST_PYTHON")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Set NEWEST_PYTHON to its path.")
+    assert command(python, "--version").startswith(f"Python {PYTHONS[-1]}.")
+    command("uv", "build", "--wheel", "--out-dir", tmp_path / "dist", ROOT)
+    [wheel] = tmp_path.glob("dist/*.whl")
+    built = zipfile.ZipFile(wheel).namelist()
+    env = install(tmp_path / "venv", python, wheel)  # With no lock: the bounds must be enough.
+    wheel.unlink()
+
+    command("tabtrial", "init", tmp_path / "demo", "--example", "pima", env=env)
+    made = new_project(tmp_path / "houses", env)
+    [packed] = (zipfile.ZipFile(path).namelist() for path in made.folder.glob("vendor/*"))
+    assert {n for n in packed if "dist-info" not in n} == {n for n in built if "dist-info" not in n}
+    made.run("dvc", "exp", "run", "--temp", "--name", "first", env=env)
+    made.run("dvc", "exp", "apply", "first", env=env)
+    assert len(made.run("tabtrial", "predict", "../houses.csv", env=env).splitlines()) == 301
+
+    shutil.rmtree(tmp_path / "venv")
+    clone = cloned(made, tmp_path / "a clone")
+    assert "Champion:" in clone.run("make", "repro", f"PYTHON={python}", env=only())
+    assert "already at" in clone.run("tabtrial", "upgrade", env=only(clone.folder / ".venv/bin"))
+
+
+@pytest.mark.slow
+def test_an_install_from_a_git_server_is_pinned_by_its_commit(tmp_path):
+    command("git", "clone", "--bare", ROOT, served := tmp_path / "served/tabtrial.git")
+    commit = command("git", "rev-parse", "HEAD", cwd=served).strip()
+    address = f"git+git://127.0.0.1:{(port := free_port())}/tabtrial.git"
+    serve = ("git", "daemon", "--listen=127.0.0.1", f"--port={port}", "--export-all")
+    with started(*serve, f"--base-path={served.parent}"):
+        lock = ("--constraint", ROOT / "requirements.lock")
+        made = new_project(
+            tmp_path / "houses", install(tmp_path / "venv", sys.executable, *lock, address)
+        )
+        assert not (made.folder / "vendor").exists()
+        clone = cloned(made, tmp_path / "clone")
+        assert "Champion:" in clone.run("make", "repro", f"PYTHON={sys.executable}", env=only())
+
+    shutil.rmtree(clone.folder / ".venv")
+    nothing_cached = only() | {"UV_CACHE_DIR": str(tmp_path / "cache")}
+    printed = clone.run("make", "repro", f"PYTHON={sys.executable}", env=nothing_cached, fails=True)
+    assert f"Install this, and run dvc repro: tabtrial[dask] @ {address}@{commit}\n" in printed
