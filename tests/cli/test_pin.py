@@ -56,6 +56,7 @@ def test_a_git_server_is_pinned_by_commit_and_without_credentials(site, url, pin
         {},
         {"url": "file:///gone/tabtrial.whl", "archive_info": {}},
         {"url": "file:///gone", "dir_info": {}},
+        {"url": "git://git.example/t", "vcs_info": {"vcs": "git", "commit_id": COMMIT}},
         {"url": "file:///gone", "vcs_info": {"vcs": "git", "commit_id": COMMIT}},
     ],
 )

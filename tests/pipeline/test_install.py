@@ -25,9 +25,11 @@ def only(*folders):
     return {"PATH": os.pathsep.join(map(str, [*folders, *system])), "PYTHONPATH": ""}
 
 
-def install(folder, python, *wanted):
+def install(folder, python, *wanted, env=None):
     command("uv", "venv", "--python", python, folder)
-    command("uv", "pip", "install", "--python", folder, *wanted, env={"PYTHONPATH": ""})
+    command(
+        "uv", "pip", "install", "--python", folder, *wanted, env={"PYTHONPATH": ""} | (env or {})
+    )
     return only(folder / "bin")
 
 
@@ -98,20 +100,21 @@ def test_the_wheel_trains_on_the_newest_python_and_a_clone_sets_itself_up(tmp_pa
 
 @pytest.mark.slow
 def test_an_install_from_a_git_server_is_pinned_by_its_commit(tmp_path):
-    command("git", "clone", "--bare", ROOT, served := tmp_path / "served/tabtrial.git")
+    command("git", "clone", "--bare", ROOT, served := tmp_path / "tabtrial.git")
     commit = command("git", "rev-parse", "HEAD", cwd=served).strip()
-    address = f"git+git://127.0.0.1:{(port := free_port())}/tabtrial.git"
-    serve = ("git", "daemon", "--listen=127.0.0.1", f"--port={port}", "--export-all")
-    with started(*serve, f"--base-path={served.parent}"):
-        lock = ("--constraint", ROOT / "requirements.lock")
-        made = new_project(
-            tmp_path / "houses", install(tmp_path / "venv", sys.executable, *lock, address)
-        )
-        assert not (made.folder / "vendor").exists()
-        clone = cloned(made, tmp_path / "clone")
-        assert "Champion:" in clone.run("make", "repro", f"PYTHON={sys.executable}", env=only())
+    address = f"https://127.0.0.1:{free_port()}/tabtrial.git"
+    server = {  # Git reads that address from the folder.
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{served.as_uri()}.insteadOf",
+        "GIT_CONFIG_VALUE_0": address,
+    }
+    wanted = ("--constraint", ROOT / "requirements.lock", f"git+{address}")
+    made = new_project(
+        tmp_path / "houses", install(tmp_path / "venv", sys.executable, *wanted, env=server)
+    )
+    assert not (made.folder / "vendor").exists()
 
-    shutil.rmtree(clone.folder / ".venv")
-    nothing_cached = only() | {"UV_CACHE_DIR": str(tmp_path / "cache")}
-    printed = clone.run("make", "repro", f"PYTHON={sys.executable}", env=nothing_cached, fails=True)
-    assert f"Install this, and run dvc repro: tabtrial[dask] @ {address}@{commit}\n" in printed
+    clone, make = cloned(made, tmp_path / "clone"), ("make", "repro", f"PYTHON={sys.executable}")
+    printed = clone.run(*make, env=only() | {"UV_CACHE_DIR": str(tmp_path / "empty")}, fails=True)
+    assert f"Install this, and run dvc repro: tabtrial[dask] @ git+{address}@{commit}\n" in printed
+    assert "Champion:" in clone.run(*make, env=only() | server)

@@ -40,8 +40,8 @@ def _git_address() -> str | None:
     for package in importlib.metadata.distributions(name="tabtrial", path=[str(LIBRARY.parent)]):
         origin = json.loads(package.read_text("direct_url.json") or "{}")
         source, url = origin.get("vcs_info", {}), urlsplit(origin.get("url", ""))
-        if source.get("vcs") == "git" and url.scheme != "file" and url.hostname:
-            # An SSH server wants its account's name. Over HTTP, that place may hold a token.
+        if source.get("vcs") == "git" and url.scheme in ("https", "ssh"):
+            # An SSH server wants its account's name. Over HTTPS, that place may hold a token.
             account = f"{url.username}@" if url.scheme == "ssh" and url.username else ""
             host = url.netloc.rpartition("@")[2]
             inside = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
