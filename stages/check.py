@@ -9,7 +9,7 @@ import stage
 from tabtrial import paths
 from tabtrial.data.sources import checksum_of, is_url, local_path
 from tabtrial.digests import Tracer
-from tabtrial.params.project import Params, load_params
+from tabtrial.params.project import Params, check_params, load_params
 
 WITHOUT_DIGEST = ("check", "track", "stage")  # Two always run, and the third is no stage.
 RUN_MODELS = ("choose", "evaluate", "ship")
@@ -17,6 +17,7 @@ RUN_MODELS = ("choose", "evaluate", "ship")
 
 def main() -> None:
     params = load_params()
+    check_params(params)
     local = [local_path(source) for source, _ in params.data.sources if not is_url(source)]
     write(paths.CHECKSUMS, [checksum_of(path) for path in local])
     write_digests(params)

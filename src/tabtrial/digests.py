@@ -38,7 +38,7 @@ class Uses:
         """Equal wherever the same code and versions are installed."""
         names = sorted(path.relative_to(LIBRARY).as_posix() for path in self.library)
         listing = "".join(f"{name} {hash_of(LIBRARY / name)}\n" for name in names)
-        versions = {package: version_of(package) for package in sorted(self.packages)}
+        versions = {package: version_of(package) for package in sorted(self.packages - _INERT)}
         return (
             {"tabtrial": _hash(listing.encode())}
             | {path.as_posix(): hash_of(path) for path in sorted(self.own)}
@@ -65,7 +65,7 @@ class Tracer:
             waiting += [name.rpartition(".")[0], *imported]
             if path:
                 (found.library if _is_ours(name) else found.own).add(path)
-            elif "." not in name and name not in _INERT:
+            elif "." not in name:
                 found.packages.add(name)
         for folder in {path.parent for path in found.library}:
             found.library.update(filter(_is_template, folder.iterdir()))

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import shutil
 
 import grimp
@@ -13,15 +14,20 @@ from tabtrial import __version__
 from tabtrial.digests import LIBRARY, Tracer
 
 PLUGINS = """\
-from sklearn.linear_model import Ridge
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
 
-from ideas.sizes import ALPHA
+from ideas.sizes import LEVEL
 
 
-def ridge():
-    return Ridge(ALPHA)
+class Flat(RegressorMixin, BaseEstimator):
+    def fit(self, x, y):
+        return self
+
+    def predict(self, x):
+        return np.full(len(x), LEVEL)
 """
-MINE = {"features": "few", "model": "plugins.ridge"}
+MINE = {"features": "few", "model": "plugins.Flat"}
 
 
 class Watched:
@@ -33,8 +39,8 @@ class Watched:
         self.env = {"PYTHONPATH": str(self.site)}
         (self.project.folder / "plugins.py").write_text(PLUGINS)
         (self.project.folder / "ideas").mkdir()
-        (self.project.folder / "ideas/sizes.py").write_text("from .base import ALPHA\n")
-        (self.project.folder / "ideas/base.py").write_text("ALPHA = 1\n")
+        (self.project.folder / "ideas/sizes.py").write_text("from .base import LEVEL\n")
+        (self.project.folder / "ideas/base.py").write_text("LEVEL = 0.5\n")
         self.digests = {}
         self.changed()
 
@@ -116,12 +122,31 @@ def test_each_change_reaches_only_the_stages_that_use_it(tmp_path):
     assert watched.after_installing("numpy") == set(watched.digests)
 
 
-def test_dvc_retrains_the_study_whose_plugin_changed_and_mlflow_serves_it(tmp_path):
-    watched = Watched(tmp_path, mine=MINE, flat={"features": "few", "model": "constant"})
-    project = watched.project
-    project.repro("train")
-    (project.folder / "ideas/base.py").write_text("ALPHA = 100\n")
-    assert project.repro("train") == ["train@mine"]
+def test_an_edited_plugin_retrains_its_study_and_each_logged_model_keeps_its_own(tmp_path):
+    project = Watched(tmp_path, mine=MINE, simple=SIMPLE).project
+    with project.params() as params:
+        params["champion"] = {"variant": "mine/few-plugins.Flat"}
+    project.repro()
+    project.commit()
+    first = project.run("tabtrial", "predict", "data/sources/houses.csv", "--trust", "plugins.Flat")
+
+    (project.folder / "plugins.py").write_text(PLUGINS.replace("(x), LEVEL", "(x), -LEVEL"))
+    assert [stage for stage in project.repro() if "train" in stage] == ["train@mine"]
+    (project.folder / "plugins.py").write_text("raise SystemExit('Not the logged one.')")
+    shutil.rmtree(project.folder / "ideas")
+    script = """if True:
+        import mlflow
+        models = [mlflow.pyfunc.load_model(f"models:/houses/{version}") for version in (1, 2)]
+        print(open(mlflow.pyfunc.get_model_dependencies("models:/houses/1")).read())
+        for model in models:
+            print("predicts", model.predict([{"area": 90, "rooms": 3, "town": "Ash"}]).prediction[0])
+    """
+    printed = project.run("python", "-c", script)
+    before, after = map(float, re.findall("predicts (.*)", printed))
+    assert before == pytest.approx(float(first.split()[-1]))
+    assert after < before
+    assert {"scikit-learn", "skops"} <= set(re.findall("(.*)==", printed))
+    assert "tensorflow" not in printed
 
 
 def test_a_python_without_the_pinned_library_says_what_to_install(tmp_path):

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import threading
 import time
 from contextlib import ExitStack
@@ -48,11 +49,6 @@ class Cluster:
     def statuses(self):
         workers = self.client.scheduler_info(-1)["workers"].values()
         return {worker["name"]: worker["status"] for worker in workers}
-
-    def stop(self, process):
-        count = len(self.statuses())
-        os.killpg(process.pid, signal.SIGKILL)
-        wait_until(lambda: len(self.statuses()) < count)
 
 
 @pytest.fixture
@@ -130,3 +126,28 @@ def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 1)
     with pytest.raises(Problem, match="no Dask scheduler answers"):
         open_runner(f"tcp://127.0.0.1:{free_port()}")
+
+
+def test_a_worker_needs_the_same_plugins_only_for_a_study_that_names_one(
+    dask, tmp_path, monkeypatch
+):
+    plugin = "from sklearn.linear_model import Ridge\n\ndef ridge():\n    return Ridge({})\n"
+    study, (ours, theirs) = {"model": "plugins.ridge"}, (tmp_path / "ours", tmp_path / "theirs")
+    for folder in (ours, theirs):
+        folder.mkdir()
+    monkeypatch.chdir(ours)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.setitem(sys.modules, "plugins", None)  # So that ours is forgotten afterwards.
+    (ours / "plugins.py").write_text(plugin.format(1))
+    dask.worker("bare", cwd=theirs)
+    assert board(LINEAR, dask.address) == board(LINEAR)
+    with pytest.raises(Problem, match=r"Dask worker bare: its plugins\.py is missing"):
+        board(study, dask.address)
+
+    shutil.copy(ours / "plugins.py", theirs)
+    for _ in range(2):
+        assert board(study, dask.address) == board(study)
+    for folder in (ours, theirs):
+        (folder / "plugins.py").write_text(plugin.format(100))
+    with pytest.raises(Problem, match=r"Dask worker bare: plugins\.py changed after it started"):
+        board(study, dask.address)

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML, AliasEvent, CommentedMap, CommentedSeq
 from tabtrial import paths
 from tabtrial.errors import Problem
 from tabtrial.imports import is_import_path
-from tabtrial.params.project import load_params
+from tabtrial.params.project import check_params, load_params
 from tabtrial.settings import BadSetting
 
 _MOST_VALUES = 100_000  # Aliases of aliases can multiply without bound.
@@ -51,7 +51,7 @@ def _fault_in(content: bytes) -> BadSetting | None:
     with TemporaryDirectory() as scratch:
         (draft := Path(scratch, paths.PARAMS)).write_bytes(content)
         try:
-            load_params(draft)
+            check_params(load_params(draft))
         except BadSetting as fault:
             return fault
         except Problem as problem:

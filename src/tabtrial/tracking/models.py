@@ -2,8 +2,10 @@
 
 import io
 import json
-from contextlib import redirect_stderr
+import shutil
+from contextlib import chdir, redirect_stderr
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlflow
@@ -13,11 +15,11 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
-import tabtrial
+from tabtrial import paths
+from tabtrial.digests import LIBRARY, Tracer, Uses
 from tabtrial.model.loading import load_model
-from tabtrial.model.members import Trees
 from tabtrial.model.model import Model
-from tabtrial.versions import XGBOOST, installed
+from tabtrial.versions import installed, providers
 
 ALIAS = "champion"
 _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "psutil", "scipy")
@@ -28,17 +30,25 @@ def log_model(
     folder: Path, name: str, run_id: str, rows: pd.DataFrame, tags: dict[str, str]
 ) -> str:
     """Log the model in `folder` under the run, and give its address. `rows` are the example."""
-    model = load_model(folder)
+    model = load_model(folder, trust=True)
+    project = folder.parents[
+        len(paths.FINALISTS.parts)
+    ]  # An experiment's copy has its own plugins.
+    with chdir(project):
+        uses = Tracer().uses(*model.needs)
     example = json.loads(rows[model.columns].to_json(orient="records", date_format="iso"))
-    with mlflow.start_run(run_id):
+    with mlflow.start_run(run_id), TemporaryDirectory() as scratch:
+        artifacts = {"model": str(folder)}
+        if uses.own:
+            artifacts["plugins"] = str(_gathered(project, uses, Path(scratch, "plugins")))
         logged = mlflow.pyfunc.log_model(
             name=name,
             python_model=str(Path(__file__).with_name("serving.py")),
-            artifacts={"model": str(folder)},
-            code_paths=[str(Path(tabtrial.__file__).parent)],
+            artifacts=artifacts,
+            code_paths=[str(LIBRARY)],
             signature=_signature(model),
             input_example=pd.DataFrame(example),
-            pip_requirements=_requirements(model),
+            pip_requirements=_requirements(uses),
             tags=tags,
         )
     return str(logged.model_id)
@@ -68,7 +78,17 @@ def _signature(model: Model) -> ModelSignature:
     return ModelSignature(Schema(inputs), Schema(outputs), interval)
 
 
-def _requirements(model: Model) -> list[str]:
-    predictors = (member.predictor for part in model.parts for _, member in part.members)
-    trees = XGBOOST if any(isinstance(predictor, Trees) for predictor in predictors) else ()
-    return [f"{name}=={version}" for name, version in installed(*_NEEDED, *trees).items()]
+def _gathered(project: Path, uses: Uses, folder: Path) -> Path:
+    """`plugins.py` and the modules that it imports, laid out so that Python finds them."""
+    for path in uses.own:
+        copy = folder / (path.relative_to(paths.STAGES) if paths.STAGES in path.parents else path)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(project / path, copy)
+    return folder
+
+
+def _requirements(uses: Uses) -> list[str]:
+    packages = installed(*_NEEDED)
+    for module in sorted(uses.packages):
+        packages |= providers(module)
+    return [f"{name}=={version}" for name, version in packages.items()]

@@ -1,5 +1,7 @@
 """What MLflow runs to serve a model. A copy of this file and of the library goes with each one."""
 
+import warnings
+from contextlib import chdir
 from typing import Any
 
 import pandas as pd
@@ -12,7 +14,12 @@ import tabtrial
 
 class Served(PythonModel):
     def load_context(self, context: Any) -> None:
-        self.model = tabtrial.load(context.artifacts["model"])
+        # Whoever loads an MLflow model already runs its code.
+        self.model = tabtrial.load(context.artifacts["model"], trust=True)
+        if plugins := context.artifacts.get("plugins"):
+            # The first prediction reads `plugins.py` of the current folder. It must be this one.
+            with chdir(plugins), warnings.catch_warnings(action="ignore"):
+                self.model.predict(dict.fromkeys(self.model.columns))
 
     def predict(
         self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None
