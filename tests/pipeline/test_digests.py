@@ -122,6 +122,7 @@ def test_each_change_reaches_only_the_stages_that_use_it(tmp_path):
     assert watched.after_installing("numpy") == set(watched.digests)
 
 
+@pytest.mark.slow
 def test_an_edited_plugin_retrains_its_study_and_each_logged_model_keeps_its_own(tmp_path):
     project = Watched(tmp_path, mine=MINE, simple=SIMPLE).project
     with project.params() as params:

@@ -129,8 +129,11 @@ def test_a_failed_download_and_credentials_that_reach_no_output(web, finished, t
     table = houses().to_csv(index=False).encode()
     project = Project.make(tmp_path / "houses", simple=SIMPLE)
     with project.params() as params:
-        params["data"]["source"] = web().replace("//", "//ada:hunter2@") + "?key=hunter2"
-    printed = ""
+        params["data"]["source"] = web().replace("//", "//ada:hunter2@")
+    printed = project.run("dvc", "repro", fails=True)
+    assert "~/.netrc" in printed
+    with project.params() as params:
+        params["data"]["source"] = web() + "?key=hunter2"
     for message, answer in {
         "answered 404": (404, b"", 0),
         "answered 503": (503, b"", 0),
