@@ -109,7 +109,7 @@ def fit_geography(
     """The encoders, each with the training rows' own inputs where those are special."""
     frame, signal = training.frame, training.signal
     points = positions(frame, coordinates)
-    located = ~np.isnan(points).any(axis=1)
+    located = are_degrees(frame, coordinates)
     telling = sorted(others, key=lambda number: -_association(number.encode(frame)[0], signal))
     context = (number.encode(frame)[0] for number in telling[:_CONTEXT_COLUMNS])
     values = np.column_stack([signal, *context]).astype(np.float32)
@@ -124,8 +124,14 @@ def fit_geography(
         rows = rows[np.argsort(training.rows.unit[rows], kind="stable")]
         where, what = (points[rows], values[rows]) if exact else _pooled(points[rows], values[rows])
         sizes = NEIGHBOURHOODS if exact else _POOLED_NEIGHBOURHOODS
-        unscaled = {"centre": np.zeros(1), "spread": np.ones(1), "sizes": sizes}
-        found = Neighbours(coordinates=coordinates, points=where, values=what, **unscaled)
+        found = Neighbours(
+            coordinates=coordinates,
+            points=where,
+            values=what,
+            centre=np.zeros(1),
+            spread=np.ones(1),
+            sizes=sizes,
+        )
         return found if len(where) >= 3 else None
 
     if (neighbours := among(np.arange(len(frame)))) is None:

@@ -67,11 +67,10 @@ def variant_entries(variants: Sequence[Trained], validation: Validation) -> list
     entries.sort(key=lambda entry: task.badness(entry.score))
     best, *others = (entry.evidence for entry in entries if entry.evidence)
     gaps = against_the_best(best, others, validation.blocks)
-    verdicts = [
-        {"gap": gap, "verdict": gap.verdict(task.sign, task.error(best.score))} for gap in gaps
-    ]
-    for i, verdict in enumerate([{"verdict": "best"}, *verdicts]):
-        entries[i] = entries[i].model_copy(update=verdict)
+    entries[0] = entries[0].model_copy(update={"verdict": "best"})
+    for i, gap in enumerate(gaps, 1):
+        verdict = gap.verdict(task.sign, task.error(best.score))
+        entries[i] = entries[i].model_copy(update={"gap": gap, "verdict": verdict})
     return entries
 
 

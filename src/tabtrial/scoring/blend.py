@@ -57,7 +57,7 @@ class Blender:
         for held in (part == one for one in np.unique(part)):
             others = np.flatnonzero(~held if not held.all() else held)
             shares = self.shares(most, others, _RESAMPLES // 3)
-            for i in np.flatnonzero(shares):
+            for i in np.flatnonzero(shares).tolist():
                 mixed[held] += shares[i] * self.predictions[i][held]
         return mixed
 

@@ -170,8 +170,9 @@ def _marked(frame: pd.DataFrame, rows: Rows, among: Array, split: Split) -> list
         torn = part.groupby(rows.unit[among]).transform("nunique").to_numpy() > 1
         if torn.any():
             first = among[torn][0]
-            group = split.group and frame[require(split.group, frame.columns, "split.group")]
-            which = f'"{group.iloc[first]}"' if split.group else f"of row {first + 1}"
+            which = f"of row {first + 1}"
+            if split.group:
+                which = f'"{frame[require(split.group, frame.columns, "split.group")].iloc[first]}"'
             parts = " and ".join(part[rows.unit[among] == rows.unit[first]].unique())
             message = f'"{column.name}" puts the group {which} in {parts}.'
             raise BadSetting("split.column", f"{message} Give it one part, or do not group.")

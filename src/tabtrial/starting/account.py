@@ -51,12 +51,12 @@ def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
 
 
 def _split(cut: Cut) -> str:
-    time, group, clusters = (cut.split.get(key) for key in ("time", "group", "clusters"))
+    time, group, clusters, column = map(cut.split.get, ("time", "group", "clusters", "column"))
     ways = [
         time and f"in the order of {', '.join(listed(time))}",
         group and f"by {group}",
         clusters and "by clusters of alike rows",
-        "column" in cut.split and f"as {cut.split['column']} says",
+        column and f"as {column} says",
     ]
     how = " and ".join(filter(None, ways)) or "at random"
     others = "--independent, --time or --group" if any(ways[:3]) else "--time or --group"

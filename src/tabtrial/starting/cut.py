@@ -33,7 +33,7 @@ def choose_cut(
     options: dict[str, Any], frame: pd.DataFrame, origin: Origin, data: Data, ids: Collection[str]
 ) -> Cut:
     """As the options say, or else as the table's structure asks."""
-    stated = {
+    stated: dict[str, Any] = {
         key: require(options[key], frame.columns, f"split.{key}")
         for key in ("column", "time", "group")
         if key in options

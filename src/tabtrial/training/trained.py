@@ -87,7 +87,7 @@ def summarize(results: list[Result], pool: Pool) -> Fitted:
     return Fitted(
         members=[result.member for result in results],
         evidence=weigh(task, folds, seeds),
-        scores={name: np.mean([one[name] for one in scores]) for name in task.metrics},
+        scores={name: float(np.mean([one[name] for one in scores])) for name in task.metrics},
         predicted=np.asarray(predicted, np.float32 if task.classes else np.float64),
     )
 

@@ -39,19 +39,19 @@ class Estimators(Family):
 
     def fit_one(self, settings: EstimatorSettings, pool: Pool, fit: Fit, report: Report) -> Learned:
         rows, classes = pool.train[fit.fold], len(pool.task.classes)
-        present, y = np.unique(pool.y[rows], return_inverse=True) if classes else ([], pool.y[rows])
+        y, present = pool.y[rows].astype(float), np.empty(0)
+        if classes:  # Numbered without gaps, as some libraries demand.
+            present, y = np.unique(y, return_inverse=True)
         with blame(settings.model), threadpool_limits(1, "openmp"):
             estimator = _make(settings)
             own = _parameters(estimator)
-            seeds = [name for name in _named(own, "random_state") if name not in settings.settings]
-            if "random_seed" not in settings.settings:
-                _set(estimator, dict.fromkeys(seeds, fit.state))
-            _set(
-                estimator, dict.fromkeys(_named(own, "learning_rate") if fit.rate else (), fit.rate)
-            )
-            weights = {_weight_argument(estimator): pool.weights(rows)} if pool.is_weighted else {}
-            estimator.fit(pool.x[rows].astype(float), y if classes else y.astype(float), **weights)
-        live = Live(settings.model, estimator, classes, [int(label) for label in present])
+            if not any(_named(settings.settings, name) for name in ("random_state", "random_seed")):
+                _set(estimator, dict.fromkeys(_named(own, "random_state"), fit.state))
+            if fit.rate:
+                _set(estimator, dict.fromkeys(_named(own, "learning_rate"), fit.rate))
+            weights = {str(_weight_argument(estimator)): pool.truth.weight[rows]}
+            estimator.fit(pool.x[rows].astype(float), y, **weights if pool.is_weighted else {})
+        live = Live(settings.model, estimator, classes, present.astype(int).tolist())
         if fit.search:  # Saving can take longer than fitting, and a search keeps only the score.
             _, scored = pool.scored(fit.fold)
             predicted = finish(live.outputs(pool.x[scored].T), pool.targets[fit.fold], pool.task)

@@ -119,9 +119,7 @@ def _repeatable(saved: bytes) -> bytes:
 
     schema = json.dumps(json.loads(source.read("schema.json"), object_hook=renumber))
     with zipfile.ZipFile(out, "w") as archive:
-        for name, content in [
-            ("schema.json", schema),
-            *((b, source.read(a)) for a, b in files.items()),
-        ]:
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
+        archive.writestr(zipfile.ZipInfo("schema.json"), schema, zipfile.ZIP_DEFLATED, 1)
+        for old, new in files.items():
+            archive.writestr(zipfile.ZipInfo(new), source.read(old), zipfile.ZIP_DEFLATED, 1)
     return out.getvalue()

@@ -68,7 +68,7 @@ class KerasModels(InTheLoop):
     def program(self, settings: KerasSettings, pool: Pool) -> Hashable:
         return settings.label, repr(settings.settings), pool.x.shape[1]
 
-    def verify(self, settings: KerasSettings) -> None:
+    def verify(self, settings: Any) -> None:
         for name in settings.optimizer_arguments if settings.is_built_in else ():
             raise bad_argument(settings.model, name, _parameters(settings.model)[len(_SIZES) :])
         super().verify(settings)

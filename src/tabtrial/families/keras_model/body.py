@@ -6,13 +6,13 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import keras
 import numpy as np
 
 from tabtrial.errors import Problem
 from tabtrial.families.keras_model.predictor import KerasModel, unknown_classes
-from tabtrial.families.network.backend import tf
+from tabtrial.families.network.backend import building, tf
 from tabtrial.families.network.forward import Layout
-from tabtrial.families.network.keras_optimizer import building, keras
 from tabtrial.families.network.loop import Drop
 from tabtrial.families.network.optimizer import State, Tensor
 from tabtrial.families.network.stacks import Start
@@ -67,6 +67,11 @@ def start_model(path: str, inputs: int, outputs: int, given: dict[str, Any], see
     weights = body.layout.flatten(np, [variable.numpy() for variable in fresh.trainable_variables])
     memory = [variable.numpy() for variable in fresh.non_trainable_variables]
     return Start(body, weights[None].astype(np.float32), save, memory)
+
+
+def rebuild(config: str) -> Any:
+    with building:
+        return keras.saving.deserialize_keras_object(json.loads(config))
 
 
 def build(

@@ -9,6 +9,7 @@ import numpy as np
 from tabtrial.families.family import Predictor
 from tabtrial.imports import blame, resolve
 from tabtrial.store import Array
+from tabtrial.tensorflow_setup import set_up_tensorflow
 
 _BLOCK_ROWS = 8192
 _HARMLESS = (
@@ -29,14 +30,15 @@ class KerasModel(Predictor):
 
     @cached_property
     def _loaded(self) -> Any:
-        from tabtrial.families.keras_model.body import build, building, keras
+        set_up_tensorflow()
+        from tabtrial.families.keras_model.body import build, rebuild
 
-        with building, blame(self.call[0] if self.call else "Keras"):
+        with blame(self.call[0] if self.call else "Keras"):
             if self.call:
                 path, outputs, given = self.call
                 model = build(resolve(path), self.inputs, outputs, json.loads(given), seed=0)
             else:
-                model = keras.saving.deserialize_keras_object(json.loads(str(self.config)))
+                model = rebuild(str(self.config))
             model.set_weights(self.weights)
         return model
 

@@ -15,7 +15,7 @@ set_up_tensorflow()
 import tensorflow as tf  # noqa: E402
 from tensorflow.compiler.tf2xla.python import xla  # noqa: E402
 
-__all__ = ["dense", "own_device", "tf", "xp"]
+__all__ = ["building", "dense", "own_device", "tf", "xp"]
 
 with suppress(RuntimeError):  # A notebook, or a plugin, has started TensorFlow already.
     tf.config.set_visible_devices([], "GPU")
@@ -24,6 +24,7 @@ with suppress(RuntimeError):  # A notebook, or a plugin, has started TensorFlow 
         _cpu, [tf.config.LogicalDeviceConfiguration()] * cores()
     )
 _devices, _thread = itertools.cycle(tf.config.list_logical_devices("CPU")), threading.local()
+building = threading.RLock()  # Keras names and seeds things from global state.
 
 
 def own_device() -> Any:

@@ -16,7 +16,7 @@ _OURS = ("self", "learning_rate", "name", "args", "kwargs")
 
 def import_optimizer(path: str, given: Mapping[str, Any]) -> tuple[Optimizer, dict[str, float]]:
     """It, and the settings that it will find in `now`. `given` is the recipe's `settings`."""
-    found = resolve(path)
+    found: Any = resolve(path)
     if isinstance(found, tuple) and len(found) == 2 and all(map(callable, found)):
         found = _pair(*found)
     if isinstance(found, Optimizer):
@@ -27,7 +27,7 @@ def import_optimizer(path: str, given: Mapping[str, Any]) -> tuple[Optimizer, di
                 raise BadSetting(f"settings.{name}", f"{value!r} is not allowed. Give a number.")
         return found, {**found.settings, **given}
 
-    if not (inspect.isclass(found) and hasattr(found, "stateless_apply")):
+    if not (hasattr(found, "__mro__") and hasattr(found, "stateless_apply")):
         message = "Name a Keras optimizer's class, or a tabtrial.Optimizer."
         raise BadSetting("optimizer", f"{path} is not an optimizer. {message}")
     from tabtrial.families.network.keras_optimizer import as_pure_pair

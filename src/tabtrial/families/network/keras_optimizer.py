@@ -1,24 +1,18 @@
 """A Keras optimizer as a pure pair, so that it runs inside the compiled loop."""
 
 import json
-import threading
 from functools import cache
 from typing import Any
 
 import numpy as np
-
-from tabtrial.families.network.backend import tf  # Before Keras can start TensorFlow.
-
-import keras  # isort: skip
+from keras import Variable
 from keras.src.backend.common.stateless_scope import StatelessScope
 from keras.src.backend.tensorflow.optimizer import TFOptimizer
 from keras.src.optimizers.base_optimizer import BaseOptimizer
 
+from tabtrial.families.network.backend import building, tf
 from tabtrial.families.network.forward import Layout
 from tabtrial.families.network.optimizer import Now, Optimizer, State, Tensor
-
-building = threading.RLock()  # Keras names and seeds things from global state.
-
 
 # Keras's TensorFlow backend swaps some methods for ones that write to variables in place, and
 # refuses `stateless_apply`. This swaps back the ones that its other backends use.
@@ -35,7 +29,7 @@ def as_pure_pair(kind: type, settings: str) -> Optimizer:
         with building, tf.init_scope():
             tensors = layout.unflatten(np, weights)
             variables = [
-                keras.Variable(tensor, name=f"{'kernel' if i in layout.matrices else 'bias'}_{i}")
+                Variable(tensor, name=f"{'kernel' if i in layout.matrices else 'bias'}_{i}")
                 for i, tensor in enumerate(_as_keras(layout, tensors))
             ]
             optimizer = pure(learning_rate=1.0, **json.loads(settings))

@@ -69,7 +69,7 @@ class _Lengths:
 def train_stack(
     start: Start, settings: Descent, pool: Pool, fits: Sequence[Fit], report: Report
 ) -> list[Learned]:
-    stacked = [*fits, *fits[-1:] * (len(start.weights) - len(fits))]
+    stacked = [*fits, *[fits[-1]] * (len(start.weights) - len(fits))]
     loss = settings.loss or Loss(kind=next(iter(LOSSES[pool.task.kind])))
     optimizer, optimizer_settings = settings.make_optimizer()
     shape = Shape(
