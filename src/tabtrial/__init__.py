@@ -8,18 +8,23 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tabtrial.errors import Problem
+from tabtrial.errors import Problem, UnlikeTraining
 
 if TYPE_CHECKING:
     from tabtrial.families.network.optimizer import Optimizer
     from tabtrial.fitting import fit
     from tabtrial.model.model import Model
+    from tabtrial.results.monitor import evaluate
 
-__all__ = ["Optimizer", "Problem", "fit", "load"]
+__all__ = ["Optimizer", "Problem", "UnlikeTraining", "evaluate", "fit", "load"]
 __version__ = "0.2.0"
 
-# Imported when first used: most stages need neither.
-_HOMES = {"Optimizer": "tabtrial.families.network.optimizer", "fit": "tabtrial.fitting"}
+# Imported when first used: most stages need none.
+_HOMES = {
+    "Optimizer": "tabtrial.families.network.optimizer",
+    "fit": "tabtrial.fitting",
+    "evaluate": "tabtrial.results.monitor",
+}
 
 
 def load(folder: str | PathLike[str], trust: Iterable[str] | bool = ()) -> Model:

@@ -15,6 +15,10 @@ class Problem(ValueError):
     """Bad input. The message names the place, the value and the remedy, in one line."""
 
 
+class UnlikeTraining(UserWarning):
+    """New rows differ from those that the model learned from."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else the first few."""
     known = {choice.casefold(): choice for choice in choices}

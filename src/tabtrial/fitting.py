@@ -15,12 +15,13 @@ from tabtrial.data.reading import Reading
 from tabtrial.data.settings import Data
 from tabtrial.data.table import Origin, Table, append_rows, type_table
 from tabtrial.errors import Problem, suggest
+from tabtrial.model.answers import Question, present
 from tabtrial.model.model import Model
 from tabtrial.params.project import Params, check_params, parse_params
 from tabtrial.reporting.findings import findings
 from tabtrial.results import tables
 from tabtrial.results.choose import Choice, choose
-from tabtrial.results.evaluate import evaluate
+from tabtrial.results.evaluate import evaluate, with_test_scores
 from tabtrial.results.ranking import Evaluation
 from tabtrial.results.ship import ship
 from tabtrial.results.summary import summary
@@ -70,7 +71,7 @@ def run_trial(params: Params, frame: pd.DataFrame, origin: Origin, runner: Runne
     ]
     choice = choose(params, studies, parts.known, runner)
     evaluation = evaluate(choice.finalists, choice.ranking, parts.held)
-    champion = choice.finalists[0]
+    champion = with_test_scores(choice.finalists[0], evaluation)
     if params.refits:
         champion = ship(
             champion, choice.ranking, params, (frame, origin), parts.known.folds, runner
@@ -137,7 +138,7 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
         raise Problem(f"{bad.key}: {bad.message}") from None
 
     ranking, validated = trial.choice.ranking, trial.parts.known.folds.validation
-    predictions = trial.champion.present(ranking.predicted, None)
+    predictions = present(trial.champion, ranking.predicted, Question())
     order = (positions := trial.parts.positions[validated]).argsort()
     return Result(
         model=trial.champion,

@@ -41,6 +41,12 @@ class Record(BaseModel):
         frozen=True, extra="forbid", ser_json_inf_nan="constants", defer_build=True
     )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For another process: only the fields, and nothing that was cached beside them."""
+        return super().__getstate__() | {
+            "__dict__": {n: getattr(self, n) for n in type(self).model_fields}
+        }
+
 
 R = TypeVar("R", bound=Record)
 

@@ -42,7 +42,9 @@ class Trees(Predictor):
     def _loaded(self) -> Any:
         import xgboost  # Slow to import, and most networks' users never need it.
 
-        return xgboost.Booster(model_file=bytearray(self.booster.tobytes()))
+        # Once its own threads have started, a forked process hangs in them.
+        with xgboost.config_context(nthread=1):
+            return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.booster.tobytes()))
 
     @property
     def width(self) -> int:

@@ -9,12 +9,16 @@ from pydantic_core import from_json
 
 from tabtrial import store
 from tabtrial.errors import Problem
-from tabtrial.model.model import FORMAT, Model
+from tabtrial.model.migrations import from_format_1
+from tabtrial.model.model import FORMAT, TESTED, Model, Promise
 
 
 def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
     if not folder.is_dir():
-        raise Problem(f"{folder}: there is no model here. Run `dvc repro`, or give its folder.")
+        raise Problem(
+            f"{folder}: there is no model here. Run `dvc repro`, or give its folder. If a run was "
+            f"cut short, `dvc checkout {folder}` brings the last one back."
+        )
     found = FORMAT
     with suppress(OSError, ValueError, KeyError, TypeError):  # `store.load` will name the damage.
         head = store.json_path(folder, Model).read_bytes()[:100]
@@ -25,6 +29,10 @@ def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
             "Upgrade tabtrial."
         )
     model = store.load(folder, Model)
+    model = from_format_1(model) if model.format == 1 else model
+    with suppress(OSError, ValueError):  # Only `evaluate` reads it, and can do without.
+        tested = Promise.model_validate_json((folder / TESTED).read_bytes())
+        model = model.model_copy(update={"tested": tested})
     if trust is not True:
         trusted = {trust} if isinstance(trust, str) else set(trust or ())
         needed = {name for member in model.members for name in member.predictor.foreign_code()}

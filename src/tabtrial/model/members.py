@@ -25,7 +25,7 @@ class Member(Record):
     predictor: Annotated[SerializeAsAny[Predictor], BeforeValidator(_of_its_kind)]
     target: Scaler
     fold: int
-    limits: tuple[float, float] | None = None  # Of a number, whatever the inputs.
+    span: tuple[float, float] | None = None  # The least and the greatest number that it trained on.
 
     def predict(self, x: Array, task: Task) -> Array:
         """(inputs, rows) -> (rows, 1) in the target's units, or (rows, classes)."""
@@ -39,13 +39,20 @@ class Member(Record):
 
     def bound(self, predicted: Array) -> Array:
         """An overflow says nothing, so it becomes the middle of what is possible."""
-        if self.limits:
-            return np.clip(np.nan_to_num(predicted, nan=sum(self.limits) / 2), *self.limits)
-        return np.nan_to_num(predicted, nan=1 / predicted.shape[1])
+        if self.span is None:
+            return np.nan_to_num(predicted, nan=1 / predicted.shape[1])
+        return np.clip(np.nan_to_num(predicted, nan=sum(self.span) / 2), *limits_of(self.span))
+
+    def is_wild(self, predicted: Array) -> Array:
+        """(rows,): which unbounded predictions lie far off, and not just across 0."""
+        if self.span is None:
+            return np.isnan(predicted[:, 0])
+        least, most = self.span
+        return np.asarray(~(np.abs(predicted[:, 0] - (least + most) / 2) <= 1.5 * (most - least)))
 
 
-def limits_of(targets: Array) -> tuple[float, float]:
-    """Their range, widened by its own width to leave room for a trend. Their sign is kept."""
-    least, most = float(targets.min()), float(targets.max())
+def limits_of(span: tuple[float, float]) -> tuple[float, float]:
+    """The span, widened by its own width to leave room for a trend. Its sign is kept."""
+    least, most = span
     low, high = 2 * least - most, 2 * most - least
     return max(low, 0) if least >= 0 else low, min(high, 0) if most <= 0 else high

@@ -1,37 +1,53 @@
 """A saved model: everything between raw rows and predictions."""
 
+import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
 from tabtrial import store
 from tabtrial.data.block import Block, block_of_frame
 from tabtrial.data.columns import Columns, Spelling
 from tabtrial.data.reading import Reading
 from tabtrial.data.table import Schema, conform
-from tabtrial.errors import Problem
+from tabtrial.errors import Problem, UnlikeTraining
 from tabtrial.features.derive import with_derived
-from tabtrial.features.feature_set import Features
-from tabtrial.model.members import Member
+from tabtrial.model.answers import Question, answer
+from tabtrial.model.members import Member, limits_of
+from tabtrial.model.parts import Part, average
+from tabtrial.model.profile import Usual
+from tabtrial.model.watch import Watch
 from tabtrial.scoring.calibration import temper
 from tabtrial.scoring.intervals import Residuals
 from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
 
 FORMAT = 2
-_BLOCK_ROWS = 65_536
+TESTED = "tested.json"
 
 
-class Part(Record):
-    """The fits that share one fitted feature set, each with its share of the prediction."""
+class Promise(Record):
+    """What was expected of a model when it was trained."""
 
-    features: Features
-    members: list[tuple[float, Member]]
+    rows: str  # On which, such as "4,128 test rows".
+    scores: dict[str, float]
+    interval: tuple[float, float] | None = None  # Of the first score.
+    coverage: float | None = None
+
+
+class Roles(Record):
+    """The columns that are more than inputs."""
+
+    position: list[str] = []
+    weight: str | None = None
+    group: str | None = None
+    time: list[str] = []
 
 
 class Model(Record):
@@ -45,6 +61,40 @@ class Model(Record):
     temperature: float = 1.0
     residuals: Residuals | None = None
     refitted_on: int = 0  # The rows of its last training, if that came after the folds.
+    roles: Roles = Roles()
+    profile: dict[str, Usual] = {}
+    validated: Promise | None = None
+    # In a file of its own, so that no test row has a part in the model's bytes.
+    tested: Promise | None = Field(None, exclude=True)
+
+    def predict(
+        self,
+        frame: Any,
+        interval: float | None = None,
+        *,
+        threshold: float | None = None,
+        explain: bool = False,
+    ) -> pd.DataFrame:
+        """A row for each row of `frame`: a pandas, Polars or Arrow table, or a dict for one row.
+
+        The columns are `prediction`, then `probability_<class>` for each class or, with an
+        `interval` such as 0.9, `lower` and `upper`. `explain` adds `base` and each column's
+        `contribution_<column>`. `threshold` overrules the model's own, for two classes.
+        """
+        block = conform(block_of_frame(frame), self.table, self.columns)
+        typed, _ = self.read(block, Reading(), self.table.spelling)
+        watch = Watch(self.profile)
+        answers = answer(self, typed, Question(interval, threshold, explain), watch)
+        if remarks := watch.remarks():
+            warnings.warn(" ".join(remarks), UnlikeTraining, stacklevel=2)
+        return answers.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else answers
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """For `tabtrial.load` and `tabtrial predict --model`."""
+        store.save(Path(folder), self)
+        Path(folder, TESTED).unlink(missing_ok=True)
+        if self.tested:
+            Path(folder, TESTED).write_text(self.tested.model_dump_json(), "utf-8")
 
     def __repr__(self) -> str:
         kinds = Counter(member.predictor.kind for member in self.members)
@@ -53,14 +103,10 @@ class Model(Record):
             f"tabtrial model: {self.name}\n"
             f"  predicts {self.table.target}, {classes}\n"
             f"  from {len(self.columns):,} columns: {_some(self.columns)}\n"
-            f"  as the average of {kinds.total():,} fits ({_some([*kinds])})"
+            f"  as the average of {kinds.total():,} fits ({_some(kinds)})"
         )
 
     __str__ = __repr__
-
-    def save(self, folder: str | PathLike[str]) -> None:
-        """For `tabtrial.load` and `tabtrial predict --model`."""
-        store.save(Path(folder), self)
 
     @property
     def members(self) -> list[Member]:
@@ -71,72 +117,35 @@ class Model(Record):
         """The import paths that it needs to predict, beyond what tabtrial itself imports."""
         return sorted({path for member in self.members for path in member.predictor.needs})
 
-    def predict(self, frame: Any, interval: float | None = None) -> pd.DataFrame:
-        """A row for each row of `frame`: a pandas, Polars or Arrow table, or a dict for one row.
-
-        The columns are `prediction`, then `probability_<class>` for each class or, with an
-        `interval` such as 0.9, `lower` and `upper`.
-        """
-        block = conform(block_of_frame(frame), self.table, self.columns)
-        typed, _ = self.read(block, Reading(), self.table.spelling)
-        answers = self.present(self.predict_typed(typed), interval)
-        return answers.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else answers
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {name: self.table.kinds[name] for name in self.columns}
 
     def read(
         self, block: Block, reading: Reading, earlier: Spelling
     ) -> tuple[pd.DataFrame, Spelling]:
         """A conformed block's needed columns, typed, and what it showed of the file's spelling."""
         columns = Columns(block, reading, earlier)
-        typed = columns.frame({name: self.table.kinds[name] for name in self.columns})
-        return typed, columns.spelling
+        return columns.frame(self.kinds), columns.spelling
 
-    def predict_typed(self, frame: pd.DataFrame) -> Array:
+    def predict_typed(self, frame: pd.DataFrame, watch: Watch | None = None) -> Array:
         """(rows, 1) in the target's units, or (rows, classes) probabilities."""
-        frame = with_derived(frame, self.derive)
-        total = np.zeros((len(frame), self.task.outputs))
-        for start in range(0, len(frame), _BLOCK_ROWS):
-            rows = slice(start, start + _BLOCK_ROWS)
-            total[rows] = average(self.parts, frame.iloc[rows], self.task)
-        return temper(total, self.temperature)
-
-    def present(
-        self, predicted: Array, interval: float | None, as_written: bool = False
-    ) -> pd.DataFrame:
-        """`as_written` keeps labels as the text that the training file had."""
-        columns: dict[str, Any] = {"prediction": predicted[:, 0]}
-        if self.task.classes:
-            columns["prediction"] = self._labels(as_written)[self.task.decide(predicted)]
-            names = (f"probability_{label}" for label in self.task.classes)
-            columns |= dict(zip(names, predicted.T, strict=True))
-        if interval is not None:
-            columns["lower"], columns["upper"] = self.bounds(predicted[:, 0], interval)
-        return pd.DataFrame(columns)
+        total, bounded = average(self.parts, with_derived(frame, self.derive), self.task)
+        if watch:
+            watch.see(frame, bounded)
+        return temper(self._bound(total), self.temperature)
 
     def bounds(self, predicted: Array, level: float) -> tuple[Array, Array]:
         if self.residuals is None:
             raise Problem("Intervals are for regression. For classes, use the probabilities.")
-        lower, upper = self.residuals.bounds(predicted, level)
-        if limits := [member.limits for member in self.members if member.limits]:
-            lower, upper = np.clip([lower, upper], np.min(limits), np.max(limits))
+        lower, upper = map(self._bound, self.residuals.bounds(predicted, level))
         return lower, upper
 
-    def _labels(self, as_written: bool) -> Array:
-        text = np.array(self.task.classes, object)
-        if as_written:
-            return text
-        if self.table.label_type == "boolean":
-            return np.char.lower(text.astype(str)) == "true"
-        return text.astype({"integer": int, "float": float}.get(self.table.label_type, object))
+    def _bound(self, values: Array) -> Array:
+        spans = [member.span for member in self.members if member.span]
+        return np.clip(values, *limits_of((np.min(spans), np.max(spans)))) if spans else values
 
 
-def _some(names: Sequence[str]) -> str:
+def _some(names: Iterable[str]) -> str:
+    names = list(names)
     return ", ".join(name[:30] for name in names[:6]) + ", ..." * (len(names) > 6)
-
-
-def average(parts: list[Part], frame: pd.DataFrame, task: Task) -> Array:
-    total = np.zeros((len(frame), task.outputs))
-    for part in parts:
-        x = part.features.transform(frame)
-        for share, member in part.members:
-            total += share * member.predict(x, task)
-    return total

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.features.derive import numbers
+from tabtrial.features.encoders import FEWEST_ROWS
 from tabtrial.results.ranking import Ranking
 from tabtrial.results.summary import figure
 from tabtrial.store import Array
@@ -77,8 +78,11 @@ def _describe(column: "pd.Series[Any]") -> list[str]:
         return [missing, ""]
     if column.dtype == "category":
         shares = present.value_counts(normalize=True)
-        common = ", ".join(f"{str(label)[:30]} {share:.0%}" for label, share in shares[:3].items())
-        return [missing, f"{(shares > 0).sum():,} labels: {common}"]
+        shown = shares[shares * len(present) > FEWEST_ROWS - 0.5][
+            :3
+        ]  # A rarer one may be a person.
+        common = ", ".join(f"{str(label)[:30]} {share:.0%}" for label, share in shown.items())
+        return [missing, f"{(shares > 0).sum():,} labels: {common or 'all rare'}"]
     values, is_date = numbers(present), column.dtype.kind == "M"
     mean, *quantiles = (
         _spelt(v, is_date) for v in (values.mean(), *np.quantile(values, [0, 0.5, 1]))

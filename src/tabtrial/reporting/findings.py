@@ -242,6 +242,10 @@ def _failures(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
             f"{'high' if bias > 0 else 'low'} on average."
         )
     if evaluation.coverage is not None:
-        yield f"Its {INTERVAL:.0%} intervals hold {evaluation.coverage:.1%} of the test rows."
+        yield (
+            f"On test rows, the typical error is {figure(evaluation.typical_error or 0)}. The "
+            f"{INTERVAL:.0%} intervals are typically {figure(evaluation.typical_width or 0)} wide, "
+            f"and hold {evaluation.coverage:.1%} of the rows."
+        )
     if diverged := [entry.title for entry in ranking.entries if entry.verdict == "diverged"]:
         yield f"Diverged: {_few(diverged, 'variants')}."

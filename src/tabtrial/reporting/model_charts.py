@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import EngFormatter
 
 from tabtrial.reporting.canvas import BLACK, BLUE, GREY, ORANGE, PALETTE, Chart, chart, shortened
 from tabtrial.results.ranking import Ranking
 from tabtrial.scoring.calibration import reliability
+from tabtrial.scoring.decisions import precision_and_recall
 from tabtrial.store import Array
 
 _MOST_POINTS = 6000
@@ -23,6 +25,8 @@ def champion_charts(ranking: Ranking, rows: pd.DataFrame) -> list[Chart]:
         _confusion(charts, ranking)
         _roc(charts, ranking)
         _calibration(charts, ranking)
+        if len(classes) == 2:
+            _trade_off(charts, ranking)
         positive = ranking.task.positive
         maps = [(f"Probability of {classes[positive]}", predicted[:, positive], False)]
         maps *= len(classes) == 2
@@ -37,6 +41,30 @@ def champion_charts(ranking: Ranking, rows: pd.DataFrame) -> list[Chart]:
         maps.append(("Error: predicted minus actual", predicted[:, 0] - truth, True))
     for title, values, signed in maps if ranking.coordinates else ():
         _map(charts, title, rows[ranking.coordinates], values, signed)
+    return charts
+
+
+def effect_charts(ranking: Ranking) -> list[Chart]:
+    """All on one scale, so that their slopes can be compared."""
+    charts: list[Chart] = []
+    classes, means = ranking.task.classes, [effect.means for effect in ranking.effects]
+    for effect in ranking.effects:
+        what = f"probability of {classes[effect.output]}" if classes else ranking.target
+        with chart(charts, f"Effect of {effect.column}", effect.column, f"mean {what}") as axes:
+            if effect.values.dtype.kind == "U":
+                order, labels = np.argsort(effect.means), effect.values
+                axes.plot(effect.means[order], "o", color=BLUE, ms=6)
+                axes.set_xticks(range(len(order)), [shortened(labels[i], 14) for i in order])
+                axes.tick_params(axis="x", rotation=30 * (len("".join(labels)) > 36))
+            else:
+                axes.plot(effect.values, effect.means, "o-", color=BLUE)
+            if effect.values.dtype.kind == "M":
+                axes.xaxis.set_major_locator(dates := AutoDateLocator(maxticks=6))
+                axes.xaxis.set_major_formatter(ConciseDateFormatter(dates))
+            axes.update_datalim(
+                [(0, min(map(min, means))), (0, max(map(max, means)))], updatex=False
+            )
+            axes.autoscale_view()
     return charts
 
 
@@ -137,3 +165,24 @@ def _calibration(charts: list[Chart], ranking: Ranking) -> None:
         axes.plot(
             *reliability(ranking.truth, ranking.predicted, ranking.task.positive), "o-", color=BLUE
         )
+
+
+def _trade_off(charts: list[Chart], ranking: Ranking) -> None:
+    task, truth = ranking.task, ranking.truth
+    label, score = task.classes[task.positive], ranking.predicted[:, task.positive]
+    cuts = np.linspace(0, max(np.quantile(score, 0.995), task.cut), 60)
+    rules = [task.model_copy(update={"threshold": float(cut)}) for cut in cuts]
+    counts = [rule.confusion(truth, ranking.predicted) for rule in rules]
+    precision, recall = np.array([precision_and_recall(one, task.positive) for one in counts]).T
+    x = f"predict {label} from this probability"
+    with chart(charts, "Catching more against flagging less", x, "share") as axes:
+        axes.plot(cuts, recall, color=BLUE, label="caught (recall)")
+        shown = np.where(recall > 0, precision, np.nan)
+        axes.plot(cuts, shown, color=ORANGE, label="flags that are right (precision)")
+        axes.axvline(task.cut, color=BLACK, lw=1, label="the model's threshold")
+        axes.legend()
+    if task.costs:
+        with chart(charts, "Cost by threshold", x, "cost of mistakes, a row") as axes:
+            axes.plot(cuts, [r.score(truth, ranking.predicted, "cost") for r in rules], color=BLUE)
+            axes.axvline(task.cut, color=BLACK, lw=1, label="the model's threshold")
+            axes.legend()

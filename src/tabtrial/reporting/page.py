@@ -17,7 +17,7 @@ from tabtrial.params.project import Params
 from tabtrial.reporting import bars, columns, training_charts
 from tabtrial.reporting.canvas import colour_of, score_label
 from tabtrial.reporting.findings import findings
-from tabtrial.reporting.model_charts import champion_charts
+from tabtrial.reporting.model_charts import champion_charts, effect_charts
 from tabtrial.results.ranking import Evaluation, Ranking
 from tabtrial.results.summary import figure
 from tabtrial.scoring.compare import LEVEL
@@ -54,6 +54,7 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
     splits |= {"test": material.test} if len(material.test) else {}
     charts = {
         "champion": champion_charts(ranking, validation),
+        "effects": effect_charts(ranking),
         "rates": training_charts.rate_searches(ranking),
         "curves": training_charts.curves(ranking),
         "trends": training_charts.trends(ranking),

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from tabtrial.data.table import Schema
 from tabtrial.features.derive import sources_of
-from tabtrial.model.model import Model, Part
+from tabtrial.model.model import Model
+from tabtrial.model.parts import Part
 from tabtrial.params.project import Params
 from tabtrial.rows import Rows
 from tabtrial.scoring.task import Task

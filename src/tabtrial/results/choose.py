@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from tabtrial.data.names import require
 from tabtrial.errors import Problem, suggest
 from tabtrial.features.prepare import coordinates_of
-from tabtrial.model.model import Model
+from tabtrial.model.model import Model, Promise, Roles
+from tabtrial.model.profile import Usual, describe_columns
 from tabtrial.params.project import BLEND, Params
 from tabtrial.results.assemble import assemble, refitted
+from tabtrial.results.effects import effects
 from tabtrial.results.importance import permutation_importance
 from tabtrial.results.ranking import Entry, Ranking, SetSummary, mix_of
 from tabtrial.results.standings import Validation, blend_entry, variant_entries
@@ -51,11 +55,12 @@ def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner
     winner = _winner(entries, params.champion.variant)
     finalists = _finalists(entries, winner, params.champion.test_all)
     mixes = [mix_of(entry, entries) for entry in finalists]
+    about = _About(_roles(params, known), describe_columns(known), validation)
     models = [
-        _finished(
+        about.finished(
             assemble(entry.title, mix, fits, task, known.folds.table, params.data.derive),
+            entry,
             predictions[entry.title],
-            validation,
         )
         for entry, mix in zip(finalists, mixes, strict=True)
     ]
@@ -66,7 +71,7 @@ def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner
     ranking = Ranking(
         task=models[0].task,
         target=known.folds.table.target,
-        coordinates=coordinates_of(params.data, known.folds),
+        coordinates=about.roles.position or None,
         feature_sets={
             entry.features: SetSummary.of(fits[entry.title].features[0])
             for entry in variants
@@ -85,7 +90,8 @@ def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner
             validation.blocks,
             chances,
         ),
-        importance=permutation_importance(models[0], known),
+        importance=(importance := permutation_importance(models[0], known)),
+        effects=effects(models[0], known, importance),
         is_refitted=params.refits,
     )
     if ranking.is_refitted:
@@ -121,11 +127,37 @@ def _finalists(entries: list[Entry], winner: Entry, test_all: bool) -> list[Entr
     return list({entry.title: entry for entry in [winner, *firsts.values()]}.values())
 
 
-def _finished(model: Model, predicted: Array, validation: Validation) -> Model:
-    """With what is fitted on its validation predictions: intervals, or how it decides."""
-    if not model.task.classes:
-        residuals = fit_residuals(validation.truth, predicted[:, 0], validation.blocks)
-        return model.model_copy(update={"residuals": residuals})
-    temperature = validation.temperature(predicted)
-    task = model.task.settled(validation.truth, temper(predicted, temperature))
-    return model.model_copy(update={"temperature": temperature, "task": task})
+def _roles(params: Params, known: Known) -> Roles:
+    def named(name: str) -> str:
+        return require(name, known.folds.table.file_columns, "split")
+
+    return Roles(
+        position=coordinates_of(params.data, known.folds) or [],
+        weight=params.data.weight and named(params.data.weight),
+        group=params.split.group and named(params.split.group),
+        time=list(map(named, params.split.time)),
+    )
+
+
+@dataclass(frozen=True)
+class _About:
+    """What every finalist learns of the rows, beside its fits."""
+
+    roles: Roles
+    profile: dict[str, Usual]
+    validation: Validation
+
+    def finished(self, model: Model, entry: Entry, predicted: Array) -> Model:
+        """`predicted` are its validation predictions, which give its intervals or its decisions."""
+        truth = self.validation.truth
+        more: dict[str, Any] = {
+            "roles": self.roles,
+            "profile": {name: self.profile[name] for name in model.columns},
+            "validated": Promise(rows=f"{len(truth):,} validation rows", scores=entry.scores),
+        }
+        if model.task.classes:
+            more["temperature"] = self.validation.temperature(predicted)
+            more["task"] = model.task.settled(truth, temper(predicted, more["temperature"]))
+        else:
+            more["residuals"] = fit_residuals(truth, predicted[:, 0], self.validation.blocks)
+        return model.model_copy(update=more)

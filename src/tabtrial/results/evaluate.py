@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from tabtrial.errors import Problem
-from tabtrial.model.model import Model
+from tabtrial.model.model import Model, Promise
 from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.rows import Truth
 from tabtrial.scoring.compare import compare, interval
 from tabtrial.scoring.evidence import weigh
 from tabtrial.splitting.split import Held
@@ -47,12 +47,32 @@ def _numbers(model: Model, predicted: Array, held: Held) -> dict[str, Any]:
         return float(np.quantile(values, 0.5, weights=test.weight, method="inverted_cdf"))
 
     found = {"typical_error": median(np.abs(predicted[:, 0] - test.target))}
-    with suppress(Problem):  # Too few validation rows for an interval.
+    if (share := coverage(model, test, predicted)) is not None:
         lower, upper = model.bounds(predicted[:, 0], INTERVAL)
-        found["coverage"] = float(test.mean((lower <= test.target) & (test.target <= upper)))
-        found["typical_width"] = median(upper - lower)
+        found |= {"coverage": share, "typical_width": median(upper - lower)}
     return found
+
+
+def coverage(model: Model, truth: Truth, predicted: Array) -> float | None:
+    """None if it had too few validation rows for an interval."""
+    try:
+        lower, upper = model.bounds(predicted[:, 0], INTERVAL)
+    except Problem:
+        return None
+    return float(truth.mean((lower <= truth.target) & (truth.target <= upper)))
 
 
 def _classes(model: Model, predicted: Array, held: Held) -> dict[str, Any]:
     return {"confusion": model.task.confusion(held.test, predicted)}
+
+
+def with_test_scores(champion: Model, evaluation: Evaluation) -> Model:
+    if champion.name not in evaluation.scores:
+        return champion
+    promise = Promise(
+        rows=f"{evaluation.rows:,} test rows",
+        scores=evaluation.scores[champion.name],
+        interval=evaluation.interval,
+        coverage=evaluation.coverage,
+    )
+    return champion.model_copy(update={"tested": promise})

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.features.derive import with_derived
-from tabtrial.model.model import Model, average
+from tabtrial.model.model import Model
+from tabtrial.model.parts import average
 from tabtrial.scoring.calibration import temper
 from tabtrial.scoring.compare import rows_noise
 from tabtrial.splitting.split import Known
@@ -55,7 +56,7 @@ def _shuffled(model: Model, fold: int, frame: pd.DataFrame, random: np.random.Ge
             for name, values in frame.items()
         }
         stacked = pd.DataFrame(versions, index=pd.RangeIndex(len(frame) * len(group)))
-        predicted.append(average(parts, with_derived(stacked, model.derive), model.task) / share)
+        predicted.append(average(parts, with_derived(stacked, model.derive), model.task)[0] / share)
     return temper(np.concatenate(predicted), model.temperature).reshape(
         len(columns), len(frame), -1
     )

@@ -46,6 +46,13 @@ class SetSummary(Record):
         )
 
 
+class Effect(Record):
+    column: str
+    values: Array  # Numbers, dates or labels.
+    means: Array  # Of the prediction, or of the probability of...
+    output: int  # ...this class.
+
+
 class Ranking(Record):
     task: Task
     target: str
@@ -60,6 +67,7 @@ class Ranking(Record):
     constant: Array  # (outputs,): the best prediction without any column...
     against_constant: Gap  # ...and the champion's validation score minus that of such a one.
     importance: dict[str, tuple[float, float]]  # By column: the loss in score, and its error.
+    effects: list[Effect]
     is_refitted: bool  # Whether the finalists were trained again on all but the test rows.
 
     @property

@@ -4,6 +4,7 @@ import pandas as pd
 
 from tabtrial.data.table import Origin
 from tabtrial.model.model import Model
+from tabtrial.model.profile import seen_in
 from tabtrial.params.project import Params
 from tabtrial.results.assemble import refitted
 from tabtrial.results.ranking import Ranking, mix_of
@@ -25,4 +26,12 @@ def ship(
         return tested
     mix = mix_of(ranking.champion, ranking.entries)
     [model] = refitted([(tested, mix)], params, rows, folds, runner)
-    return model
+    # What it learns from now is no longer out of range, or unseen.
+    usual = {name: seen_in(rows.frame[name]) for name in model.profile}
+    profile = {
+        name: model.profile[name].model_copy(update={"span": now.span, "labels": now.labels})
+        for name, now in usual.items()
+    }
+    return (
+        model.model_copy(update={"profile": profile}) if model.refitted_on == len(rows) else model
+    )

@@ -10,6 +10,7 @@ from tabtrial.data.settings import Data
 from tabtrial.data.table import Schema
 from tabtrial.rows import Rows
 from tabtrial.settings import BadSetting
+from tabtrial.splitting.clusters import find_clusters, number_groups
 from tabtrial.splitting.settings import Split
 from tabtrial.store import Array
 
@@ -24,14 +25,11 @@ def mark_rows(frame: pd.DataFrame, schema: Schema, data: Data, split: Split) -> 
     table = frame.drop(columns=list(named.values()))  # A time is also a fair feature.
 
     if split.group:
-        unit = _groups(frame[named["split.group"]])
+        unit = number_groups(frame[named["split.group"]])
     elif split.clusters:
-        from tabtrial.splitting.clusters import find_clusters
-
         columns = [require(name, table.columns, "split.clusters") for name in split.clusters]
         unit = find_clusters(table[columns])
-        ids = [name for name in columns if schema.kinds[name] == "category"]
-        table = table.drop(columns=ids if len(columns) == 1 else [])
+        table = table.drop(columns=columns if len(columns) == 1 else [])  # One alone is an id.
     else:
         unit = _copies(table, split)
 
@@ -67,12 +65,6 @@ def times(frame: pd.DataFrame, split: Split) -> Array | None:
         codes = pd.factorize(column, sort=True)[0] + 1
         rank = pd.factorize(rank * (codes.max() + 1) + codes, sort=True)[0]
     return rank
-
-
-def _groups(column: "pd.Series[str]") -> Array:
-    """A row that names no group is a group of its own."""
-    unit = pd.factorize(column)[0]
-    return np.where(unit < 0, unit.max() + 1 + np.arange(len(unit)), unit)
 
 
 def _copies(table: pd.DataFrame, split: Split) -> Array:

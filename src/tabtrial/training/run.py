@@ -8,7 +8,7 @@ from tabtrial.families.family import Learned, Report
 from tabtrial.families.pool import Fit, Pool, spaced
 from tabtrial.imports import resolve
 from tabtrial.limits import SCORED_VALIDATION_ROWS
-from tabtrial.model.members import Member, limits_of
+from tabtrial.model.members import Member
 from tabtrial.normalizers import Scaler
 from tabtrial.training.jobs import Job, Outcome, Result
 
@@ -40,8 +40,8 @@ def _result(learned: Learned, fit: Fit, pool: Pool) -> Result | None:
     if not (np.abs(predicted).max() < 1e30 and 2 * np.count_nonzero(near) >= len(near)):
         return None
     if not pool.task.classes:
-        limits = limits_of(pool.truth.target[pool.train[fit.fold]])
-        member = member.model_copy(update={"limits": limits})
+        seen = pool.truth.target[pool.train[fit.fold]]
+        member = member.model_copy(update={"span": (float(seen.min()), float(seen.max()))})
     return Result(member, member.bound(predicted), learned.length)
 
 

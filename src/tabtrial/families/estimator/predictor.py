@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from tabtrial.families.family import Predictor
 from tabtrial.families.outputs import NEVER, log_odds
@@ -29,12 +30,17 @@ class Live:
 
     def outputs(self, x: Array) -> Array:
         rows = np.ascontiguousarray(x.T, float)
-        with blame(self.path):
+        with blame(self.path), self._threads.limit(limits=1, user_api="openmp"):
             if not self.classes:
                 return np.reshape(self.estimator.predict(rows), (-1, 1))
             odds = np.full((len(rows), self.classes), NEVER)
             odds[:, self.present] = self._log_odds(rows)
         return odds
+
+    @cached_property
+    def _threads(self) -> ThreadpoolController:
+        """Once OpenMP's threads have started, a forked process hangs in them."""
+        return ThreadpoolController()
 
     def _log_odds(self, rows: Array) -> Array:
         if hasattr(self.estimator, "predict_proba"):

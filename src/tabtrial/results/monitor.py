@@ -1,0 +1,178 @@
+"""Score saved models on labelled rows, beside what they promised, and against each other."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from tabulate import tabulate
+
+from tabtrial.data.block import Block, block_of_frame
+from tabtrial.data.columns import Columns
+from tabtrial.data.names import find
+from tabtrial.data.reading import Reading
+from tabtrial.data.table import conform, truth_of
+from tabtrial.errors import Problem
+from tabtrial.model.model import Model
+from tabtrial.model.watch import Watch
+from tabtrial.results.evaluate import INTERVAL, coverage
+from tabtrial.results.summary import figure
+from tabtrial.rows import Blocks, Truth, independent
+from tabtrial.scoring.compare import LEVEL, against_the_best, interval
+from tabtrial.scoring.decisions import precision_and_recall
+from tabtrial.scoring.evidence import weigh
+from tabtrial.splitting.clusters import number_groups
+from tabtrial.splitting.marks import times, weights
+from tabtrial.splitting.ordered import InTime
+from tabtrial.splitting.settings import Split
+from tabtrial.splitting.shuffled import AtRandom, ByGroup
+from tabtrial.store import Array
+
+
+@dataclass(frozen=True, repr=False)
+class Checkup:
+    """Printed, it is what `tabtrial evaluate` shows."""
+
+    # A row for each model and metric: model, metric, score, low, high, promised.
+    scores: pd.DataFrame
+    remarks: dict[str, list[str]]  # By model: its promise, and the columns that shifted.
+    verdicts: dict[str, str]  # By model, if there are several: best, tied, unclear or worse.
+    comparison: list[str]
+
+    def __repr__(self) -> str:
+        sections = []
+        for name, own in self.scores.groupby("model", sort=False):
+            cells = [
+                [
+                    row.metric,
+                    figure(row.score),
+                    _range(row.low, row.high, row.score),
+                    figure(row.promised),
+                ]
+                for row in own.itertuples()
+            ]
+            header = ["", "now", f"{LEVEL:.0%} interval", "at training"]
+            table = tabulate(cells, header, disable_numparse=True)
+            sections.append("\n".join([f"{name}", table, *self.remarks[name]]))
+        return "\n\n".join(filter(None, [*sections, "\n".join(self.comparison)]))
+
+
+@dataclass(frozen=True)
+class _Scored:
+    model: Model
+    truth: Truth
+    blocks: Blocks
+    predicted: Array
+    remarks: list[str]
+
+
+def evaluate(frame: Any, *models: Model) -> Checkup:
+    """Score `models` on a table that holds their target; compare them, if there are several."""
+    names = [f"{number}: {model.name}" for number, model in enumerate(models, 1)]
+    return check_up(block_of_frame(frame), dict(zip(names, models, strict=True)), Reading())
+
+
+def check_up(block: Block, models: dict[str, Model], reading: Reading) -> Checkup:
+    if len({(model.table.target, model.task.kind) for model in models.values()}) != 1:
+        raise Problem("Give one model, or several that predict the same target.")
+    scored = {name: _score(model, block, reading) for name, model in models.items()}
+    rows = [{"model": name, **row} for name, one in scored.items() for row in _scores(one)]
+    verdicts, comparison = _contest(scored) if len(scored) > 1 else ({}, [])
+    remarks = {name: one.remarks for name, one in scored.items()}
+    return Checkup(pd.DataFrame(rows), remarks, verdicts, comparison)
+
+
+def _score(model: Model, block: Block, reading: Reading) -> _Scored:
+    target, roles = model.table.target, model.roles
+    helpers = {roles.weight: "number", roles.group: "category"}
+    helpers |= {name: model.table.kinds.get(name, "number") for name in roles.time}
+    present = {name: kind for name, kind in helpers.items() if name and find(name, block.names)}
+    kinds = model.kinds | present | {target: model.table.kinds[target]}
+    block = conform(block, model.table, list(kinds))
+    frame = Columns(block, reading, model.table.spelling).frame(kinds)
+    frame = frame.dropna(subset=[target], ignore_index=True)
+    if len(frame) < 2:
+        raise Problem(f'{block.file}: fewer than two rows have a "{target}". Fill that column in.')
+
+    truth, splitter = independent(truth_of(frame[target], model.task.classes)), AtRandom()
+    blocks = splitter.blocks(truth)
+    if roles.weight in present:
+        truth = truth.model_copy(update={"weight": weights(frame[roles.weight])})
+    if roles.group in present:
+        blocks = ByGroup().blocks(
+            truth.model_copy(update={"unit": number_groups(frame[roles.group])})
+        )
+    elif roles.time and set(roles.time) <= set(present):
+        time = times(frame, Split(time=roles.time))
+        blocks = InTime().blocks(truth.model_copy(update={"time": time}))
+
+    watch = Watch(model.profile)
+    predicted = model.predict_typed(frame[model.columns], watch)
+    absent = [name for name in helpers if name and name not in present]
+    remarks = [
+        f"{len(frame):,} rows have a target. {_promise(model)}",
+        *(f'There is no "{name}", so the rows count as equal and independent.' for name in absent),
+        *_unknown_classes(model, truth),
+        *(watch.remarks() or ["No column has shifted."] * bool(model.profile)),
+    ]
+    return _Scored(model, truth, blocks, predicted, remarks)
+
+
+def _promise(model: Model) -> str:
+    if (promise := model.tested or model.validated) is None:
+        return "This model holds no scores from its training, and cannot tell a shifted column."
+    ends = promise.interval
+    span = f" ({model.task.metric}: {_range(*ends, ends[1])})" if ends else ""
+    return f"At training, it was scored on {promise.rows}{span}."
+
+
+def _unknown_classes(model: Model, truth: Truth) -> list[str]:
+    count = np.count_nonzero(truth.target < 0) if model.task.classes else 0
+    return [f"{count:,} rows are of a class that it does not know."] * bool(count)
+
+
+def _scores(one: _Scored) -> list[dict[str, Any]]:
+    task, promise = one.model.task, one.model.tested or one.model.validated
+    found = []
+    for metric in task.metrics:
+        evidence = weigh(task, [one.truth], [[one.predicted]], metric)
+        promised = promise.scores.get(metric) if promise else None
+        found.append((metric, evidence.score, *interval(evidence, one.blocks), promised))
+    if task.outputs == 2:
+        rates = precision_and_recall(task.confusion(one.truth, one.predicted), task.positive)
+        found += [
+            (name, rate, None, None, None)
+            for name, rate in zip(("precision", "recall"), rates, strict=True)
+        ]
+    if not task.classes and (held := coverage(one.model, one.truth, one.predicted)) is not None:
+        label = f"coverage of {INTERVAL:.0%} intervals"
+        found.append((label, held, None, None, promise.coverage if promise else None))
+    names = ("metric", "score", "low", "high", "promised")
+    return [
+        {n: np.nan if v is None else v for n, v in zip(names, row, strict=True)} for row in found
+    ]
+
+
+def _contest(scored: dict[str, _Scored]) -> tuple[dict[str, str], list[str]]:
+    """By the first model's metric, on the same rows."""
+    first = next(iter(scored.values()))
+    task, evidence = first.model.task, {}
+    for name, one in scored.items():
+        own = one.model.task.model_copy(update={"tolerance": task.tolerance})
+        truth = first.truth.model_copy(update={"target": one.truth.target})
+        evidence[name] = weigh(own, [truth], [[one.predicted]], task.metric)
+    best, *others = sorted(evidence, key=lambda name: task.badness(evidence[name].score))
+    like = evidence[best].score
+    gaps = against_the_best(evidence[best], [evidence[name] for name in others], first.blocks)
+    verdicts, lines = {best: "best"}, [f"By {task.metric}, {best} is best."]
+    for name, gap in zip(others, gaps, strict=True):
+        verdicts[name] = gap.verdict(task.sign, task.error(like))
+        lines.append(
+            f"{name} is {verdicts[name]}: behind by {figure(abs(gap.size), like)} "
+            f"({LEVEL:.0%} interval {_range(*gap.worse_by(task.sign), like)})."
+        )
+    return verdicts, lines
+
+
+def _range(low: float, high: float, like: float) -> str:
+    return "" if np.isnan(low) else f"{figure(low, like)} to {figure(high, like)}"
