@@ -20,7 +20,7 @@ FEWEST_ROWS = 3  # No label, and no mean target, is stored for fewer.
 MOST_RATIOS = 8
 _FEWEST_RATIO_ROWS = 1000  # With fewer, more inputs cost more than they give.
 _GROWING_TOGETHER = 0.8  # A rank correlation.
-_PRIOR_ROWS = 10  # A label's mean target is pulled to the overall mean as if by this many rows.
+_PRIOR_ROWS = 0.5, 10  # A label's mean target is pulled to the overall one as if by some rows.
 _CYCLES = {"day": 1.0, "week": 7.0, "year": 365.2425}  # In days.
 
 
@@ -180,7 +180,7 @@ def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans,
         """(k + 1, labels + 1); the last column is for unseen labels."""
         size = np.bincount(level[among], minlength=len(labels) + 1)
         centred = (rows.signal[among] - rows.signal[among].mean(0)).T
-        means = [np.bincount(level[among], y, len(size)) / (size + _PRIOR_ROWS) for y in centred]
+        means = [_shrunk_means(level[among], y, size) for y in centred]
         frequency = np.log1p(size * len(level) / len(among)) / 4
         return np.array([*means, frequency], np.float32) * (size >= FEWEST_ROWS)
 
@@ -191,6 +191,16 @@ def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans,
             own[:, fold.validation] = table(fold.train)[:, level[fold.validation]]
     means = LabelMeans(column=column, levels=list(labels[kept]), table=whole)
     return [(one_hot, None), (means, own)]
+
+
+def _shrunk_means(level: Array, y: Array, size: Array) -> Array:
+    """The more the labels differ, beside the noise within each, the less they are shrunk."""
+    totals, labels = np.bincount(level, y, len(size)), np.count_nonzero(size)
+    explained = (totals**2 / np.maximum(size, 1)).sum()
+    within = (y @ y - explained) / max(len(y) - labels, 1)
+    between = (explained - labels * within) / len(y)
+    prior = within / between if between > 0 and len(y) > labels else np.inf
+    return np.asarray(totals / (size + np.clip(prior, *_PRIOR_ROWS)))
 
 
 def _values(frame: pd.DataFrame, column: str, per: str | None) -> Array:

@@ -18,7 +18,7 @@ from tabtrial.splitting.splitter import (
 from tabtrial.store import Array
 
 _VALIDATED = 0.5  # The latest share of the rows, which the folds divide among them.
-_INNER_FOLDS = 20
+_INNER_FOLDS, _FINER = 16, 4
 _BLOCKS = 60
 
 
@@ -39,7 +39,9 @@ class InTime(Splitter):
         return folds[::-1]
 
     def inner(self, rows: Truth) -> list[Fold]:
-        stretch = _stretches(rows, _INNER_FOLDS)
+        stretch = _stretches(rows, _INNER_FOLDS * _FINER)
+        # The first stretch is cut finer, so that few rows are left with no past at all.
+        stretch = np.where(stretch < _FINER, stretch, _FINER - 1 + stretch // _FINER)
         return [fold_where(stretch < now, stretch == now) for now in range(stretch.max() + 1)]
 
     def blocks(self, rows: Truth) -> Blocks:

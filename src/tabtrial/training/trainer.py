@@ -22,6 +22,7 @@ from tabtrial.training.search import Search, search_rate
 from tabtrial.training.trained import Trained, mean_curve, summarize
 
 _VARIANTS_AT_ONCE = 64  # Enough to keep the workers busy; each holds its fits' predictions.
+_REFIT_LENGTH = 0.75  # A quantile of where its fits stopped: more rows bear longer training.
 _BAR = "{desc}: {percentage:3.0f}%|{bar:24}| {n:.0f}/{total:.0f} fits [{elapsed}]"
 
 T = TypeVar("T")
@@ -80,7 +81,7 @@ class Trainer:
             parent=parent.name if parent else None,
             changes={name: spell(value) for name, value in variant.changes.items()},
             search=search.tried if search else [],
-            length=round(np.mean(lengths)) if lengths else None,
+            length=round(np.quantile(lengths, _REFIT_LENGTH)) if lengths else None,
             chosen_on_validation=_chosen(search, bool(lengths), role),
             curve=mean_curve(outcomes),
             fitted=fitted,
