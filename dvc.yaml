@@ -27,6 +27,7 @@ stages:
   split:
     cmd: python stages/split.py
     params:
+    - data
     - split
     deps:
     - data/raw
@@ -110,15 +111,17 @@ stages:
     - reports/report.html
     - reports/figures
 
+  # A refitted champion learns from the test rows here. No score depends on this stage.
   ship:
     cmd: python stages/ship.py
     params:
     - params.yaml:
     deps:
+    - data/raw
     - data/split
-    - data/test
     - models/ranking
     - models/finalists
+    - reports/evaluation
     - stages/ship.py
     - digests/ship.json
     outs:

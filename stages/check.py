@@ -9,7 +9,8 @@ import stage
 from tabtrial import paths
 from tabtrial.data.sources import checksum_of, is_url, local_path
 from tabtrial.digests import Tracer
-from tabtrial.params.project import Params, check_params, load_params
+from tabtrial.params.grid import recipes
+from tabtrial.params.project import Params, check_params, load_params, scores_decisions
 
 WITHOUT_DIGEST = ("check", "track", "stage")  # Two always run, and the third is no stage.
 RUN_MODELS = ("choose", "evaluate", "ship")
@@ -30,16 +31,24 @@ def main() -> None:
 
 def write_digests(params: Params) -> None:
     tracer = Tracer()
-    needs = {
-        name: {need for recipe in study.recipes(name) for need in recipe.needs}
-        for name, study in params.studies.items()
-    }
+    expanded = {name: recipes(name, study) for name, study in params.studies.items()}
+    needs = {name: {need for one in own for need in one.needs} for name, own in expanded.items()}
     for name, own in needs.items():
-        write(paths.DIGESTS / f"train/{name}.json", tracer.uses("train", *own).digest())
+        unseen = {"order of keys": params.studies[name].key_order}
+        write(paths.DIGESTS / f"train/{name}.json", tracer.uses("train", *own).digest() | unseen)
+
+    # DVC compares params without regard to their order, and cannot depend on an optional section.
+    decides = any(scores_decisions(params, own) for own in expanded.values())
+    rule = params.champion.model_dump(include={"costs", "threshold"}) if decides else None
+    more: dict[str, dict[str, object]] = {
+        "normalize": {"order of keys": list(params.data.derive), "decision": rule},
+        "choose": {"order of keys": list(params.studies)},
+    }
     for script in paths.STAGES.glob("[!.]*.py"):
         if script.stem not in ("train", *WITHOUT_DIGEST):
             needed = set().union(*needs.values()) if script.stem in RUN_MODELS else set()
-            write(paths.DIGESTS / f"{script.stem}.json", tracer.uses(script.stem, *needed).digest())
+            digest = tracer.uses(script.stem, *needed).digest()
+            write(paths.DIGESTS / f"{script.stem}.json", digest | more.get(script.stem, {}))
 
 
 def write(path: Path, value: object) -> None:

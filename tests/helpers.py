@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-from tabtrial.data.block import block_of_frame
+from tabtrial.data.fetch import read_frames
 from tabtrial.families.pool import Fit, make_pool
-from tabtrial.fitting import run_trial, table_of_blocks
+from tabtrial.fitting import run_trial
 from tabtrial.params.project import check_params, parse_params
 from tabtrial.params.recipe import Recipe, layer
 from tabtrial.splitting.split import split_table
@@ -69,7 +69,7 @@ def to_yaml(value):
 def read(frame, given):
     params = parse_params(given)
     check_params(params)
-    table, origin = table_of_blocks(params.data, [block_of_frame(frame)])
+    table, origin = read_frames(params.data, frame)
     return params, table.frame, origin
 
 

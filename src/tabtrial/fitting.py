@@ -4,16 +4,16 @@ import html
 import io
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 from ruamel.yaml import YAML
 
-from tabtrial.data.block import block_of_frame
+from tabtrial.data.block import FRAME
+from tabtrial.data.fetch import read_frames
 from tabtrial.data.reading import Reading
-from tabtrial.data.settings import Data
-from tabtrial.data.table import Origin, Table, append_rows, type_table
+from tabtrial.data.table import Origin
 from tabtrial.errors import Problem, suggest
 from tabtrial.model.answers import Question, present
 from tabtrial.model.model import Model
@@ -44,7 +44,7 @@ _OPTIONS = {
     "cost": "costs",
     "split_column": "column",
 }
-_LISTS = ("drop", "keep", "coordinates", "missing")
+_LISTS = ("drop", "keep", "coordinates", "missing", "not_missing")
 _SECTIONS = ("data", "split", "features", "studies", "champion")
 
 
@@ -120,16 +120,12 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
     section of `params.yaml`; `data`, `split`, `features` and `champion` are laid over theirs.
     """
     sections = {name: options.pop(name) for name in _SECTIONS if name in options}
-    blocks = [block_of_frame(rows) for rows in (frame, test_data) if rows is not None]
-
-    def read(data: Data) -> tuple[Table, Origin]:
-        return table_of_blocks(data, blocks)
-
+    read = partial(read_frames, frame=frame, test_frame=test_data)
     try:
-        given = _as_init_has_them(options) | {"source": "the frame", "target": target}
+        given = _as_init_has_them(options) | {"source": FRAME, "target": target}
         decisions = decide(given, read)
         print(account(decisions))
-        text = _overlaid(starter_params("fit", decisions, {"source": "the frame"}), sections)
+        text = _overlaid(starter_params("fit", decisions, {"source": FRAME}), sections)
         params = parse_params(YAML(typ="safe").load(text))
         table, origin = read(params.data)
         with closing(open_runner()) as runner:
@@ -139,29 +135,14 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
 
     ranking, validated = trial.choice.ranking, trial.parts.known.folds.validation
     predictions = present(trial.champion, ranking.predicted, Question())
-    order = (positions := trial.parts.positions[validated]).argsort()
+    order = (positions := trial.parts.known.folds.positions[validated]).argsort()
     return Result(
         model=trial.champion,
         leaderboard=tables.leaderboard(ranking, trial.evaluation),
         findings=findings(ranking, trial.evaluation),
-        validation_predictions=predictions.set_axis(table.lines[positions]).iloc[order],
+        validation_predictions=predictions.set_axis(pd.Index(table.lines[positions])).iloc[order],
         params=text,
         _trial=trial,
-    )
-
-
-def table_of_blocks(data: Data, blocks: list[Any]) -> tuple[Table, Origin]:
-    table = type_table(blocks[0], data)
-    own = len(table.frame)
-    for block in blocks[1:]:
-        table = append_rows(table, block, data)
-    return table, Origin(
-        table=table.schema,
-        source="the frame",
-        checksum="",
-        rows=len(table.frame),
-        rows_without_target=table.rows_without_target,
-        test_rows=len(table.frame) - own,
     )
 
 

@@ -47,7 +47,7 @@ def test_a_git_server_is_pinned_by_commit_and_without_credentials(site, url, pin
         "url": url,
         "vcs_info": {"vcs": "git", "commit_id": COMMIT, "requested_revision": "main"},
     }
-    assert pin_after_installing(site, origin) == f"tabtrial[dask] @ git+{pin}@{COMMIT}"
+    assert pin_after_installing(site, origin) == f"tabtrial[dask,formats] @ git+{pin}@{COMMIT}"
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from tabtrial.cli.predict import predict_file
 from tabtrial.data import text
 from tabtrial.data.reading import Reading
 from tabtrial.data.writing import with_few_digits
+from tabtrial.model.answers import Question
 
 NEW = houses(400, seed=5).drop(columns="price")
 
@@ -49,7 +50,12 @@ def test_many_blocks_give_every_row_in_order(champion_folder, tmp_path, monkeypa
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 2000)
     NEW.to_csv(tmp_path / "new.csv", header=False, index=False)
     predict_file(
-        tmp_path / "new.csv", tabtrial.load(champion_folder), tmp_path / name, [], None, Reading()
+        tmp_path / "new.csv",
+        tabtrial.load(champion_folder),
+        tmp_path / name,
+        [],
+        Question(),
+        Reading(),
     )
     found = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(tmp_path / name)
     np.testing.assert_allclose(found, tabtrial.load(champion_folder).predict(NEW), rtol=2e-7)
@@ -81,7 +87,7 @@ def predict_here(champion_folder, tmp_path):
     def predict_here(content, name="out.csv", ids=()):
         (tmp_path / "new").write_bytes(content)
         model = tabtrial.load(champion_folder)
-        predict_file(tmp_path / "new", model, tmp_path / name, ids, None, Reading())
+        predict_file(tmp_path / "new", model, tmp_path / name, ids, Question(), Reading())
         return tmp_path / name
 
     return predict_here

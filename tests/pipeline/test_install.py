@@ -116,5 +116,8 @@ def test_an_install_from_a_git_server_is_pinned_by_its_commit(tmp_path):
 
     clone, make = cloned(made, tmp_path / "clone"), ("make", "repro", f"PYTHON={sys.executable}")
     printed = clone.run(*make, env=only() | {"UV_CACHE_DIR": str(tmp_path / "empty")}, fails=True)
-    assert f"Install this, and run dvc repro: tabtrial[dask] @ git+{address}@{commit}\n" in printed
+    assert (
+        f"Install this, and run dvc repro: tabtrial[dask,formats] @ git+{address}@{commit}\n"
+        in printed
+    )
     assert "Champion:" in clone.run(*make, env=only() | server)

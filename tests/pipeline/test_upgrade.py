@@ -185,7 +185,9 @@ def test_a_project_of_this_release_goes_to_a_later_one_and_not_back(tmp_path):
     assert ("stages/cut.py" in after, "stages/split.py" in after) == (True, False)
     [wheel] = (project.folder / "vendor").iterdir()
     assert wheel.name.startswith("tabtrial-99.0+")
-    assert after["requirements.txt"].endswith(f"\n./vendor/{wheel.name}[dask]\nlightgbm\n".encode())
+    assert after["requirements.txt"].endswith(
+        f"\n./vendor/{wheel.name}[dask,formats]\nlightgbm\n".encode()
+    )
     assert json.loads(after[".tabtrial.json"])["version"] == "99.0"
     assert "is at tabtrial 99.0" in project.run("tabtrial", "upgrade", fails=True)
 

@@ -1,18 +1,25 @@
 """The command line. Each command imports its own work, so that neither pays for the other."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from tabtrial import __version__, load
+from tabtrial import __version__, load, paths
 from tabtrial.data.reading import Reading
 from tabtrial.errors import Problem, program
 from tabtrial.settings import BadSetting, parse
 
+if TYPE_CHECKING:
+    from tabtrial.model.model import Model
+
 _PATH = click.Path(path_type=Path)
+_CHAMPION = paths.CHAMPION.as_posix()
+_MODEL_HELP = "A model's folder, or an MLflow address such as models:/NAME@champion."
+_TRUST = click.option("--trust", metavar="NAME", multiple=True, help="Let the model run this code.")
 _READING = [
     click.option("--encoding", metavar="NAME", help="The text's encoding, if not UTF-8."),
     click.option("--separator", metavar="CHARACTER", help='Between cells; also "tab" or "space".'),
@@ -22,6 +29,7 @@ _READING = [
     click.option("--sheet", metavar="NAME", help="Which sheet of a workbook."),
     click.option("--member", metavar="NAME", help="Which file of a zip archive."),
     click.option("--missing", metavar="TEXT", multiple=True, help="A marker of a missing value."),
+    click.option("--not-missing", metavar="TEXT", multiple=True, help="A label, such as NA."),
 ]
 
 
@@ -108,26 +116,57 @@ def upgrade(set_aside: bool) -> None:
 
 @main.command()
 @click.argument("file", type=_PATH)
-@click.option("--model", metavar="DIR", type=_PATH, default="models/champion", show_default=True)
+@click.option("--model", metavar="DIR", default=_CHAMPION, show_default=True, help=_MODEL_HELP)
 @click.option("--output", metavar="FILE", type=_PATH, help="A .csv or .parquet file to write.")
 @click.option("--id", "ids", metavar="COLUMN", multiple=True, help="Copy this column through.")
 @click.option("--interval", metavar="LEVEL", type=float, help="Add bounds, such as 0.9.")
-@click.option("--trust", metavar="NAME", multiple=True, help="Let the model run this code.")
+@click.option("--threshold", metavar="P", type=float, help="Predict the event from this chance.")
+@click.option("--explain", is_flag=True, help="Add each column's contribution.")
+@_TRUST
 @reading_options
-def predict(
-    file: Path,
-    model: Path,
-    output: Path | None,
-    ids: list[str],
-    interval: float | None,
-    trust: list[str],
-    **options: Any,
-) -> None:
+def predict(file: Path, model: str, output: Path | None, ids: list[str], **options: Any) -> None:
     """Write a prediction for each row of FILE, as CSV on standard output."""
     with _command():
         from tabtrial.cli.predict import predict_file
+        from tabtrial.model.answers import Question
         from tabtrial.model.loading import spare_scikit_learn
 
-        loaded = load(model, trust)
+        loaded = _load(model, options["trust"])
         spare_scikit_learn(loaded.needs)
-        predict_file(file, loaded, output, ids, interval, _reading(options))
+        question = Question(options["interval"], options["threshold"], options["explain"])
+        predict_file(file, loaded, output, ids, question, _reading(options))
+
+
+@main.command()
+@click.argument("file", type=_PATH)
+@click.option("--model", metavar="DIR", default=[_CHAMPION], multiple=True, help=_MODEL_HELP)
+@_TRUST
+@reading_options
+def evaluate(file: Path, model: list[str], **options: Any) -> None:
+    """Score a saved model on the labelled rows of FILE. Several --model are compared."""
+    with _command():
+        from tabtrial.data.files import read_whole
+        from tabtrial.results.monitor import check_up
+
+        models = {address: _load(address, options["trust"]) for address in model}
+        first = models[model[0]]
+        reading = first.reading(_reading(options))
+        block = read_whole(file, reading, first.table.file_columns)
+        print(check_up(block, models, reading), *block.remarks, sep="\n")
+
+
+@main.command()
+def promote() -> None:
+    """Move MLflow's alias `champion` to this project's current result."""
+    with program():
+        from tabtrial.tracking.track import track
+
+        print(track(overrule=True))
+
+
+def _load(address: str, trust: list[str]) -> "Model":
+    if not re.match(r"(models|runs):/", address):
+        return load(address, trust)
+    from tabtrial.tracking.registry import load_registered
+
+    return load_registered(address, trust)

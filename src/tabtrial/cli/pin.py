@@ -25,11 +25,11 @@ def pinned(requirements: str = "") -> dict[str, bytes]:
     """The files that pin this tabtrial. The other lines of `requirements` are kept."""
     files = {}
     if address := _git_address():
-        pin = f"tabtrial[dask] @ {address}"
+        pin = f"tabtrial[dask,formats] @ {address}"
     else:
         name, wheel = _wheel()
         files[f"{paths.VENDOR}/{name}"] = wheel
-        pin = f"./{paths.VENDOR}/{name}[dask]"
+        pin = f"./{paths.VENDOR}/{name}[dask,formats]"
     text, found = _PIN.subn(lambda _: pin, requirements)
     text = text if found else _REQUIREMENTS.format(pin=pin) + requirements
     return files | {paths.REQUIREMENTS.name: text.encode()}

@@ -4,15 +4,16 @@ import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 from threadpoolctl import threadpool_limits
+from tqdm import tqdm
 
 from tabtrial.data import cells
 from tabtrial.data.block import Block
@@ -23,10 +24,13 @@ from tabtrial.data.table import conform
 from tabtrial.data.writing import csv_bytes, with_few_digits
 from tabtrial.errors import Problem, suggest
 from tabtrial.limits import cores
+from tabtrial.model.answers import Question, answer
 from tabtrial.model.model import Model
+from tabtrial.model.watch import Watch
 from tabtrial.store import Array
 
 _THREADS = min(cores(), 8)
+_EXPLAINED_ROWS = 8
 
 
 def predict_file(
@@ -34,11 +38,11 @@ def predict_file(
     model: Model,
     output: Path | None,
     ids: Sequence[str],
-    interval: float | None,
+    question: Question,
     reading: Reading,
 ) -> None:
     is_csv = output is None or output.suffix.lower() == ".csv"
-    tables = _predictions(model, file, ids, interval, reading, is_csv)
+    tables = _predictions(model, file, ids, replace(question, as_written=is_csv), reading)
     if output is None:
         _write_csv(tables, sys.stdout.buffer)
         return
@@ -53,45 +57,55 @@ def predict_file(
 
 
 def _predictions(
-    model: Model,
-    file: Path,
-    ids: Sequence[str],
-    interval: float | None,
-    reading: Reading,
-    is_csv: bool,
+    model: Model, file: Path, ids: Sequence[str], question: Question, reading: Reading
 ) -> Iterator[pa.Table]:
-    def answer(typed: pd.DataFrame, passed: dict[str, pa.ChunkedArray]) -> pa.Table:
-        predicted = model.predict_typed(typed)
-        answers = model.present(predicted, interval, is_csv)
+    def answered(typed: pd.DataFrame, passed: dict[str, pa.ChunkedArray]) -> pa.Table:
+        answers = answer(model, typed, question, watch)
         if clash := set(passed) & set(answers):
             raise Problem(f"--id {clash.pop()}: the output has a column of that name. Rename it.")
         columns = {name: pa.array(values) for name, values in answers.items()}
-        if is_csv:
-            usual_error = _usual_error(model, predicted)
+        if question.as_written:
+            usual_error = _usual_error(model, answers["prediction"].to_numpy())
             floats = answers.select_dtypes("float").items()
             columns |= {str(name): with_few_digits(x.to_numpy(), usual_error) for name, x in floats}
         return pa.table(passed | columns)
 
-    spelling, pending = model.table.spelling, deque[Future[pa.Table]]()
-    reading = reading.model_copy(update={"missing": [*reading.missing, *spelling.missing]})
+    watch, spelling, pending = Watch(model.profile), model.table.spelling, deque[Future[pa.Table]]()
     threads = ThreadPoolExecutor(_THREADS)  # Not in the `with`, which would keep Ctrl-C waiting.
-    with threadpool_limits(1, "blas"):
-        for block in read_blocks(file, reading, [*model.table.file_columns, *ids]):
+    with threadpool_limits(1, "blas"), _progress(question.explain) as bar:
+        for block in read_blocks(file, model.reading(reading), [*model.table.file_columns, *ids]):
             block = conform(block, model.table, model.columns)
             typed, spelling = model.read(block, reading, spelling)
-            pending.append(threads.submit(answer, typed, _passed_through(block, ids, is_csv)))
-            if len(pending) > _THREADS:
-                yield pending.popleft().result()
+            passed = _passed_through(block, ids, question.as_written)
+            bar.total = round((bar.n + len(typed)) / min(block.progress or 1, 1))
+            for rows in _pieces(len(typed), question.explain):
+                own = {name: column[rows] for name, column in passed.items()}
+                pending.append(threads.submit(answered, typed.iloc[rows], own))
+                if len(pending) > _THREADS:
+                    bar.update(len(pending[0].result()))
+                    yield pending.popleft().result()
         yield from (future.result() for future in pending)
-    for remark in block.remarks:  # The last block has them all.
+    for remark in [*block.remarks, *watch.remarks()]:  # The last block has all the reader's.
         print(f"{file}: {remark}", file=sys.stderr)
+
+
+def _pieces(rows: int, explain: bool) -> list[slice]:
+    """Explaining a row takes thousands of predictions, so a block would keep all waiting."""
+    size = _EXPLAINED_ROWS if explain else rows + 1
+    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+
+
+def _progress(explain: bool) -> "tqdm[None]":
+    """Also in a log, where it is written less often."""
+    pause = 0.2 if sys.stderr.isatty() else 5
+    return tqdm(desc="Explaining", unit=" rows", delay=2, mininterval=pause, disable=not explain)
 
 
 def _usual_error(model: Model, predicted: Array) -> Array | float:
     if model.task.classes:
         return 1.0
-    likely = model.present(predicted, 0.5)
-    return np.asarray(likely["upper"] - likely["lower"]) / 2
+    lower, upper = model.bounds(predicted, 0.5)
+    return (upper - lower) / 2
 
 
 def _passed_through(block: Block, ids: Sequence[str], is_csv: bool) -> dict[str, pa.ChunkedArray]:

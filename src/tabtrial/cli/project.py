@@ -51,7 +51,7 @@ def create_project(folder: Path, name: str, params: str, sources: Mapping[str, P
         (folder / paths.SOURCES).mkdir(parents=True)
         (folder / paths.SOURCES / ".gitignore").touch()  # Git keeps no empty folder.
         for file, source in sources.items():
-            shutil.copyfile(source, folder / file)
+            (shutil.copytree if source.is_dir() else shutil.copyfile)(source, folder / file)
         run_in(folder, "git", "init", "--quiet")
         if tables := [file for file in sources if not file.endswith("README.md")]:
             run_in(folder, sys.executable, "-m", "dvc", "add", "--quiet", *tables)

@@ -46,6 +46,7 @@ class Origin(Record):
 class Table:
     frame: pd.DataFrame
     schema: Schema
+    lines: Array  # Of the first file's rows: their numbers there, or a frame's index.
     rows_without_target: int
     notes: dict[str, str]  # By column: why it is read as a category.
     remarks: Sequence[str] = ()  # Whatever else the user should hear of, in sentences.
@@ -77,6 +78,7 @@ def type_table(block: Block, data: Data) -> Table:
             kinds[name] = stated.get(name) or columns.kind(name)
             values[name] = columns.values(name, kinds[name])
     frame, read = _without_totals(pd.DataFrame(values, copy=False), columns.block, target)
+    lines = read.lines[frame[target].notna()]
     frame = _complete(frame, target, columns.spelling)
     if frame[target].nunique() < 2:
         raise Problem(
@@ -99,7 +101,7 @@ def type_table(block: Block, data: Data) -> Table:
         said += remarks.classes_taken_for_gaps(gaps, data.missing)
         said += remarks.rare_classes(frame[target])
     without_target = int((~has_target).sum()) + len(read.cells) - len(frame)
-    return Table(frame, schema, without_target, columns.notes, said, left_out)
+    return Table(frame, schema, lines, without_target, columns.notes, said, left_out)
 
 
 def append_rows(table: Table, block: Block, data: Data) -> Table:

@@ -85,7 +85,7 @@ class _Labels(Record):
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        return {level: i for i, level in enumerate(self.levels)}
+        return {label_key(level): i for i, level in enumerate(self.levels)}
 
     def positions(self, frame: pd.DataFrame) -> Array:
         """Each row's place in `levels`, or -1."""

@@ -1,6 +1,5 @@
 """Predictions as the table that a user gets."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +23,6 @@ class Question:
     threshold: float | None = None
     explain: bool = False
     as_written: bool = False  # Keeps labels as the text that the training file had.
-    progress: Callable[[int], object] = lambda rows: None  # Hears of the rows explained.
 
 
 def answer(model: "Model", typed: pd.DataFrame, question: Question, watch: Watch) -> pd.DataFrame:
@@ -35,7 +33,7 @@ def answer(model: "Model", typed: pd.DataFrame, question: Question, watch: Watch
     players, task = _players(model), _deciding(model.task, question.threshold)
     outputs = task.decide(predicted) if task.classes else np.zeros(len(typed), int)
     references = reference_rows(model.profile, model.kinds)
-    shares = explain(model.predict_typed, typed, outputs, references, players, question.progress)
+    shares = explain(model.predict_typed, typed, outputs, references, players)
     names = ["base", *(f"contribution_{'+'.join(columns)}" for columns in players)]
     return pd.concat([answers, pd.DataFrame(shares, columns=names)], axis=1)
 

@@ -26,6 +26,7 @@ class Member(Record):
     target: Scaler
     fold: int
     span: tuple[float, float] | None = None  # The least and the greatest number that it trained on.
+    keeps_sign: bool = True  # If they were all on one side of 0, so are its predictions.
 
     def predict(self, x: Array, task: Task) -> Array:
         """(inputs, rows) -> (rows, 1) in the target's units, or (rows, classes)."""
@@ -39,9 +40,20 @@ class Member(Record):
 
     def bound(self, predicted: Array) -> Array:
         """An overflow says nothing, so it becomes the middle of what is possible."""
-        if self.span is None:
+        if (limits := self.limits) is None:
             return np.nan_to_num(predicted, nan=1 / predicted.shape[1])
-        return np.clip(np.nan_to_num(predicted, nan=sum(self.span) / 2), *limits_of(self.span))
+        return np.clip(np.nan_to_num(predicted, nan=sum(limits) / 2), *limits)
+
+    @property
+    def limits(self) -> tuple[float, float] | None:
+        """The span, widened by its own width on each side to leave room for a trend."""
+        if self.span is None:
+            return None
+        least, most = self.span
+        low, high = 2 * least - most, 2 * most - least
+        if not self.keeps_sign:
+            return low, high
+        return max(low, 0) if least >= 0 else low, min(high, 0) if most <= 0 else high
 
     def is_wild(self, predicted: Array) -> Array:
         """(rows,): which unbounded predictions lie far off, and not just across 0."""
@@ -49,10 +61,3 @@ class Member(Record):
             return np.isnan(predicted[:, 0])
         least, most = self.span
         return np.asarray(~(np.abs(predicted[:, 0] - (least + most) / 2) <= 1.5 * (most - least)))
-
-
-def limits_of(span: tuple[float, float]) -> tuple[float, float]:
-    """The span, widened by its own width to leave room for a trend. Its sign is kept."""
-    least, most = span
-    low, high = 2 * least - most, 2 * most - least
-    return max(low, 0) if least >= 0 else low, min(high, 0) if most <= 0 else high

@@ -20,11 +20,12 @@ def from_format_1(model: Model) -> Model:
         return model
     rows = 5 * sum(map(len, model.residuals.errors))  # It validated on about a fifth, or more.
     spans = [_span(part, member, rows) for part in model.parts for _, member in part.members]
-    # Each is the range or an overestimate of it, and an overestimate of nothing is None.
+    # Each is the range, or an overestimate of it.
     span = min(filter(None, spans), key=lambda span: span[1] - span[0], default=None)
+    bounds = {"span": span, "keeps_sign": False}  # Ordinary rows get what they always got.
 
     def bounded(part: Part) -> Part:
-        members = [(share, m.model_copy(update={"span": span})) for share, m in part.members]
+        members = [(share, m.model_copy(update=bounds)) for share, m in part.members]
         return Part(features=part.features, members=members)
 
     return model.model_copy(update={"parts": list(map(bounded, model.parts))})
@@ -37,6 +38,7 @@ def _neighbours(part: Part) -> list[Neighbours]:
 def _span(part: Part, member: Member, rows: int) -> Span | None:
     """The training targets' range, from how they were normalized."""
     steps = member.target.steps
+    ends: list[float]
     match [name for name, _ in steps]:
         case [*_, "linear"] | [*_, "minmax"]:
             ends = [-1 if steps[-1][0] == "linear" else 0, 1]

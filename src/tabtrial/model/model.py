@@ -19,7 +19,7 @@ from tabtrial.data.table import Schema, conform
 from tabtrial.errors import Problem, UnlikeTraining
 from tabtrial.features.derive import with_derived
 from tabtrial.model.answers import Question, answer
-from tabtrial.model.members import Member, limits_of
+from tabtrial.model.members import Member
 from tabtrial.model.parts import Part, average
 from tabtrial.model.profile import Usual
 from tabtrial.model.watch import Watch
@@ -65,7 +65,7 @@ class Model(Record):
     profile: dict[str, Usual] = {}
     validated: Promise | None = None
     # In a file of its own, so that no test row has a part in the model's bytes.
-    tested: Promise | None = Field(None, exclude=True)
+    tested: Promise | None = Field(default=None, exclude=True)
 
     def predict(
         self,
@@ -121,6 +121,10 @@ class Model(Record):
     def kinds(self) -> dict[str, str]:
         return {name: self.table.kinds[name] for name in self.columns}
 
+    def reading(self, given: Reading) -> Reading:
+        """For a file of new rows, which may mark missing values as the training file did."""
+        return given.model_copy(update={"missing": [*given.missing, *self.table.spelling.missing]})
+
     def read(
         self, block: Block, reading: Reading, earlier: Spelling
     ) -> tuple[pd.DataFrame, Spelling]:
@@ -142,8 +146,8 @@ class Model(Record):
         return lower, upper
 
     def _bound(self, values: Array) -> Array:
-        spans = [member.span for member in self.members if member.span]
-        return np.clip(values, *limits_of((np.min(spans), np.max(spans)))) if spans else values
+        limits = [own for member in self.members if (own := member.limits)]
+        return np.clip(values, np.min(limits), np.max(limits)) if limits else values
 
 
 def _some(names: Iterable[str]) -> str:

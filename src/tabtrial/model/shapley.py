@@ -37,7 +37,6 @@ def explain(
     outputs: Array,
     references: pd.DataFrame,
     players: Sequence[Sequence[str]],
-    progress: Callable[[int], object],
 ) -> Array:
     """(rows, 1 + players): the base, then the contributions to each row's own one of `outputs`."""
     design = _design(len(players), len(references))
@@ -58,7 +57,6 @@ def explain(
             value = values[:, outputs[row]]
             gains = design.weight * (value[design.after] - value[design.before])
             found[row, 1:] = np.bincount(design.player, gains)
-        progress(len(rows))
     return found
 
 

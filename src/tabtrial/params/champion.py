@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from tabtrial.data.names import label_key
+from tabtrial.data.names import positions
 from tabtrial.errors import suggest
 from tabtrial.scoring.task import Task
 from tabtrial.settings import BadSetting, Name, Positive, Settings, is_number, rule
@@ -38,11 +38,11 @@ class Champion(Settings):
             raise BadSetting("champion.threshold", "it is for two classes. Remove it.")
         if self.costs and not task.classes:
             raise BadSetting("champion.costs", "they are for classes. Remove them.")
-        keys, costs = list(map(label_key, task.classes)), np.ones(len(task.classes))
-        for label, cost in self.costs.items():
-            if label_key(label) not in keys:
+        costs, places = np.ones(len(task.classes)), positions(self.costs, task.classes)
+        for (label, cost), place in zip(self.costs.items(), places, strict=True):
+            if place < 0:
                 message = f'unknown class "{label}". {suggest(label, task.classes)}'
                 raise BadSetting("champion.costs", message)
-            costs[keys.index(label_key(label))] = cost
+            costs[place] = cost
         rule = {"costs": tuple(costs.tolist()) if self.costs else (), "threshold": self.threshold}
         return task.model_copy(update=rule)

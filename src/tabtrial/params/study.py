@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tabtrial.errors import suggest
 from tabtrial.families.table import is_whole, setting_names
-from tabtrial.params.recipe import ARGUMENTS, Recipe
+from tabtrial.params.recipe import ARGUMENTS
 from tabtrial.settings import Count, Name, Names, Settings, is_number, listed, one_of, rule
 
 
@@ -88,7 +88,8 @@ class Study(Settings):
             raise ValueError("give sensitivity, tune and leave_out a study each.")
         return self
 
-    def recipes(self, name: str) -> "list[Recipe]":
-        from tabtrial.params.grid import recipes
-
-        return recipes(name, self)
+    @property
+    def key_order(self) -> list[str]:
+        """The keys whose order bears on the results: on names, on ties, and on tuning."""
+        named = (self.models, self.optimizers, self.variants, self.vary, self.sensitivity)
+        return [key for keys in (*named, self.tune.settings if self.tune else {}) for key in keys]

@@ -89,7 +89,7 @@ def _score(model: Model, block: Block, reading: Reading) -> _Scored:
     present = {name: kind for name, kind in helpers.items() if name and find(name, block.names)}
     kinds = model.kinds | present | {target: model.table.kinds[target]}
     block = conform(block, model.table, list(kinds))
-    frame = Columns(block, reading, model.table.spelling).frame(kinds)
+    frame = Columns(block, reading, model.table.spelling, target).frame(kinds)
     frame = frame.dropna(subset=[target], ignore_index=True)
     if len(frame) < 2:
         raise Problem(f'{block.file}: fewer than two rows have a "{target}". Fill that column in.')
@@ -133,7 +133,7 @@ def _unknown_classes(model: Model, truth: Truth) -> list[str]:
 
 def _scores(one: _Scored) -> list[dict[str, Any]]:
     task, promise = one.model.task, one.model.tested or one.model.validated
-    found = []
+    found: list[tuple[Any, ...]] = []
     for metric in task.metrics:
         evidence = weigh(task, [one.truth], [[one.predicted]], metric)
         promised = promise.scores.get(metric) if promise else None

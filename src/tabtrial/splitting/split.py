@@ -35,6 +35,7 @@ class Folds(Record):
     classes: list[str]
     splitter: AnySplitter
     folds: list[Fold]
+    positions: Array  # Of the rows in the whole table.
 
     @property
     def validation(self) -> Array:
@@ -63,7 +64,6 @@ class Held:
 class Parts:
     known: Known
     held: Held
-    positions: Array  # Of the known rows in the table.
     copies_kept_together: int
 
 
@@ -93,6 +93,7 @@ def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -
         table=schema.model_copy(update={"kinds": {n: schema.kinds[n] for n in rows.frame}}),
         classes=classes,
         splitter=splitter,
+        positions=kept,
         folds=[Fold(train=kept.searchsorted(a), validation=kept.searchsorted(b)) for a, b in cuts],
     )
     rows = rows.model_copy(update={"target": truth_of(frame[schema.target], classes)})
@@ -101,7 +102,7 @@ def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -
     tested = _on_their_own(rows, test)
     held = Held(tested, splitter.blocks(tested), purpose)
     copies = len(frame) - len(np.unique(rows.unit)) if splitter.is_random else 0
-    return Parts(Known(_on_their_own(rows, kept), folds), held, kept, copies)
+    return Parts(Known(_on_their_own(rows, kept), folds), held, copies)
 
 
 def every_row(frame: pd.DataFrame, origin: Origin, data: Data, split: Split, folds: Folds) -> Rows:

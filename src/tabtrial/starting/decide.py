@@ -58,6 +58,7 @@ def decide(options: dict[str, Any], read: Read) -> Decisions:
     training = rows if more else rows.iloc[first.train]
     found = ids | screening.useless_or_leaking(training, schema.target)
     dropped = {name: "as you asked" for name in schema.file_columns if name not in frame}
+    dropped |= table.left_out
     dropped |= {name: why for name, why in found.items() if name not in kept | cut.columns}
 
     # These name things, even if they are written as numbers.

@@ -10,10 +10,13 @@ from typing import Any
 from tabtrial import paths, store
 from tabtrial.data.table import Origin, load_rows
 from tabtrial.errors import redact
+from tabtrial.model.loading import load_model
 from tabtrial.params.project import Params, read_params
 from tabtrial.reporting.findings import findings
 from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.results.rivalry import Contender
 from tabtrial.settings import spell
+from tabtrial.splitting.split import Folds
 from tabtrial.tracking.runs import Result
 
 
@@ -32,14 +35,18 @@ def gather(root: Path, params: Params, fingerprint: str) -> Result:
     )
     return Result(
         fingerprint=fingerprint,
-        ranking=ranking,
+        contender=Contender(
+            model=load_model(root / paths.CHAMPION, trust=True),
+            ranking=ranking,
+            folds=store.load(root / paths.SPLIT, Folds),
+            table=load_rows(root / paths.RAW),
+            origin=store.load(root / paths.RAW, Origin),
+        ),
         evaluation=evaluation,
-        origin=store.load(root / paths.RAW, Origin),
         settings=dict(_flat(read_params(root / paths.PARAMS))),
         findings=findings(ranking, evaluation),
         seconds=seconds,
-        example=load_rows(root / paths.SPLIT).head(3),
-        finalists=root / paths.FINALISTS,
+        project=root,
         files=[
             root / path for path in (paths.REPORT, paths.FIGURES, paths.LEADERBOARD, paths.METRICS)
         ],

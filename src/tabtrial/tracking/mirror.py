@@ -8,7 +8,8 @@ import mlflow
 from mlflow import MlflowClient
 
 from tabtrial.tracking.connection import ARTIFACT_ROOT_TAG, follow_move
-from tabtrial.tracking.models import ALIAS, register
+from tabtrial.tracking.models import register
+from tabtrial.tracking.promotion import settle
 from tabtrial.tracking.runs import Result, find_result, log_result, markdown
 
 _ABOUT = (
@@ -18,7 +19,7 @@ _ABOUT = (
 )
 
 
-def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None) -> str:
+def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None, overrule: bool) -> str:
     """Say what was done. `own_store` is the project's database and artifact folder, if in use."""
     if own_store and not own_store[0].exists():
         _create_store(own_store[0])
@@ -41,8 +42,7 @@ def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None) -> st
     version = register(client, name, run, model, markdown(result.findings[:1]))
     if result.experiment:
         return f"its champion is models:/{name}/{version}"
-    client.set_registered_model_alias(name, ALIAS, version)
-    return f"models:/{name}@{ALIAS} is version {version}"
+    return settle(client, name, version, result.contender, overrule)
 
 
 def _create_store(database: Path) -> None:

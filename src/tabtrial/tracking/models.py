@@ -19,26 +19,21 @@ from tabtrial import paths
 from tabtrial.digests import LIBRARY, Tracer, Uses
 from tabtrial.model.loading import load_model
 from tabtrial.model.model import Model
+from tabtrial.model.profile import reference_rows
 from tabtrial.versions import installed, providers
 
-ALIAS = "champion"
 _NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "psutil", "scipy")
 _LABELS = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
 
 
-def log_model(
-    folder: Path, name: str, run_id: str, rows: pd.DataFrame, tags: dict[str, str]
-) -> str:
-    """Log the model in `folder` under the run, and give its address. `rows` are the example."""
+def log_model(project: Path, place: Path, name: str, run_id: str, tags: dict[str, str]) -> str:
+    """Log the model at `place` in `project` under the run, and give its id."""
+    folder = project / place
     model = load_model(folder, trust=True)
-    project = folder.parents[
-        len(paths.FINALISTS.parts)
-    ]  # An experiment's copy has its own plugins.
-    with chdir(project):
+    with chdir(project):  # An experiment's copy has its own plugins.
         uses = Tracer().uses(*model.needs)
-    example = json.loads(rows[model.columns].to_json(orient="records", date_format="iso"))
     with mlflow.start_run(run_id), TemporaryDirectory() as scratch:
-        artifacts = {"model": str(folder)}
+        artifacts = {"model": str(shutil.copytree(folder, Path(scratch, "model")))}  # No links.
         if uses.own:
             artifacts["plugins"] = str(_gathered(project, uses, Path(scratch, "plugins")))
         logged = mlflow.pyfunc.log_model(
@@ -47,7 +42,7 @@ def log_model(
             artifacts=artifacts,
             code_paths=[str(LIBRARY)],
             signature=_signature(model),
-            input_example=pd.DataFrame(example),
+            input_example=_example(model),
             pip_requirements=_requirements(uses),
             tags=tags,
         )
@@ -68,14 +63,23 @@ def register(client: MlflowClient, name: str, run_id: str, model_id: str, about:
 def _signature(model: Model) -> ModelSignature:
     # MLflow's `double` refuses a frame's whole numbers, and its `string` a null. The model's own
     # reader takes both, and names any cell that it cannot read.
-    inputs: list[Any] = [ColSpec(AnyType(), column, required=False) for column in model.columns]
+    inputs: list[Any] = [ColSpec(AnyType(), column) for column in model.columns]
     label = _LABELS[model.table.label_type] if model.task.classes else "double"
     outputs: list[Any] = [ColSpec(label, "prediction")]
     outputs += [ColSpec("double", f"probability_{name}") for name in model.task.classes]
-    interval: Any = (
-        None if model.task.classes else ParamSchema([ParamSpec("interval", "double", 0.0)])
+    option = {1: "interval", 2: "threshold"}.get(model.task.outputs)  # 0 stands for none.
+    options = [ParamSpec(option, "double", 0.0)] if option else []
+    params = ParamSchema([*options, ParamSpec("explain", "boolean", False)])
+    return ModelSignature(Schema(inputs), Schema(outputs), params)
+
+
+def _example(model: Model) -> pd.DataFrame:
+    """Made-up rows, as JSON would hold them."""
+    rows = reference_rows(model.profile, model.kinds).head(3)
+    truths = {name: "boolean" for name, kind in model.kinds.items() if kind == "boolean"}
+    return pd.DataFrame(
+        json.loads(rows.astype(truths).to_json(orient="records", date_format="iso"))
     )
-    return ModelSignature(Schema(inputs), Schema(outputs), interval)
 
 
 def _gathered(project: Path, uses: Uses, folder: Path) -> Path:

@@ -5,14 +5,16 @@ import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import pandas as pd
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 
-from tabtrial.data.table import Origin
-from tabtrial.results.ranking import Entry, Evaluation, Ranking
+from tabtrial import paths, store
+from tabtrial.results.ranking import Entry, Evaluation
+from tabtrial.results.rivalry import Contender
 from tabtrial.tracking.models import log_model
+from tabtrial.tracking.promotion import TRAIL
 from tabtrial.tracking.views import save_views
 
 RESULT_TAG = "tabtrial.result"
@@ -23,14 +25,12 @@ _PARENT_TAG = "mlflow.parentRunId"
 @dataclass(frozen=True)
 class Result:
     fingerprint: str
-    ranking: Ranking
+    contender: Contender
     evaluation: Evaluation
-    origin: Origin
     settings: dict[str, str]  # params.yaml, flat.
     findings: list[str]
     seconds: dict[str, float]  # By variant's title.
-    example: pd.DataFrame
-    finalists: Path
+    project: Path
     files: list[Path]
     commit: str | None
     experiment: str | None  # DVC's name for it.
@@ -38,7 +38,7 @@ class Result:
 
 def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tuple[str, str]:
     """The ids of the parent run and of the champion's model."""
-    ranking, now = result.ranking, int(time.time() * 1000)
+    ranking, now = result.contender.ranking, int(time.time() * 1000)
     tags = {
         RESULT_TAG: result.fingerprint,
         "mlflow.source.git.commit": result.commit,
@@ -46,7 +46,11 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
         "dvc.experiment": result.experiment,
     }
     shared = {name: value for name, value in tags.items() if value}
-    own = {"champion": ranking.champion_title, "mlflow.note.content": markdown(result.findings)}
+    own = {
+        "champion": ranking.champion_title,
+        "test_rows": result.evaluation.new_rows,
+        "mlflow.note.content": markdown(result.findings),
+    }
     name = result.experiment or f"repro {result.fingerprint[:7]}"
     parent = client.create_run(experiment_id, now, shared | own, name).info.run_id
     scores = _scores(ranking.champion.scores, result.evaluation.scores.get(ranking.champion_title))
@@ -56,12 +60,12 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
     client.log_inputs(parent, [_dataset(result)])
     for path in result.files:
         client.log_artifact(parent, str(path))
+    with TemporaryDirectory() as scratch:
+        store.save(Path(scratch), result.contender.trail())
+        client.log_artifacts(parent, scratch, TRAIL)
 
-    def log_finalist(entry: Entry, label: str, run: str) -> str:
-        folder = result.finalists / str(entry.finalist)
-        return log_model(folder, label, run, result.example, {"variant": entry.title})
-
-    champion_model = log_finalist(ranking.champion, "champion", parent)
+    champion = {"variant": ranking.champion_title}
+    champion_model = log_model(result.project, paths.CHAMPION, "champion", parent, champion)
     bests = {entry.study: entry for entry in reversed(ranking.variants)}
     runs = {}
     for rank, entry in enumerate(ranking.entries, 1):
@@ -73,7 +77,8 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
         settings = {"study": entry.study, **entry.printed}
         _log(client, run, settings, _metrics(entry, result, seconds, now))
         if entry is bests.get(entry.study):
-            log_finalist(entry, f"study {entry.study}", run)
+            folder = paths.FINALISTS / str(entry.finalist)
+            log_model(result.project, folder, f"study {entry.study}", run, {"variant": entry.title})
         status = "FAILED" if entry.verdict == "diverged" else "FINISHED"
         client.set_terminated(run, status, start + round(1000 * (seconds or 0)))
     save_views(client, experiment_id, runs, ranking)
@@ -128,7 +133,7 @@ def _scores(validation: dict[str, float], test: dict[str, float] | None) -> dict
 
 
 def _metrics(entry: Entry, result: Result, seconds: float | None, now: int) -> list[Metric]:
-    metric = result.ranking.task.metric
+    metric = result.contender.ranking.task.metric
     scores = _scores(entry.scores, result.evaluation.scores.get(entry.title))
     if entry.evidence and entry.evidence.scores.size > 1:
         scores[f"validation_{metric}_spread"] = entry.evidence.spread
@@ -155,7 +160,7 @@ def _about(entry: Entry) -> str:
 
 
 def _dataset(result: Result) -> DatasetInput:
-    origin = result.origin
+    origin = result.contender.origin
     types = {"number": "double", "boolean": "boolean", "date": "datetime", "category": "string"}
     columns = [{"name": name, "type": types[kind]} for name, kind in origin.table.kinds.items()]
     remote = "://" in origin.source

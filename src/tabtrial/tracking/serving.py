@@ -1,5 +1,6 @@
 """What MLflow runs to serve a model. A copy of this file and of the library goes with each one."""
 
+import sys
 import warnings
 from contextlib import chdir
 from typing import Any
@@ -12,10 +13,20 @@ from mlflow.pyfunc.model import PythonModel
 import tabtrial
 
 
+def _cells_as_text(csv_input: Any, schema: Any = None) -> pd.DataFrame:
+    """MLflow would let pandas guess, which loses the label `None` and the zeros of `007`."""
+    try:
+        return pd.read_csv(csv_input, dtype=str, keep_default_na=False)
+    except ValueError as error:
+        raise MlflowException.invalid_parameter_value(f"The body is not CSV: {error}") from None
+
+
 class Served(PythonModel):
     def load_context(self, context: Any) -> None:
         # Whoever loads an MLflow model already runs its code.
         self.model = tabtrial.load(context.artifacts["model"], trust=True)
+        if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
+            vars(server)["parse_csv_input"] = _cells_as_text
         if plugins := context.artifacts.get("plugins"):
             # The first prediction reads `plugins.py` of the current folder. It must be this one.
             with chdir(plugins), warnings.catch_warnings(action="ignore"):
@@ -25,7 +36,8 @@ class Served(PythonModel):
         self, context: Any, model_input: pd.DataFrame, params: dict[str, Any] | None = None
     ) -> pd.DataFrame:
         try:
-            return self.model.predict(model_input, (params or {}).get("interval") or None)
+            asked = {name: value for name, value in (params or {}).items() if value}
+            return self.model.predict(model_input, **asked)
         except tabtrial.Problem as problem:
             raise MlflowException.invalid_parameter_value(str(problem)) from None
 

@@ -1,0 +1,54 @@
+"""The alias `champion`, through real DVC and MLflow."""
+
+import signal
+
+import pytest
+from mlflow import MlflowClient
+
+from projects import SIMPLE, Project, interrupt
+
+
+def aliases(project):
+    found = MlflowClient(project.store, project.store).get_registered_model("houses").aliases
+    return {alias: int(version) for alias, version in found.items()}
+
+
+@pytest.mark.slow
+def test_a_worse_or_useless_model_is_only_a_challenger(tmp_path):
+    project = Project.make(tmp_path / "houses", simple=SIMPLE)
+    project.repro()
+    project.commit()
+    table, before = (
+        "data/sources/houses.csv",
+        project.run("tabtrial", "predict", "data/sources/houses.csv"),
+    )
+
+    with project.params() as params:
+        params["features"]["few"]["columns"] = ["area"]
+    for stage in ("choose", "ship"):
+        interrupt(project, stage, signal.SIGKILL)
+    assert "`dvc checkout models/champion`" in project.run("tabtrial", "predict", table, fails=True)
+    project.run("dvc", "checkout", "models/champion")
+    assert project.run("tabtrial", "predict", table) == before
+
+    project.repro()
+    assert "clearly worse than version 1's on 48 validation rows" in project.output
+    assert aliases(project) == {"champion": 1, "challenger": 2}
+    both = ("--model", "models:/houses@champion", "--model", "models:/houses@challenger")
+    assert "models:/houses@challenger is worse" in project.run("tabtrial", "evaluate", table, *both)
+    project.run("tabtrial", "promote")
+    assert aliases(project) == {"champion": 2}
+
+    with project.params() as params:
+        params["features"]["few"]["columns"] = ["noise"]
+    project.repro()
+    assert "cannot be told from a constant" in project.output
+    assert aliases(project) == {"champion": 2, "challenger": 3}
+
+    project.run("git", "checkout", ".")
+    project.repro()
+    assert aliases(project)["champion"] == 1
+    with project.params() as params:
+        params["features"]["few"]["columns"] = ["area"]
+    project.repro()
+    assert aliases(project)["champion"] == 2  # Worse than the holder, but a former champion.
