@@ -1,6 +1,7 @@
 """Conformal intervals for numbers, shaped like the validation errors."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def fit_residuals(truth: Truth, predicted: Array, blocks: Blocks) -> Residuals:
 def _fit_reach(misses: Array, predicted: Array, units: int, is_dependent: bool) -> Reach:
     knots = min(max(units // _KNOT_UNITS, 1), _MOST_KNOTS)
     order = np.argsort(predicted, kind="stable")
-    points = []
+    points: list[Any] = []
     for rows in np.array_split(order, knots):
         below, above = np.quantile(-misses[rows], 0.9), np.quantile(misses[rows], 0.9)
         # A lopsided few errors, or a drift that they share, may point the other way next time.
@@ -82,6 +83,10 @@ def _fit_reach(misses: Array, predicted: Array, units: int, is_dependent: bool) 
         least = max(below, above) * (0.7 if is_shaky else 0.15)
         least = least if least > 0 else np.abs(misses).mean() or 1
         points.append([np.median(predicted[rows]), max(below, least), max(above, least)])
+    first, last = np.array(points[0]), np.array(points[-1])
+    if last[0] > first[0]:  # Errors that grow with the prediction go on growing past the last knot.
+        growth = np.maximum(last - first, 0) / (last[0] - first[0])
+        points.append(last + growth * 10 * np.ptp(predicted))
     at, below, above = np.array(points).T
     return Reach(at=at, below=below, above=above)
 
