@@ -21,6 +21,8 @@ LIBRARY = Path(__file__).parent
 _FAMILIES = LIBRARY / "families"
 _FRONT_DOOR = LIBRARY / "__init__.py"
 _OUR_NAME = re.compile(r"\btabtrial(?:\.\w+)+")
+_IMPORT = re.compile(rb"import\b")
+_DEFINITION = re.compile(rb"\n(def |class |@)")
 # These change no result. Any other library that is imported counts.
 _INERT = {
     *("click", "distributed", "filelock", "joblib", "packaging", "polars", "pooch", "psutil"),
@@ -94,7 +96,7 @@ def _look_up(name: str) -> tuple[Path | None, set[str]]:
 
 def _behind_front_door(name: str) -> Iterator[str]:
     """What `tabtrial.load`, `tabtrial.fit` and the like import when they are first used."""
-    for node in (node for top in _statements(_FRONT_DOOR) for node in ast.walk(top)):
+    for node in ast.walk(ast.parse(_FRONT_DOOR.read_bytes())):
         if isinstance(node, ast.FunctionDef) and node.name == name:
             yield from _OUR_NAME.findall(ast.unparse(node))
         elif isinstance(node, ast.ImportFrom) and name in (alias.name for alias in node.names):
@@ -120,10 +122,13 @@ def _imported_by(path: Path, module: str) -> set[str]:
 
 
 def _statements(path: Path) -> list[ast.stmt]:
-    try:
-        return ast.parse(path.read_bytes()).body
-    except (SyntaxError, ValueError):  # The stage that runs it will say where.
-        return []
+    """At least as far as the last import. Parsing no further takes a fraction of the time."""
+    text = path.read_bytes()
+    rest = _DEFINITION.search(text, max(map(re.Match.end, _IMPORT.finditer(text)), default=0))
+    for part in (text[: rest.start()] if rest else text, text):  # The cut may fall in a string.
+        with suppress(SyntaxError, ValueError):
+            return ast.parse(part).body
+    return []  # The stage that runs it will say what is wrong.
 
 
 def _imports_in(statements: Iterable[ast.AST], package: str) -> Iterator[str]:

@@ -133,6 +133,8 @@ def test_an_edit_is_seen_without_the_history_and_other_line_ends_are_no_edit(old
     old.run("git", "init")
     with pytest.raises(Problem, match=r"Your edits to dvc\.yaml cannot"):
         upgrade.upgrade_project(set_aside=False)
+    upgrade.upgrade_project(set_aside=True)
+    assert "before-upgrade" not in old.run("dvc", "status")  # It holds a dvc.yaml.
 
 
 def test_a_failure_changes_nothing_and_a_killed_upgrade_is_finished_by_the_next(old):
