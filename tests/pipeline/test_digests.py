@@ -139,8 +139,9 @@ def test_an_edited_plugin_retrains_its_study_and_each_logged_model_keeps_its_own
         import mlflow
         models = [mlflow.pyfunc.load_model(f"models:/houses/{version}") for version in (1, 2)]
         print(open(mlflow.pyfunc.get_model_dependencies("models:/houses/1")).read())
+        row = {"area": 90, "rooms": 3, "town": "Ash"}
         for model in models:
-            print("predicts", model.predict([{"area": 90, "rooms": 3, "town": "Ash"}]).prediction[0])
+            print("predicts", model.predict([row]).prediction[0])
     """
     printed = project.run("python", "-c", script)
     before, after = map(float, re.findall("predicts (.*)", printed))

@@ -105,6 +105,7 @@ def test_an_experiment_gets_its_own_row_and_is_promoted_only_by_repro(finished, 
     assert champion_run(project.store) == faster.info.run_id
 
 
+@pytest.mark.slow
 def test_four_queued_experiments_on_two_workers_share_an_empty_store(tmp_path):
     project = Project.make(tmp_path / "houses", simple={"features": "few", "model": "linear"})
     project.run("dvc", "exp", "run", "--queue", "-S", "split.seed=1,2,3,4")

@@ -52,7 +52,8 @@ def contents(project):
 
 
 def replace(path, before, after):
-    assert before in (text := path.read_text())
+    text = path.read_text()
+    assert before in text
     path.write_text(text.replace(before, after, 1))
 
 

@@ -119,7 +119,7 @@ class ClusterRunner:
         try:
             if not self._client.nthreads():
                 self._client.wait_for_workers(1, _WAIT_SECONDS)
-            workers = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
+            workers = self._client.scheduler_info(-1)["workers"]
         except OSError:
             workers = {}
         if not workers:
