@@ -119,6 +119,7 @@ stages:
     deps:
     - data/raw
     - data/split
+    - data/test
     - models/ranking
     - models/finalists
     - reports/evaluation

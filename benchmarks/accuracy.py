@@ -1,14 +1,14 @@
 """The default projects against CatBoost at its defaults, on the same rows.
 
-    python benchmarks/accuracy.py [california] [tables] [small]
+    python benchmarks/accuracy.py [california] [pooling] [tables] [small]
 
 CatBoost trains on every row that is not a test row. It runs twice: on the table's columns, and on
 the inputs that our `auto` feature set makes of them.
 """
 
-import json
+import io
 import sys
-from contextlib import closing
+from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,25 +16,22 @@ from typing import Any
 import catboost
 import numpy as np
 import pandas as pd
-from ruamel.yaml import YAML
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import StratifiedKFold
 
+import tabtrial
 from common import ROOT, practice_data, run, show
 from tabtrial import store
-from tabtrial.data.table import load_rows
+from tabtrial.data.table import truth_of
 from tabtrial.features.derive import numbers, with_derived
-from tabtrial.features.prepare import prepare
-from tabtrial.params.project import load_params, parse_params
-from tabtrial.results.choose import choose
-from tabtrial.results.evaluate import evaluate
+from tabtrial.features.prepare import plan_sets, prepare
+from tabtrial.params.project import load_params, read_params
 from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.rows import Rows, independent
 from tabtrial.scoring.task import Task
-from tabtrial.splitting.split import Fold, Folds
-from tabtrial.starting.decide import decide
-from tabtrial.starting.starter import starter_params
-from tabtrial.training.runner import LocalRunner
-from tabtrial.training.studies import train_study
+from tabtrial.splitting.saved import load_held, load_known
+from tabtrial.splitting.split import Known
+from tabtrial.splitting.splitter import Fold
 
 TABLES = {
     "auto_imports.csv": "column_26",
@@ -56,11 +53,15 @@ def cat_boost(task: Task, x: Any, truth: Any) -> Any:
     return model.predict_proba if task.classes else lambda rows: model.predict(rows)[:, None]
 
 
-def columns(rows: pd.DataFrame, target: str) -> pd.DataFrame:
+def on_columns(task: Task, target: str, train: Rows, rows: Rows) -> dict[str, float]:
     def plain(column: Any) -> Any:
         return column.astype("str").fillna("") if column.dtype == "category" else numbers(column)
 
-    return pd.DataFrame({name: plain(column) for name, column in rows.items() if name != target})
+    x, new = (
+        pd.DataFrame({name: plain(column) for name, column in part.frame.items() if name != target})
+        for part in (train, rows)
+    )
+    return task.scores(rows, cat_boost(task, x, train.target)(new))
 
 
 class Finished:
@@ -71,59 +72,55 @@ class Finished:
         self.seconds = run("dvc", "repro", cwd=folder).seconds
         self.ranking = store.load(folder / "models/ranking", Ranking)
         self.evaluation = store.load(folder / "reports/evaluation", Evaluation)
-        self.folds = store.load(folder / "data/split", Folds)
-        self.metrics = json.loads((folder / "reports/metrics.json").read_text())
         self.params = load_params(folder / "params.yaml")
+        self.known, self.task = load_known(folder / "data/split"), self.ranking.task
         self.rows, self.test = (
-            with_derived(load_rows(folder / "data" / part), self.params.data.derive)
-            for part in ("split", "test")
+            rows.with_frame(with_derived(rows.frame, self.params.data.derive))
+            for rows in (self.known.rows, load_held(folder / "data/test").test)
         )
-        self.task, self.target = self.ranking.task, self.ranking.target
 
-    def score(self, rows: pd.DataFrame, predicted: Any) -> float:
-        return self.task.score(self.task.truth(rows[self.target]), predicted)
+    def tested(self, title: str) -> float:
+        return self.evaluation.scores[title][self.task.metric]
 
-    def on_columns(self, train: pd.DataFrame, rows: pd.DataFrame) -> float:
-        predict = cat_boost(
-            self.task, columns(train, self.target), self.task.truth(train[self.target])
+    def on_columns(self, train: Rows, rows: Rows) -> float:
+        return on_columns(self.task, self.ranking.target, train, rows)[self.task.metric]
+
+    def on_our_features(self, train: Rows, rows: Rows) -> float:
+        frame, cut = pd.concat([train.frame, rows.frame], ignore_index=True), len(train)
+        both = Rows(
+            frame=frame.astype(dict.fromkeys(train.frame.select_dtypes("category"), "category")),
+            target=np.concatenate([train.target, rows.target]),
+            weight=np.ones(len(frame)),
+            unit=np.concatenate([train.unit, rows.unit]),
         )
-        return self.score(rows, predict(columns(rows, self.target)))
-
-    def on_our_features(self, train: pd.DataFrame, rows: pd.DataFrame) -> float:
-        both, cut = pd.concat([train, rows], ignore_index=True), len(train)
-        both = both.astype(dict.fromkeys(train.select_dtypes("category"), "category"))
         fold = Fold(train=np.arange(cut), validation=np.arange(cut, len(both)))
-        copies = pd.factorize(pd.util.hash_pandas_object(both, index=False))[0]
-        folds = self.folds.model_copy(update={"folds": [fold], "copies": copies})
-        prepared = prepare(self.params, "best", both, folds)
-        x = next(inputs.x for inputs in prepared.sets if inputs.name == "auto")
-        return self.score(rows, cat_boost(self.task, x[:cut], prepared.truth[:cut])(x[cut:]))
+        known, data = (
+            Known(both, self.known.folds.model_copy(update={"folds": [fold]})),
+            self.params.data,
+        )
+        plans = plan_sets(data, self.params.features, known)
+        x = prepare(data, plans, [("auto", None)], known, self.task).sets[0].x
+        return self.task.score(rows, cat_boost(self.task, x[:cut], train.target)(x[cut:]))
 
 
 def california(scratch: Path) -> None:
     done = Finished(scratch / "california", "--example", "california")
-    train, validation = (
-        done.rows.iloc[rows] for rows in (done.folds.folds[0].train, done.folds.validation)
-    )
-    position = done.ranking.coordinates
+    [fold], position = done.known.folds.folds, done.ranking.coordinates
+    train, validation = done.rows.take(fold.train), done.rows.take(fold.validation)
     forest = RandomForestRegressor(random_state=0, n_jobs=-1).fit(
-        train[position], train[done.target]
+        train.frame[position], train.target
     )
-    by_forest = [
-        done.score(r, forest.predict(r[position])[:, None]) for r in (validation, done.test)
-    ]
     located = next(entry for entry in done.ranking.variants if entry.study == "location")
+    champion, pairs = done.ranking.champion, [(train, validation), (done.rows, done.test)]
     scores = {
-        "tabtrial's champion": [
-            done.metrics["champion"][f"{rows}_rmse"] for rows in ("validation", "test")
+        "tabtrial's champion": [champion.score, done.tested(champion.title)],
+        "CatBoost": [done.on_columns(*pair) for pair in pairs],
+        "CatBoost, our features": [done.on_our_features(*pair) for pair in pairs],
+        "position only: tabtrial": [located.score, done.tested(located.title)],
+        "position only: random forest": [
+            done.task.score(rows, forest.predict(rows.frame[position])[:, None])
+            for _, rows in pairs
         ],
-        "CatBoost": [done.on_columns(train, validation), done.on_columns(done.rows, done.test)],
-        "CatBoost, our features": [
-            done.on_our_features(train, validation),
-            done.on_our_features(done.rows, done.test),
-        ],
-        "position only: tabtrial": [located.score, done.evaluation.scores[located.title]["rmse"]],
-        "position only: random forest": by_forest,
     }
     show(
         ["California", "validation RMSE", "test RMSE"],
@@ -132,20 +129,39 @@ def california(scratch: Path) -> None:
     print(f"90% intervals cover {done.evaluation.coverage:.1%} of the test rows.")
 
 
+def pooling(scratch: Path) -> None:
+    """What it costs that geography keeps no single row."""
+    frame, rows = pd.read_parquet(ROOT / "data/sources/california.parquet"), []
+    given = read_params(ROOT / "params.yaml")
+    for name, geography in {"exact": "exact", "pooled": True}.items():
+        found = tabtrial.fit(
+            frame,
+            given["data"]["target"],
+            data={"derive": given["data"]["derive"]},
+            split={"folds": None, "validation": 0.2},
+            features={"auto": {"normalize": "auto", "geography": geography}},
+            studies={"best": given["studies"]["best"]},
+        )
+        best = found.leaderboard.iloc[0]
+        rows.append([name, f"${best.validation_rmse:,.0f}", f"${best.test_rmse:,.0f}"])
+    show(["geography", "validation RMSE", "test RMSE"], rows)
+
+
 def tables(scratch: Path) -> None:
     if not (folder := practice_data("tables")):
         return
     rows, ratios = [], []
     for file, target in TABLES.items():
-        done = Finished(scratch / Path(file).stem, "--data", folder / file, "--target", target)
-        ours = done.metrics["champion"][f"test_{done.task.metric}"]
-        plain, featured = (
+        options = ("--data", folder / file, "--target", target, "--independent")
+        done = Finished(scratch / Path(file).stem, *options)
+        ours, plain = (
+            done.tested(done.ranking.champion_title),
             done.on_columns(done.rows, done.test),
-            done.on_our_features(done.rows, done.test),
         )
+        featured, coverage = done.on_our_features(done.rows, done.test), done.evaluation.coverage
         ratios.append([ours / plain, ours / featured])
-        coverage = done.evaluation.coverage
         scores = [f"{score:.5g}" for score in (ours, plain, featured)]
+        times = f"{done.init:.1f} s", f"{done.seconds:.0f} s"
         rows.append(
             [
                 file,
@@ -153,57 +169,31 @@ def tables(scratch: Path) -> None:
                 *scores,
                 f"{ours / plain:.3f}",
                 coverage and f"{coverage:.1%}",
-                f"{done.init:.1f} s",
-                f"{done.seconds:.0f} s",
+                *times,
             ]
         )
         print(*rows[-1], flush=True)
-    show(
-        [
-            "table",
-            "metric",
-            "tabtrial",
-            "CatBoost",
-            "with our features",
-            "ratio",
-            "90% interval",
-            "init",
-            "repro",
-        ],
-        rows,
+    header = (
+        "table, metric, tabtrial, CatBoost, with our features, ratio, 90% interval, init, repro"
     )
+    show(header.split(", "), rows)
     print(
-        "Geometric means of the ratios to both CatBoosts:",
-        np.exp(np.log(ratios).mean(axis=0)).round(3),
+        "Ratios to both CatBoosts, geometric means:", np.exp(np.log(ratios).mean(axis=0)).round(3)
     )
+    print("Medians:", np.median(ratios, axis=0).round(3))
 
 
 def one_split(
-    frame: pd.DataFrame, test: Any, file: Path
+    frame: pd.DataFrame, test: Any
 ) -> tuple[dict[str, float], dict[str, float], float | None]:
-    """What `init` and the stages do, in this process, so that 20 splits compile once."""
-    frame.assign(part=np.where(np.isin(np.arange(len(frame)), test), "test", "train")).to_csv(
-        file, index=False
-    )
-    decisions = decide({"source": str(file), "target": frame.columns[-1], "column": "part"}, [file])
-    given = YAML(typ="safe").load(starter_params("small", decisions, {"source": str(file)}))
-    params, parts = parse_params(given), decisions.parts
-    with closing(LocalRunner()) as runner:
-        studies = [
-            train_study(n, s, prepare(params, n, parts.rows, parts.folds), runner).study
-            for n, s in params.studies.items()
-        ]
-    choice = choose(params, studies, parts.rows, parts.folds)
-    found = evaluate([choice.champion], choice.champion.name, parts.test)
-    task, target = choice.champion.task, frame.columns[-1]
-    peer = cat_boost(task, columns(parts.rows, target), task.truth(parts.rows[target]))(
-        columns(parts.test, target)
-    )
-    return (
-        found.scores[choice.champion.name],
-        task.scores(task.truth(parts.test[target]), peer),
-        found.coverage,
-    )
+    """In this process, so that 20 splits compile once."""
+    target, is_test = frame.columns[-1], np.isin(np.arange(len(frame)), test)
+    with redirect_stdout(io.StringIO()):
+        model = tabtrial.fit(frame[~is_test], target, frame[is_test], independent=True).model
+    labels = frame[target].astype("str") if model.task.classes else frame[target]
+    every = Rows(frame=frame, **dict(independent(truth_of(labels, model.task.classes))))
+    train, rows = every.take(~is_test), every.take(is_test)
+    return model.tested.scores, on_columns(model.task, target, train, rows), model.tested.coverage
 
 
 def small(scratch: Path) -> None:
@@ -228,9 +218,7 @@ def small(scratch: Path) -> None:
         else:
             metric, random, n = "rmse", np.random.RandomState(1), len(frame)
             tests = [random.choice(range(n), n, replace=False)[round(0.9 * n) :] for _ in range(20)]
-        ours, peer, coverage = zip(
-            *(one_split(frame, test, scratch / "split.csv") for test in tests), strict=True
-        )
+        ours, peer, coverage = zip(*(one_split(frame, test) for test in tests), strict=True)
         means = (pd.Series([scores[metric] for scores in side]) for side in (ours, peer))
         covered = f"{np.mean(coverage):.1%}" if metric == "rmse" else ""
         rows.append(
@@ -247,5 +235,6 @@ def small(scratch: Path) -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        for part in sys.argv[1:] or ["california", "tables", "small"]:
-            {"california": california, "tables": tables, "small": small}[part](Path(scratch))
+        parts = {part.__name__: part for part in (california, pooling, tables, small)}
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(scratch))

@@ -18,13 +18,15 @@ import numpy as np
 
 from common import ROOT, keras_network, load_study, practice_data, run, show
 from tabtrial import store
-from tabtrial.data.table import load_rows
+from tabtrial.data.table import load_rows, truth_of
+from tabtrial.families.pool import Pool, make_pool
 from tabtrial.features.derive import with_derived
-from tabtrial.features.prepare import Prepared
+from tabtrial.features.inputs import Prepared
+from tabtrial.params.grid import grid
 from tabtrial.params.project import load_params
 from tabtrial.params.recipe import Recipe
+from tabtrial.rows import independent
 from tabtrial.splitting.split import Folds
-from tabtrial.training.jobs import Pool, make_pool
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.studies import train_study
 from tabtrial.training.trained import TrainedStudy
@@ -85,11 +87,12 @@ FIGURES: dict[str, list[tuple[str, str, str, Any]]] = {
 }
 
 
-def keras_fit(recipe: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any) -> Any:
+def keras_fit(whole: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any) -> Any:
     """The recipe in plain Keras, as a function from inputs to predictions."""
     import keras
 
     keras.utils.set_random_seed(seed)
+    recipe = whole.settings
     given, rows, size = recipe.initializer, pool.train[fold], recipe.batch_size
     initializer = {
         "uniform": lambda: keras.initializers.RandomUniform(
@@ -108,7 +111,7 @@ def keras_fit(recipe: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any
         kernel_initializer=initializer,
         bias_initializer=initializer if given.biases else "zeros",
     )
-    rate, own = recipe.rate, recipe.optimizer_settings
+    rate, own = whole.rate, whole.in_effect()
     if recipe.schedule.at:
         rates = [rate * factor for factor in (1, *recipe.schedule.factors)]
         rate = keras.optimizers.schedules.PiecewiseConstantDecay(recipe.schedule.at, rates)
@@ -140,7 +143,7 @@ def keras_fit(recipe: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any
         batch = stream[start * size : (start + stretch) * size]
         model.fit(pool.x[batch], pool.y[batch], size, shuffle=False, verbose=0)
         score = (
-            pool.task.score(pool.truth[held], predict(pool.x[held]), stopping.metric)
+            pool.task.score(pool.truth.take(held), predict(pool.x[held]), stopping.metric)
             if stopping
             else 0
         )
@@ -166,7 +169,9 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
     def score(fold: int, predict: Any) -> float:
         part = table if rows == "test" else table.iloc[folds[fold].validation]
         return task.score(
-            task.truth(part[params.data.target]), predict(fitted[fold].transform(part)), metric
+            independent(truth_of(part[params.data.target], task.classes)),
+            predict(fitted[fold].transform(part)),
+            metric,
         )
 
     def spelt(scores: Any) -> str:
@@ -185,10 +190,10 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
     missed = is_figure and (
         median < reported - 0.02 if metric == "accuracy" else median > 1.05 * reported
     )
-    if variant.is_network and variant.role == "grid" and (missed or reported == ASK_KERAS):
+    if variant.has_optimizer and variant.role == "grid" and (missed or reported == ASK_KERAS):
         prepared = store.load(project / "data/features" / study, Prepared)
         pool = make_pool(prepared, prepared.sets[variant.feature_set], prepared.normalize_target)
-        recipe = next(v.recipe for v in params.studies[study].grid(study) if v.name == name)
+        recipe = next(v.recipe for v in grid(study, params.studies[study]) if v.name == name)
         if (key := (project, title)) not in _KERAS_FITS:
             _KERAS_FITS[key] = [
                 keras_fit(recipe, pool, 0, seed, steps_per_execution=100) for seed in range(SEEDS)
@@ -214,7 +219,7 @@ def keras_seconds(recipe: Recipe, pool: Pool, compiling: dict[str, int]) -> floa
 def ten_folds_of_pima(processes: Executor) -> None:
     """The tuned recipe, warm. Keras runs one fold, which counts ten times, in another process."""
     study, prepared = load_study(ROOT / "examples/pima.yaml", "published")
-    study, times = study.model_copy(update={"seeds": 1}), []
+    study, times = study.model_copy(update={"shared": study.shared | {"seeds": 1}}), []
     for _ in range(8):
         with closing(LocalRunner()) as runner:
             start = time.perf_counter()
@@ -229,7 +234,7 @@ def ten_folds_of_pima(processes: Executor) -> None:
         seconds = (
             10
             * processes.submit(
-                keras_seconds, study.grid("published")[0].recipe, pool, compiling
+                keras_seconds, grid("published", study)[0].recipe, pool, compiling
             ).result()
         )
         rows.append([f"Keras `fit` {name}", f"{seconds:.1f} s", f"{seconds / ours:.0f}×"])

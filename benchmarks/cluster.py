@@ -7,8 +7,9 @@ from contextlib import closing
 from distributed import LocalCluster
 
 from common import ROOT, load_study, show
-from tabtrial.params.recipe import Recipe
-from tabtrial.training.jobs import Fit, make_jobs, make_pool
+from tabtrial.families.pool import Fit, make_pool
+from tabtrial.params.recipe import Recipe, layer
+from tabtrial.training.jobs import make_jobs
 from tabtrial.training.runner import Runner, open_runner
 
 JOBS = 200
@@ -17,7 +18,7 @@ JOBS = 200
 def per_job(runner: Runner, pool: object, steps: int) -> float:
     """Milliseconds between finished jobs of five fits, once warm."""
     fits = [Fit(0.01, seed, 0) for seed in range(5 * JOBS)]
-    jobs = make_jobs(Recipe(features="zscore", steps=steps, evaluate_every=steps), pool, fits)
+    jobs = make_jobs(Recipe.of(layer({"steps": steps, "evaluate_every": steps})), pool, fits)
 
     async def run_all() -> float:
         start = time.perf_counter()

@@ -109,11 +109,11 @@ def keras_network(
 def load_study(params_file: Path, study: str) -> Any:
     """A bundled study's settings and its normalized folds, as the train stage gets them."""
     from tabtrial.data.fetch import read_table
-    from tabtrial.features.prepare import prepare
     from tabtrial.params.project import load_params
     from tabtrial.splitting.split import split_table
+    from tabtrial.training.normalize import normalize
 
     params = load_params(params_file)
-    table, _ = read_table(params.data, [ROOT / params.data.source])
-    parts = split_table(table.frame, table.schema, params.split)
-    return params.studies[study], prepare(params, study, parts.rows, parts.folds)
+    table, origin = read_table(params.data, [ROOT / params.data.source])
+    parts = split_table(table.frame, origin, params.data, params.split)
+    return params.studies[study], normalize(params, study, parts.known)

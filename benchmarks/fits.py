@@ -30,24 +30,25 @@ def tabtrial(x: Any, y: Any, held: Any) -> Sweep:
     import os
 
     os.environ["TF_USE_LEGACY_KERAS"] = "1"  # As the train stage does.
+    from tabtrial.families.pool import Fit, Pool
     from tabtrial.normalizers import Scaler
-    from tabtrial.params.recipe import Recipe
+    from tabtrial.params.recipe import Recipe, layer
+    from tabtrial.rows import independent
     from tabtrial.scoring.task import Task
-    from tabtrial.training.jobs import Fit, Pool, make_jobs
+    from tabtrial.training.jobs import make_jobs
     from tabtrial.training.runner import LocalRunner
 
     rows, targets = np.concatenate([x, held]), np.pad(y, (0, len(held)))
     parts = [slice(0, len(x))], [slice(len(x), len(rows))]
-    pool = Pool(Task(metric="rmse"), rows, targets, targets, 9, *parts, [Scaler()])
-    recipe = Recipe(
-        features="zscore", hidden=HIDDEN, steps=STEPS, batch_size=BATCH, evaluate_every=STEPS
-    )
+    pool = Pool(Task(metric="rmse"), rows, targets, independent(targets), 9, *parts, [Scaler()])
+    given = {"hidden": HIDDEN, "steps": STEPS, "batch_size": BATCH, "evaluate_every": STEPS}
+    recipe = Recipe.of(layer(given))
     runner = LocalRunner()
 
     async def sweep(seeds: range) -> list[Any]:
         jobs = make_jobs(recipe, pool, [Fit(RATE, seed, 0) for seed in seeds])
         done = await asyncio.gather(*(runner.run(job, pool, lambda _: None) for job in jobs))
-        return [outcome.predicted[:, 0] for outcomes in done for outcome in outcomes]
+        return [outcome.result.predicted[:, 0] for outcomes in done for outcome in outcomes]
 
     return lambda seeds: asyncio.run(sweep(seeds))
 
@@ -198,13 +199,13 @@ def measure(name: str, setting: int, file: Path, rounds: int) -> tuple[float, fl
 
 
 def main() -> None:
-    from tabtrial.training.jobs import make_pool
+    from tabtrial.families.pool import make_pool
 
     _, prepared = load_study(ROOT / "params.yaml", "compare")
     pool = make_pool(
         prepared, next(s for s in prepared.sets if s.name == "zscore"), prepared.normalize_target
     )
-    [train], [held], dollars = pool.train, pool.validation, pool.truth[pool.train[0]].std()
+    [train], [held], dollars = pool.train, pool.validation, pool.truth.target[pool.train[0]].std()
     results = {}
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "rows.npz")

@@ -33,7 +33,7 @@ def export(folder: Path) -> None:
     for _, member in part.members:
         shape = member.predictor.architecture
         network = keras_network(shape.inputs, shape.hidden)
-        tensors = shape.unflatten(np, member.predictor.weights)
+        tensors = shape.layout.unflatten(np, member.predictor.weights)
         network.set_weights([t[:, 0] if i % 2 else t.T for i, t in enumerate(tensors)])
         fits.append(network(scaled))
     mean, deviation = member.target.steps[0][1]
@@ -56,7 +56,7 @@ def main(folder: Path) -> None:
     from tabtrial.results.ranking import Ranking
 
     run("tabtrial", "init", folder, "--example", "california")
-    run("dvc", "repro", "choose", cwd=folder)
+    run("dvc", "repro", "ship", cwd=folder)
     best = next(
         e for e in store.load(folder / "models/ranking", Ranking).variants if e.study == "compare"
     )

@@ -11,6 +11,7 @@ from tabtrial.params.project import load_params
 from tabtrial.results.evaluate import with_test_scores
 from tabtrial.results.ranking import Evaluation, Ranking
 from tabtrial.results.ship import ship
+from tabtrial.splitting.saved import load_held
 from tabtrial.splitting.split import Folds
 from tabtrial.training.runner import open_runner
 
@@ -21,7 +22,9 @@ def main() -> None:
         ranking, folds = store.load(paths.RANKING, Ranking), store.load(paths.SPLIT, Folds)
         table = load_rows(paths.RAW), store.load(paths.RAW, Origin)
         with closing(open_runner()) as runner:
-            champion = ship(champion, ranking, params, table, folds, runner)
+            champion = ship(
+                champion, ranking, params, table, folds, load_held(paths.TEST).test, runner
+            )
     with_test_scores(champion, store.load(paths.EVALUATION, Evaluation)).save(paths.CHAMPION)
 
 

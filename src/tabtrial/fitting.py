@@ -74,7 +74,13 @@ def run_trial(params: Params, frame: pd.DataFrame, origin: Origin, runner: Runne
     champion = with_test_scores(choice.finalists[0], evaluation)
     if params.refits:
         champion = ship(
-            champion, choice.ranking, params, (frame, origin), parts.known.folds, runner
+            champion,
+            choice.ranking,
+            params,
+            (frame, origin),
+            parts.known.folds,
+            parts.held.test,
+            runner,
         )
     return Trial(params, origin, parts, studies, choice, evaluation, champion)
 

@@ -153,7 +153,9 @@ def _optimizers(ranking: Ranking) -> Iterator[str]:
                 f"{entry.method} is {_behind(ranking, entry, best, gap)}"
                 for entry, gap in zip(others, ranking.contest(own[0]), strict=True)
             )
-            + (f". It leads in {wins} of the study's {len(own)} comparisons." if own[1:] else ".")
+            + f". Of the study's {len(own)} comparisons, {best.method} leads in {wins}"
+            * (len(own) > 1)
+            + "."
         )
 
 
@@ -222,23 +224,23 @@ def _columns(ranking: Ranking) -> Iterator[str]:
 
 def _failures(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
     truth, predicted = ranking.truth.target, ranking.predicted
-    if classes := ranking.task.classes:
+    if len(classes := ranking.task.classes) > 2:
         confusion = ranking.task.confusion(ranking.truth, predicted)
         counts, right = confusion.sum(axis=1), np.diag(confusion)
         worst = int(np.where(counts > 0, right / np.maximum(counts, 1e-9), 2).argmin())
         yield (
-            f"It is weakest on the class {classes[worst]}, and finds "
+            f"The champion is weakest on the class {classes[worst]}, and finds "
             f"{right[worst] / counts[worst]:.0%} of its {counts[worst]:,.0f} validation rows."
         )
-    elif len(truth) >= 50:
+    elif len(truth) >= 50 and not classes:
         errors = predicted[:, 0] - truth
         worst_rows = max(
-            np.array_split(np.argsort(truth), 5), key=lambda r: np.abs(errors[r]).mean()
+            np.array_split(np.argsort(predicted[:, 0]), 5), key=lambda r: np.abs(errors[r]).mean()
         )
         bias = errors[worst_rows].mean()
         yield (
-            f"It errs most where {ranking.target} is {figure(truth[worst_rows].min())} to "
-            f"{figure(truth[worst_rows].max())}: there it predicts {figure(abs(bias))} too "
+            f"The champion errs most where it predicts {figure(predicted[worst_rows].min())} to "
+            f"{figure(predicted[worst_rows].max())}: there it is {figure(abs(bias))} too "
             f"{'high' if bias > 0 else 'low'} on average."
         )
     if evaluation.coverage is not None:

@@ -54,8 +54,10 @@ def effect_charts(ranking: Ranking) -> list[Chart]:
             if effect.values.dtype.kind == "U":
                 order, labels = np.argsort(effect.means), effect.values
                 axes.plot(effect.means[order], "o", color=BLUE, ms=6)
-                axes.set_xticks(range(len(order)), [shortened(labels[i], 14) for i in order])
-                axes.tick_params(axis="x", rotation=30 * (len("".join(labels)) > 36))
+                slant = {"rotation": 30, "ha": "right"} if len("".join(labels)) > 36 else {}
+                axes.set_xticks(
+                    range(len(order)), [shortened(labels[i], 14) for i in order], **slant
+                )
             else:
                 axes.plot(effect.values, effect.means, "o-", color=BLUE)
             if effect.values.dtype.kind == "M":

@@ -1,0 +1,90 @@
+"""Does the reported score come true? Later dates, or whole entities, are held back from `init`.
+
+    python benchmarks/honesty.py [TABLE]...
+
+Each table goes through `tabtrial init` with no word about its structure, then `dvc repro`. The
+champion is then scored on the rows that the project never saw.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+
+import tabtrial
+from common import practice_data, run, show
+from tabtrial import store
+from tabtrial.results.ranking import Evaluation, Ranking
+from tabtrial.results.summary import figure, is_useless
+
+Held = Callable[[pd.DataFrame], pd.Series]
+
+
+def since(column: str, date: str, **reading: bool) -> Held:
+    return lambda frame: pd.to_datetime(frame[column], **reading) >= date
+
+
+def every_fourth(column: str, stem: str = "(.*)") -> Held:
+    def held(frame: pd.DataFrame) -> pd.Series:
+        return pd.Series(pd.factorize(frame[column].str.extract(stem)[0])[0] % 4 == 3)
+
+    return held
+
+
+# Its target, the columns that give it away, and the rows that are held back.
+TABLES: dict[str, tuple[str, list[str], Held]] = {
+    "tables/store-sales.csv": ("Weekly_Sales", [], since("Date", "2012-08-01", dayfirst=True)),
+    "tables/bike-sharing-daily.csv": ("cnt", [], since("dteday", "2012-10-01")),
+    "tables/bike-hourly.csv": ("cnt", [], since("dteday", "2012-10-01")),
+    "tables/parkinsons.data": ("total_UPDRS", ["motor_UPDRS"], every_fourth("subject#")),
+    "tables/vowel.csv": ("Class", ["Train or Test"], every_fourth("Speaker Number")),
+    "tables/mice.csv": ("Genotype", ["class"], every_fourth("MouseID", "(.*)_")),
+    "cases/visits.csv": ("sick", [], every_fourth("patient")),
+}
+
+
+def measure(name: str, scratch: Path) -> list[str]:
+    (target, dropped, is_held), project = TABLES[name], scratch / "project"
+    frame = pd.read_csv(practice_data(name), dtype=str, keep_default_na=False).drop(columns=dropped)
+    held = is_held(frame)
+    frame[~held].to_csv(scratch / "known.csv", index=False)
+    run("tabtrial", "init", project, "--data", scratch / "known.csv", "--target", target)
+    run("dvc", "repro", "ship", cwd=project)
+
+    ranking = store.load(project / "models/ranking", Ranking)
+    evaluation = store.load(project / "reports/evaluation", Evaluation)
+    found = tabtrial.evaluate(frame[held], tabtrial.load(project / "models/champion")).scores
+    truth, (low, high) = found.score.iloc[0], evaluation.interval
+    coverage = found.score[found.metric.str.startswith("coverage")]
+    return [
+        f"`{Path(name).name}`",
+        evaluation.new_rows,
+        ranking.task.metric,
+        f"{figure(found.promised.iloc[0])} ({figure(low)} to {figure(high)})"
+        + ", useless" * is_useless(ranking, evaluation),
+        figure(truth),
+        "cautious" if truth < low else "within" if truth <= high else "**missed**",
+        f"{coverage.iloc[0]:.0%}" if len(coverage) else "",
+    ]
+
+
+if __name__ == "__main__" and practice_data("tables"):
+    rows = []
+    for name in (name for name in TABLES if not sys.argv[1:] or Path(name).name in sys.argv[1:]):
+        with TemporaryDirectory() as scratch:
+            rows.append(measure(name, Path(scratch)))
+        print(*rows[-1], flush=True)
+    show(
+        [
+            "table",
+            "the test score describes",
+            "metric",
+            "reported",
+            "held back",
+            "",
+            "90% intervals hold",
+        ],
+        rows,
+    )
