@@ -29,24 +29,33 @@ def is_plugin(path: str) -> bool:
     return path.startswith(f"{PLUGINS}.")
 
 
+def is_users_own(path: str) -> bool:
+    """In `plugins.py`, or in the notebook or script that is running."""
+    return is_plugin(path) or path.startswith("__main__.")
+
+
 def resolve(path: str) -> Any:
     """The object at `path`. This runs its module, so a path from a model must first be trusted."""
     first, *rest = path.split(".")
     set_up_tensorflow()
-    with _importing:
-        try:
-            found = plugins() if first == PLUGINS else importlib.import_module(first)
-            for name in rest:
-                found = _inside(found, name)
-        except ModuleNotFoundError as error:
-            raise Problem(
-                f'"{path}" needs the package {error.name}, which is not installed. Install it.'
-            ) from None
+    try:
+        found = plugins() if first == PLUGINS else importlib.import_module(first)
+        for name in rest:
+            found = _inside(found, name)
+    except ModuleNotFoundError as error:
+        raise Problem(
+            f'"{path}" needs the package {error.name}, which is not installed. Install it.'
+        ) from None
     return found
 
 
 def plugins() -> ModuleType:
     """`plugins.py` of the current folder. Its `__digest__` is that of the text that was run."""
+    with _importing:
+        return _current_plugins()
+
+
+def _current_plugins() -> ModuleType:
     known = sys.modules.get(PLUGINS)
     if not paths.PLUGINS.is_file():
         if known or importlib.util.find_spec(PLUGINS):  # A served model brings it along.

@@ -64,11 +64,11 @@ def test_class_metrics_agree_with_scikit_learn_with_ties(random, classes):
         "balanced_accuracy": metrics.balanced_accuracy_score(target, said, **weights),
         "cost": np.average((said != target) * np.take(costs, target), weights=truth.weight),
     }
+    if classes == 2:
+        expected["precision"] = metrics.precision_score(target, said, **weights)
+        expected["recall"] = metrics.recall_score(target, said, **weights)
     task = Task(classes=tuple("abcd"[:classes]), metric="average_precision", costs=costs)
     assert task.scores(truth, predicted) == pytest.approx(expected)
-    np.testing.assert_allclose(
-        task.confusion(truth, predicted), metrics.confusion_matrix(target, said, **weights)
-    )
 
 
 @pytest.mark.parametrize(

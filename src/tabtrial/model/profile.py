@@ -1,5 +1,6 @@
 """What the training rows were like: enough to notice unlike rows, and to make up typical ones."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,11 +28,16 @@ class Usual(Record):
     odd: float = 0
     reference: list[float | str | None] = []  # Its cell in each made-up row.
 
+    @cached_property
+    def _keys(self) -> set[str]:
+        return set(map(label_key, self.labels))
+
     def is_odd(self, column: "pd.Series[Any]", margin: float = 0) -> Array:
         """`margin` widens the range, by a share of its width."""
         if column.dtype == "category":
-            known = set(map(label_key, self.labels))
-            unseen = [label_key(label) not in known for label in column.cat.categories.tolist()]
+            unseen = [
+                label_key(label) not in self._keys for label in column.cat.categories.tolist()
+            ]
             return np.append(np.array(unseen, bool), False)[column.cat.codes.to_numpy()]
         if self.span is None:
             return np.asarray(column.notna())

@@ -9,7 +9,6 @@ from tabtrial.results.evaluate import INTERVAL
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
 from tabtrial.results.summary import figure, is_useless
 from tabtrial.scoring.compare import LEVEL, Gap
-from tabtrial.scoring.decisions import precision_and_recall
 from tabtrial.scoring.metrics import METRICS
 
 K = TypeVar("K", bound=Hashable)
@@ -101,16 +100,14 @@ def _champion(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
 
 def _decisions(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
     task = ranking.task
-    if evaluation.confusion is None or len(task.classes) != 2:
+    if not evaluation.scores or len(task.classes) != 2:
         return
-    label, rows = task.classes[task.positive], evaluation.confusion[task.positive].sum()
-    precision, recall = precision_and_recall(evaluation.confusion, task.positive)
-    cost = evaluation.scores[ranking.champion_title].get("cost")
+    label, scores = task.classes[task.positive], evaluation.scores[ranking.champion_title]
     yield (
-        f"The champion predicts {label} from a probability of {task.cut:.3g}. On test rows that "
-        f"catches {recall:.1%} of the {rows:,.0f} that are {label} (recall), and "
-        f"{precision:.1%} of those that it flags are right (precision)."
-        + (f" Its mistakes cost {figure(cost)} a row." if cost is not None else "")
+        f'The champion predicts "{label}" from a probability of {task.cut:.3g}. On test rows that '
+        f'catches {scores["recall"]:.1%} of those that are "{label}" (recall), and '
+        f"{scores['precision']:.1%} of those that it flags are right (precision)."
+        + (f" Its mistakes cost {figure(scores['cost'])} a row." if "cost" in scores else "")
     )
 
 

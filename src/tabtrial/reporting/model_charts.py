@@ -9,7 +9,6 @@ from matplotlib.ticker import EngFormatter
 from tabtrial.reporting.canvas import BLACK, BLUE, GREY, ORANGE, PALETTE, Chart, chart, shortened
 from tabtrial.results.ranking import Ranking
 from tabtrial.scoring.calibration import reliability
-from tabtrial.scoring.decisions import precision_and_recall
 from tabtrial.store import Array
 
 _MOST_POINTS = 6000
@@ -174,8 +173,10 @@ def _trade_off(charts: list[Chart], ranking: Ranking) -> None:
     label, score = task.classes[task.positive], ranking.predicted[:, task.positive]
     cuts = np.linspace(0, max(np.quantile(score, 0.995), task.cut), 60)
     rules = [task.model_copy(update={"threshold": float(cut)}) for cut in cuts]
-    counts = [rule.confusion(truth, ranking.predicted) for rule in rules]
-    precision, recall = np.array([precision_and_recall(one, task.positive) for one in counts]).T
+    precision, recall = (
+        np.array([rule.score(truth, ranking.predicted, metric) for rule in rules])
+        for metric in ("precision", "recall")
+    )
     x = f"predict {label} from this probability"
     with chart(charts, "Catching more against flagging less", x, "share") as axes:
         axes.plot(cuts, recall, color=BLUE, label="caught (recall)")

@@ -27,7 +27,7 @@ def evaluate(finalists: Iterable[Model], ranking: Ranking, held: Held) -> Evalua
         scores[model.name] = model.task.scores(test, predicted)
         if model.name == ranking.champion_title:
             about_champion = _uncertainty(model, predicted, ranking, held)
-            about_champion |= (_classes if model.task.classes else _numbers)(model, predicted, held)
+            about_champion |= {} if model.task.classes else _numbers(model, predicted, held)
     return Evaluation(rows=len(test), new_rows=held.new_rows, scores=scores, **about_champion)
 
 
@@ -60,10 +60,6 @@ def coverage(model: Model, truth: Truth, predicted: Array) -> float | None:
     except Problem:
         return None
     return float(truth.mean((lower <= truth.target) & (truth.target <= upper)))
-
-
-def _classes(model: Model, predicted: Array, held: Held) -> dict[str, Any]:
-    return {"confusion": model.task.confusion(held.test, predicted)}
 
 
 def with_test_scores(champion: Model, evaluation: Evaluation) -> Model:

@@ -19,7 +19,6 @@ from tabtrial.results.evaluate import INTERVAL, coverage
 from tabtrial.results.summary import figure
 from tabtrial.rows import Blocks, Truth, independent
 from tabtrial.scoring.compare import LEVEL, against_the_best, interval
-from tabtrial.scoring.decisions import precision_and_recall
 from tabtrial.scoring.evidence import weigh
 from tabtrial.splitting.clusters import number_groups
 from tabtrial.splitting.marks import times, weights
@@ -138,12 +137,6 @@ def _scores(one: _Scored) -> list[dict[str, Any]]:
         evidence = weigh(task, [one.truth], [[one.predicted]], metric)
         promised = promise.scores.get(metric) if promise else None
         found.append((metric, evidence.score, *interval(evidence, one.blocks), promised))
-    if task.outputs == 2:
-        rates = precision_and_recall(task.confusion(one.truth, one.predicted), task.positive)
-        found += [
-            (name, rate, None, None, None)
-            for name, rate in zip(("precision", "recall"), rates, strict=True)
-        ]
     if not task.classes and (held := coverage(one.model, one.truth, one.predicted)) is not None:
         label = f"coverage of {INTERVAL:.0%} intervals"
         found.append((label, held, None, None, promise.coverage if promise else None))

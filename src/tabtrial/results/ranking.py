@@ -108,4 +108,3 @@ class Evaluation(Record):
     coverage: float | None = None  # Of its 90% intervals.
     typical_error: float | None = None  # The median size of its errors.
     typical_width: float | None = None  # Of its 90% intervals.
-    confusion: Array | None = None  # (actual, predicted): the weight of the rows.

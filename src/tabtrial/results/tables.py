@@ -8,7 +8,6 @@ import pandas as pd
 from tabtrial.data.writing import rounded
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
 from tabtrial.scoring.calibration import reliability
-from tabtrial.scoring.decisions import precision_and_recall
 
 _PLOTTED_CURVES = 10
 _PLOTTED_ROWS = 2000
@@ -21,11 +20,6 @@ def metrics(ranking: Ranking, evaluation: Evaluation) -> dict[str, Any]:
     found: dict[str, Any] = {"champion": {key: rounded(ranking.champion.score)}}
     for name, score in evaluation.scores.get(ranking.champion_title, {}).items():
         found["champion"][f"test_{name}"] = rounded(score)
-    if len(ranking.task.classes) == 2 and evaluation.confusion is not None:
-        rates = precision_and_recall(evaluation.confusion, ranking.task.positive)
-        found["champion"] |= dict(
-            zip(("test_precision", "test_recall"), map(rounded, rates), strict=True)
-        )
     for entry in ranking.variants:
         study = found.setdefault(entry.study, {key: rounded(entry.score)})
         study.setdefault(entry.method, {key: rounded(entry.score)})

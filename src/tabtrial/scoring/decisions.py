@@ -27,9 +27,3 @@ def weight_from(xp: Any, score: Any, weights: Sequence[Any], ties: float = 1) ->
     higher, as_high = (xp.searchsorted(ladder, -score, side) for side in ("left", "right"))
     sums = [xp.concatenate([0 * w[:1], xp.cumsum(xp.take(w, order))], 0) for w in weights]
     return [ties * xp.take(s, as_high) + (1 - ties) * xp.take(s, higher) for s in sums]
-
-
-def precision_and_recall(confusion: Any, position: int) -> tuple[float, float]:
-    """Of one class, from (actual, predicted) counts. Each is 0 where it is undefined."""
-    right = confusion[position, position]
-    return right / (confusion[:, position].sum() or 1), right / (confusion[position].sum() or 1)

@@ -105,11 +105,16 @@ def _recalled(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") ->
     return _mean_ratio(xp, actual * right[:, None], actual, weight)
 
 
-def _f1(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
-    chosen = _decided(xp, truth, predicted, weight, task)
-    which = slice(task.positive, task.positive + 1) if task.outputs == 2 else slice(None)
-    actual, said = (_one_hot(xp, classes, task)[:, which] for classes in (truth, chosen))
-    return _mean_ratio(xp, 2 * actual * said, actual + said, weight)
+def _overlap(of_actual: float) -> Callable[[Any, Any, Any, Any, "Task"], Any]:
+    """Rows that are rightly flagged, over a mix of the class's rows and the flagged rows."""
+
+    def terms(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+        chosen = _decided(xp, truth, predicted, weight, task)
+        which = slice(task.positive, task.positive + 1) if task.outputs == 2 else slice(None)
+        actual, said = (_one_hot(xp, classes, task)[:, which] for classes in (truth, chosen))
+        return _mean_ratio(xp, actual * said, of_actual * actual + (1 - of_actual) * said, weight)
+
+    return terms
 
 
 def _each_against_the_rest(
@@ -161,7 +166,9 @@ METRICS = {
     "average_precision": Metric(
         "average precision", _each_against_the_rest(_precision, 0), _CLASSES, sign=-1
     ),
-    "f1": Metric("F1", _f1, _CLASSES, sign=-1, decides=True),
+    "f1": Metric("F1", _overlap(0.5), _CLASSES, sign=-1, decides=True),
+    "precision": Metric("precision", _overlap(0), _CLASSES, sign=-1, decides=True),
+    "recall": Metric("recall", _overlap(1), _CLASSES, sign=-1, decides=True),
     "balanced_accuracy": Metric("balanced accuracy", _recalled, _CLASSES, sign=-1, decides=True),
     "cost": Metric("cost", _cost, _CLASSES, unit="a row", decides=True),
 }

@@ -35,7 +35,7 @@ class Task(Record):
         idle = {
             "accuracy": not self.classes and self.tolerance is None,
             "cost": not self.costs,
-            "average_precision": self.outputs > 2,
+            **dict.fromkeys(["average_precision", "precision", "recall"], self.outputs > 2),
         }
         others = [name for name in self._known() if name != self.metric and not idle.get(name)]
         return [self.metric, *others]
@@ -98,10 +98,10 @@ class Task(Record):
 
     def confusion(self, truth: Truth, predicted: Array) -> Array:
         """(actual, predicted): the weight of the rows. Those of an unknown class are left out."""
-        known = truth.target >= 0  # Counted here, to spare `evaluate` a second of imports.
-        cells = truth.target.astype(int) * self.outputs + self.decide(predicted)
-        counts = np.bincount(cells[known], truth.weight[known], self.outputs**2)
-        return counts.reshape(self.outputs, self.outputs)
+        from sklearn.metrics import confusion_matrix
+
+        pair, labels = (truth.target.astype(int), self.decide(predicted)), np.arange(self.outputs)
+        return np.asarray(confusion_matrix(*pair, labels=labels, sample_weight=truth.weight))
 
     def settled(self, truth: Truth, predicted: Array) -> "Task":
         """With a threshold of "f1" fitted on these rows."""

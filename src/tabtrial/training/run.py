@@ -17,7 +17,7 @@ _HOPELESS = 1000  # A fit whose errors are mostly this many times the target's r
 
 
 def run_job(job: Job, pool: Pool, report: Report = lambda _: None) -> list[Outcome]:
-    for path in job.recipe.needs:  # Outside the timing.
+    for path in job.recipe.needs if job.recipe.rate else ():  # Outside the timing.
         resolve(path)
     start = time.perf_counter()
     learned = job.recipe.family.fit(job.recipe.settings, pool, job.fits, report)

@@ -9,7 +9,7 @@ from tabtrial.families.keras_model.predictor import KerasModel
 from tabtrial.families.network import InTheLoop
 from tabtrial.families.network.settings import Descent
 from tabtrial.families.pool import Fit, Pool
-from tabtrial.imports import blame, is_plugin, resolve
+from tabtrial.imports import blame, is_users_own, resolve
 
 _SIZES = ("inputs", "outputs")
 
@@ -52,7 +52,7 @@ class KerasModels(InTheLoop):
     Predictor = KerasModel
 
     def claim(self, model: str) -> int:
-        return 2 * (is_plugin(model) and tuple(_parameters(model)[: len(_SIZES)]) == _SIZES)
+        return 2 * (is_users_own(model) and tuple(_parameters(model)[: len(_SIZES)]) == _SIZES)
 
     def fit(
         self, settings: KerasSettings, pool: Pool, fits: Sequence[Fit], report: Report
