@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import requests
 from ruamel.yaml import YAML
 
@@ -104,7 +105,7 @@ class Project:
     @classmethod
     def make(cls, folder, **studies):
         table = folder.with_name("houses.csv")
-        houses().to_csv(table, index=False)
+        houses().replace("Ash", "None").to_csv(table, index=False)
         given = settings(
             data={"source": "data/sources/houses.csv"},
             features={
@@ -181,3 +182,43 @@ def champion_run(uri):
     from mlflow import MlflowClient
 
     return MlflowClient(uri, uri).get_model_version_by_alias("houses", "champion").run_id
+
+
+def wait_for_its_own_code(dvc):
+    """Until the stage's Python has started and is importing the library."""
+    for _ in range(20_000):
+        with suppress(psutil.Error, OSError):
+            for child in psutil.Process(dvc).children(recursive=True):
+                is_stage = child.cmdline()[1:] and child.cmdline()[1].startswith("stages/")
+                if is_stage and "pydantic_core" in Path(f"/proc/{child.pid}/maps").read_text():
+                    return
+        time.sleep(0.001)
+    raise TimeoutError
+
+
+def disturb(project, stage, fault):
+    """Run `dvc repro`, and call `fault` with its process id in a stage. Gives all it printed."""
+    with started("dvc", "repro", cwd=project.folder, output=subprocess.PIPE) as process:
+        seen = ""
+        while f"> python stages/{stage}" not in seen:
+            line = process.stdout.readline()
+            assert line, seen
+            seen += line
+        wait_for_its_own_code(process.pid)
+        fault(process.pid)
+        return seen + process.communicate(timeout=120)[0]
+
+
+def interrupt(project, stage, signal_number, when=None):
+    """Signal the whole process group, as a terminal would."""
+
+    def send(dvc):
+        if when:
+            when()
+        elif stage != "check":  # That one would be over.
+            time.sleep(0.1)
+        os.killpg(dvc, signal_number)
+
+    printed = disturb(project, stage, send)
+    assert "Champion:" not in printed
+    return printed

@@ -133,3 +133,20 @@ def test_push_clone_and_pull_give_a_working_champion(finished, tmp_path):
     assert clone.run(*predict) == project.run(*predict)
     assert "fetch" not in clone.run("dvc", "status")
     assert (clone.repro("ship"), clone.run("git", "status", "--short")) == ([], "")
+
+
+@pytest.mark.xdist_group("finished")
+def test_keys_that_dvc_mishandles_work_or_are_refused_in_one_line(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    with project.params() as params:
+        optimizers = params["studies"]["networks"]["optimizers"]
+        optimizers["adam"] = optimizers.pop("adam")
+    project.run("dvc", "repro", "check")
+    assert re.findall("train@\\w+", project.run("dvc", "status")) == ["train@networks"]
+
+    with project.params() as params:
+        params["studies"]["simple"]["variants"] = {64: {}, "deep": {}}
+    assert "variants.64: DVC needs the key 64 to be text" in project.run("dvc", "repro", fails=True)
+    with project.params() as params:
+        params["studies"] = {2024: {"features": "few", "model": "linear"}}
+    assert "studies.2024: DVC needs the key" in project.run("dvc", "repro", fails=True)

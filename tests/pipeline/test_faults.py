@@ -1,64 +1,31 @@
 """After any fault, one more `dvc repro` gives what an undisturbed run gave."""
 
 import hashlib
-import os
 import re
 import shutil
 import signal
 import subprocess
 import time
 from contextlib import suppress
-from pathlib import Path
 
-import psutil
 import pytest
 from ruamel.yaml import YAML
 
 from helpers import ROOT, houses
-from projects import NETWORKS, SIMPLE, Project, champion_run, free_port, logged, started, wait_until
+from projects import (
+    NETWORKS,
+    SIMPLE,
+    Project,
+    champion_run,
+    disturb,
+    free_port,
+    interrupt,
+    logged,
+    wait_until,
+)
 
 pytestmark = pytest.mark.xdist_group("faults")
 STAGES = list(YAML().load(ROOT / "dvc.yaml")["stages"])
-
-
-def wait_for_its_own_code(dvc):
-    """Until the stage's Python has started and is importing the library."""
-    for _ in range(20_000):
-        with suppress(psutil.Error, OSError):
-            for child in psutil.Process(dvc).children(recursive=True):
-                is_stage = child.cmdline()[1:] and child.cmdline()[1].startswith("stages/")
-                if is_stage and "pydantic_core" in Path(f"/proc/{child.pid}/maps").read_text():
-                    return
-        time.sleep(0.001)
-    raise TimeoutError
-
-
-def disturb(project, stage, fault):
-    """Run `dvc repro`, and call `fault` with its process id in a stage. Gives all it printed."""
-    with started("dvc", "repro", cwd=project.folder, output=subprocess.PIPE) as process:
-        seen = ""
-        while f"> python stages/{stage}" not in seen:
-            line = process.stdout.readline()
-            assert line, seen
-            seen += line
-        wait_for_its_own_code(process.pid)
-        fault(process.pid)
-        return seen + process.communicate(timeout=120)[0]
-
-
-def interrupt(project, stage, signal_number, when=None):
-    """Signal the whole process group, as a terminal would."""
-
-    def send(dvc):
-        if when:
-            when()
-        elif stage != "check":  # That one would be over.
-            time.sleep(0.1)
-        os.killpg(dvc, signal_number)
-
-    printed = disturb(project, stage, send)
-    assert "Champion:" not in printed
-    return printed
 
 
 def wait_until_half_logged(project):

@@ -41,6 +41,13 @@ def test_each_variant_is_a_run_and_the_reloaded_champion_gives_its_test_score(fi
     }
     assert set(models) == {"champion", "study networks", "study simple"}
 
+    logged_model = mlflow.models.Model.load(models["champion"].artifact_location)
+    assert all(column.required for column in logged_model.signature.inputs)
+    example = logged_model.load_input_example(models["champion"].artifact_location)
+    assert (len(example), len(example.merge(houses(), on=["lat", "lon"]))) == (3, 0)
+    assert set(example.town) <= {"Ash", "Birch", "Cedar", "None"}
+    assert parent.data.tags["test_rows"] == "random rows like these"
+
     test = pd.read_parquet(finished.folder / "data/test/rows.parquet")
     reported = json.loads(finished.results[0])["champion"]["test_rmse"]
     through_mlflow = mlflow.pyfunc.load_model(models["champion"].artifact_location)
@@ -75,7 +82,15 @@ def test_the_champion_is_served_from_outside_the_project(finished, tmp_path):
                 {"prediction": pytest.approx(prediction)}
             ]
         refused = ask([{"area": 1}])
-        assert (refused.status_code, "missing columns" in refused.text) == (400, True)
+        assert (refused.status_code, "rooms" in refused.text) == (400, True)
+
+        explained = pd.DataFrame(ask(records, params={"explain": True}).json()["predictions"])
+        np.testing.assert_allclose(explained.iloc[:, 1:].sum(axis=1), expected.prediction)
+        labelled = [records[1] | {"town": town} for town in ("None", None)]
+        body, kind = pd.DataFrame(labelled).to_csv(index=False), {"Content-Type": "text/csv"}
+        as_csv = requests.post(f"{address}/invocations", body, headers=kind, timeout=60).json()
+        assert as_csv == ask(labelled).json()
+        assert as_csv["predictions"][0] != as_csv["predictions"][1]
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """Charts of where the champion is right and wrong, on validation rows."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -53,7 +55,9 @@ def effect_charts(ranking: Ranking) -> list[Chart]:
             if effect.values.dtype.kind == "U":
                 order, labels = np.argsort(effect.means), effect.values
                 axes.plot(effect.means[order], "o", color=BLUE, ms=6)
-                slant = {"rotation": 30, "ha": "right"} if len("".join(labels)) > 36 else {}
+                slant: dict[str, Any] = (
+                    {"rotation": 30, "ha": "right"} if len("".join(labels)) > 36 else {}
+                )
                 axes.set_xticks(
                     range(len(order)), [shortened(labels[i], 14) for i in order], **slant
                 )
