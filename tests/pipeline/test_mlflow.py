@@ -41,9 +41,10 @@ def test_each_variant_is_a_run_and_the_reloaded_champion_gives_its_test_score(fi
     }
     assert set(models) == {"champion", "study networks", "study simple"}
 
-    logged_model = mlflow.models.Model.load(models["champion"].artifact_location)
+    place = mlflow.artifacts.download_artifacts(models["champion"].artifact_location)
+    logged_model = mlflow.models.Model.load(place)
     assert all(column.required for column in logged_model.signature.inputs)
-    example = logged_model.load_input_example(models["champion"].artifact_location)
+    example = logged_model.load_input_example(place)
     assert (len(example), len(example.merge(houses(), on=["lat", "lon"]))) == (3, 0)
     assert set(example.town) <= {"Ash", "Birch", "Cedar", "None"}
     assert parent.data.tags["test_rows"] == "random rows like these"
