@@ -2,11 +2,13 @@
 
 import html
 import io
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
@@ -15,6 +17,7 @@ from tabtrial.data.fetch import read_frames
 from tabtrial.data.reading import Reading
 from tabtrial.data.table import Origin
 from tabtrial.errors import Problem, suggest
+from tabtrial.imports import forget_compiled
 from tabtrial.model.answers import Question, present
 from tabtrial.model.model import Model
 from tabtrial.params.project import Params, check_params, parse_params
@@ -30,6 +33,7 @@ from tabtrial.splitting.split import Parts, split_table
 from tabtrial.starting.account import account
 from tabtrial.starting.decide import decide
 from tabtrial.starting.starter import starter_params
+from tabtrial.store import Array
 from tabtrial.training.normalize import normalize
 from tabtrial.training.runner import Runner, open_runner
 from tabtrial.training.studies import train_study
@@ -125,7 +129,8 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
     `options` are `init`'s, such as `time="sold"` or `drop=["id"]`. `studies` replaces that
     section of `params.yaml`; `data`, `split`, `features` and `champion` are laid over theirs.
     """
-    sections = {name: options.pop(name) for name in _SECTIONS if name in options}
+    sections = {name: _plain(own) for name in _SECTIONS if (own := options.pop(name, None))}
+    forget_compiled()
     read = partial(read_frames, frame=frame, test_frame=test_data)
     try:
         given = _as_init_has_them(options) | {"source": FRAME, "target": target}
@@ -146,7 +151,9 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
         model=trial.champion,
         leaderboard=tables.leaderboard(ranking, trial.evaluation),
         findings=findings(ranking, trial.evaluation),
-        validation_predictions=predictions.set_axis(pd.Index(table.lines[positions])).iloc[order],
+        validation_predictions=predictions.set_axis(_index(frame, table.lines[positions])).iloc[
+            order
+        ],
         params=text,
         _trial=trial,
     )
@@ -163,9 +170,30 @@ def _as_init_has_them(options: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
+def _plain(value: Any) -> Any:
+    """As YAML can hold it."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple | range | np.ndarray):
+        return list(map(_plain, value))
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, str | int | float | None):
+        raise Problem(
+            f"{repr(value)[:60]} cannot stand in the settings. Give it a name, and write "
+            '"__main__.NAME" as the model or the optimizer.'
+        )
+    return value
+
+
+def _index(frame: Any, labels: Array) -> pd.Index:
+    names = frame.index.names if isinstance(frame, pd.DataFrame) else [None]
+    if len(names) > 1:
+        return pd.MultiIndex.from_tuples(labels, names=names)
+    return pd.Index(labels, name=names[0])
+
+
 def _overlaid(text: str, sections: dict[str, Any]) -> str:
     yaml, out = YAML(), io.StringIO()
-    yaml.representer.ignore_aliases = lambda _: True
     params = yaml.load(text)
     for name, section in sections.items():
         params[name] = section if name == "studies" else {**params.get(name, {}), **section}

@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import sys
 import threading
 import traceback
@@ -19,6 +20,8 @@ from tabtrial.tensorflow_setup import set_up_tensorflow
 PLUGINS = paths.PLUGINS.stem
 
 _importing = threading.RLock()
+_ran: dict[str, tuple[Path, bytes]] = {}  # `plugins` and the modules beside it, as they were run.
+_edition = 0
 
 
 def is_import_path(name: str) -> bool:
@@ -56,26 +59,52 @@ def plugins() -> ModuleType:
 
 
 def _current_plugins() -> ModuleType:
-    known = sys.modules.get(PLUGINS)
-    if not paths.PLUGINS.is_file():
+    known, file = sys.modules.get(PLUGINS), paths.PLUGINS.resolve()
+    if not file.is_file():
         if known or importlib.util.find_spec(PLUGINS):  # A served model brings it along.
             return importlib.import_module(PLUGINS)
         raise Problem(
-            f"There is no {paths.PLUGINS} in this folder. Put it here; "
-            "for a queued or --temp experiment, also `git add` it."
+            f"There is no {paths.PLUGINS} in {file.parent}. Work in the folder that holds it; "
+            "for a queued or --temp experiment, `git add` it."
         )
-    text = paths.PLUGINS.read_bytes()
-    digest = hashlib.sha256(text).hexdigest()
-    if known and getattr(known, "__digest__", None) == digest:
+    if known and known.__file__ == str(file) and all(map(_is_unchanged, _ran.values())):
         return known
+    for name in _ran:
+        sys.modules.pop(name, None)
+    _ran.clear()
+
+    before, text = set(sys.modules), file.read_bytes()
     module = sys.modules[PLUGINS] = ModuleType(PLUGINS)
-    module.__file__ = str(paths.PLUGINS.resolve())
-    if (folder := str(paths.PLUGINS.resolve().parent)) not in sys.path:
-        sys.path.append(folder)  # For the modules beside it.
-    with blame(str(paths.PLUGINS)):
-        exec(compile(text, module.__file__, "exec"), vars(module))
-    vars(module)["__digest__"] = digest
+    vars(module).update(__file__=str(file), __digest__=hashlib.sha256(text).hexdigest())
+    sys.path[:] = dict.fromkeys([str(file.parent), *sys.path])  # For the modules beside it.
+    try:
+        with blame(str(paths.PLUGINS)):
+            exec(compile(text, file, "exec"), vars(module))
+    except BaseException:
+        del sys.modules[PLUGINS]
+        raise
+    for name in set(sys.modules) - before:
+        path = Path(getattr(sys.modules[name], "__file__", None) or "")
+        if path.is_relative_to(file.parent / name.partition(".")[0]) or path.parent == file.parent:
+            _ran[name] = path, path.read_bytes()
+    forget_compiled()
     return module
+
+
+def _is_unchanged(source: tuple[Path, bytes]) -> bool:
+    path, text = source
+    return path.is_file() and path.read_bytes() == text
+
+
+def edition() -> int:
+    """Whatever is compiled from users' code is good for as long as this stays the same."""
+    return _edition
+
+
+def forget_compiled() -> None:
+    """Users' code may read globals, which a notebook changes between fits."""
+    global _edition
+    _edition += 1
 
 
 @contextmanager
@@ -93,6 +122,12 @@ def blame(what: str) -> Iterator[None]:
         place = f" ({paths.PLUGINS}, line {lines[-1]})" if lines else ""
         said = " ".join(str(error).split())[:300]
         raise Problem(f"{what} failed{place}: {type(error).__name__}: {said}") from error
+
+
+def takes_any(function: Any) -> bool:
+    """Whether it has `**keywords`."""
+    kinds = (parameter.kind for parameter in inspect.signature(function).parameters.values())
+    return inspect.Parameter.VAR_KEYWORD in kinds
 
 
 def _inside(owner: Any, name: str) -> Any:

@@ -58,6 +58,7 @@ class Blocks(Record):
     """What counts as one independent observation among some rows."""
 
     number: Array  # (rows,), from 0.
+    weight: Array | None = None
     ordered: bool = False  # Then they follow each other in time, and neighbours may be alike.
     noun: str = "rows"  # What one would need more of, to be surer.
 

@@ -46,6 +46,11 @@ class Double(keras.Layer):
 def custom(inputs, outputs):
     return keras.Sequential([keras.Input((inputs,)), Double(), keras.layers.Dense(outputs)])
 
+def wide(inputs, outputs, width=4, most=None):
+    limit = most and keras.constraints.MaxNorm(most)
+    last = keras.layers.Dense(outputs, kernel_constraint=limit)
+    return keras.Sequential([keras.Input((inputs,)), keras.layers.Dense(width, "tanh"), last])
+
 def squashed(inputs, outputs):
     return keras.Sequential([keras.Input((inputs,)), keras.layers.Dense(outputs, "sigmoid")])
 """
@@ -174,3 +179,51 @@ def test_muon_with_one_hidden_layer_is_adamw_and_no_rival():
         "plain-muon as adamw",
         result.variants["plain-adamw"].score,
     )
+
+
+def test_a_model_whose_code_has_changed_is_refused(tmp_path):
+    (tmp_path / "plugins.py").write_text(
+        f"import beside\n{OWN}".replace("x @ self", "beside.BY * x @ self")
+    )
+    (tmp_path / "beside.py").write_text("BY = 1")
+    trial(houses(), settings({"model": "plugins.Shrunk"})).champion.save("model")
+    tabtrial.load("model", trust=True)
+    (tmp_path / "beside.py").write_text("BY = 0.5")
+    with pytest.raises(Problem, match=r"plugins\.Shrunk no longer does what it did"):
+        tabtrial.load("model", trust=True)
+
+
+def test_a_keras_model_keeps_its_constraints_and_is_no_rival_of_another_architecture():
+    study = {
+        "model": "plugins.wide",
+        "learning_rate": 0.05,
+        "steps": 40,
+        "settings": {"most": 0.01},
+    }
+    rivals = {"variants": {"a": {"optimizer": "muon"}, "b": {"settings": {"width": 2}}}}
+    result = trial(houses(), settings(study | rivals))
+    [member] = result.variants["a"].fitted.members
+    assert np.linalg.norm(member.predictor.weights[2]) == pytest.approx(0.01, rel=0.01)
+    assert result.variants["a"].method == "adamw"
+    assert "Optimizer:" not in " ".join(findings(result.ranking, result.evaluation))
+
+
+def test_arguments_keep_their_own_meaning_and_settings_go_to_those_that_take_them():
+    frame = graded(houses(), [1, 2, 3])
+    study = {
+        "models": {
+            "sklearn.tree.DecisionTreeClassifier": {
+                "settings": {"class_weight": {2: 1e4}, "max_depth": 1}
+            },
+            "network": {"steps": 20},
+        },
+        "learning_rate": 0.01,
+        "vary": {"settings.max_features": [None, 1, 1.0]},
+    }
+    result = trial(frame, settings(study, {"task": "classification"}))
+    *trees, network = result.variants.values()
+    assert [tree.changes for tree in trees] == [
+        {"settings.max_features": v} for v in ("none", "1", "1.0")
+    ]
+    assert (trees[0].fitted.predicted.argmax(axis=1) == 1).mean() > 0.5
+    assert (trees[0].rate, network.rate) == (None, 0.01)

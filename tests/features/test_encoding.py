@@ -1,12 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial import KDTree
 from sklearn.neighbors import KNeighborsRegressor
 
 from helpers import cut, houses, normalize, settings
 from tabtrial.features.derive import with_derived
 from tabtrial.features.encoders import Training, fit_category
-from tabtrial.features.geography import NEIGHBOURHOODS, fit_geography
+from tabtrial.features.fit_geography import fit_geography
+from tabtrial.features.geography import NEIGHBOURHOODS, positions
 from tabtrial.rows import Rows
 from tabtrial.splitting.shuffled import AtRandom
 
@@ -86,3 +90,22 @@ def test_a_neighbourhood_holds_neither_the_row_nor_its_copies():
     before, after = own_inputs(frame.price), own_inputs(frame.price + 1000 * (copies == 5))
     np.testing.assert_allclose(after[:, copies == 5], before[:, copies == 5], atol=1e-3)
     assert np.abs(after - before).max() > 100
+
+
+def test_pools_are_of_near_rows():
+    frame = houses(3000)
+    [(encoder, _), _] = fit_geography(["lat", "lon"], [], training(frame, frame.lat), False)
+    gaps = KDTree(positions(frame, ["lat", "lon"])).query(encoder.points, 3)[0]
+    assert np.quantile(gaps[:, -1], 0.9) < 3  # In km, where rows are about 1 km apart.
+    np.testing.assert_allclose(np.sort(encoder.values[:, 0]), np.sort(frame.lat)[1::3], atol=0.02)
+
+
+def test_label_means_follow_the_weights():
+    frame, heavy = (
+        pd.DataFrame({"shop": pd.Categorical(np.arange(800) // 20).map(str)}),
+        np.arange(800) % 2,
+    )
+    rows = training(frame, np.where(heavy, 1, -1) * (np.arange(800) // 20))
+    rows = replace(rows, rows=rows.rows.model_copy(update={"weight": 2 * heavy + 1e-6}))
+    means, _ = fit_category("shop", rows)[1]
+    assert np.corrcoef(means.encode(frame)[0], np.arange(800))[0, 1] > 0.99

@@ -137,8 +137,12 @@ def test_a_model_holds_no_rare_label_and_no_single_row(tmp_path):
     assert "rare" not in (tmp_path / "model.json").read_text()
     for part in champion.parts:
         [stored] = [encoder for encoder in part.features.encoders if encoder.kind == "neighbours"]
-        assert 320 / 6 <= len(stored.points) <= 320 / 3
+        assert len(stored.points) == 480 // 3
         gaps = np.linalg.norm(stored.points[:, None] - positions(frame, ["lat", "lon"]), axis=2)
         assert gaps.min() > 1e-3
+    # Two folds' own tables would differ by single rows.
+    for kind, array in {"neighbours": "points", "label_means": "table"}.items():
+        encoders = [e for part in champion.parts for e in part.features.encoders if e.kind == kind]
+        assert (len(encoders), len({getattr(e, array).tobytes() for e in encoders})) == (3, 1)
     made_up = reference_rows(champion.profile, champion.kinds)
     assert made_up.merge(frame, on=["lat", "lon"]).empty

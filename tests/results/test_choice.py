@@ -10,6 +10,7 @@ from tabtrial import Problem
 from tabtrial.data.writing import write_csv
 from tabtrial.reporting.findings import findings
 from tabtrial.results import tables
+from tabtrial.results.summary import summary
 
 STUDY = {"models": {"network": QUICK | {"seeds": 3}, "xgboost": {}, "linear": {}, "constant": {}}}
 
@@ -80,7 +81,7 @@ def test_a_column_holds_one_statistic_and_the_champion_heads_it():
         errors = result.ranking.predicted[:, 0] - result.ranking.truth.target
         by_fold = np.split(errors, np.cumsum([len(fold.validation) for fold in folds])[:-1])
         assert champion.model_score == pytest.approx(
-            np.mean([np.sqrt(np.mean(e**2)) for e in by_fold])
+            np.average([np.sqrt(np.mean(e**2)) for e in by_fold], weights=list(map(len, by_fold)))
         )
 
 
@@ -107,3 +108,17 @@ def test_a_champion_without_skill_is_called_useless_first(result):
     useless = trial(noise, settings(STUDY, split={"folds": 5}))
     assert "useless" in findings(useless.ranking, useless.evaluation)[0]
     assert "useless" not in findings(result.ranking, result.evaluation)[0]
+
+
+@pytest.mark.parametrize("metric", ["f1", "recall", "average_precision"])
+def test_noise_is_useless_under_a_metric_where_a_constant_scores_nothing(metric):
+    noise = houses(600).assign(price=np.random.default_rng(1).random(600) < 0.3)
+    given = settings({"model": "xgboost", "trees": 20}, {"metric": metric}, split={"folds": 5})
+    assert trial(noise, given).ranking.is_useless
+
+
+def test_test_rows_of_one_new_class_are_named_and_give_no_auc():
+    frame = pd.DataFrame({"day": range(200), "price": ["a", "b"] * 80 + ["new"] * 40})
+    result = trial(frame, settings({"model": "linear"}, {"metric": "auc"}, split={"time": "day"}))
+    said = summary(result.ranking, result.evaluation)
+    assert ("40 test rows are of a class that" in said, "give no auc" in said) == (True, True)

@@ -79,4 +79,4 @@ def test_a_holder_gains_nothing_from_rows_that_it_has_memorized():
 def test_without_rows_that_are_provably_new_to_the_holder_there_is_no_verdict():
     holder = contender(houses(), GOOD)
     assert contest(contender(houses().rename(columns={"area": "size"}), GOOD, "b"), holder) is None
-    assert contest(contender(houses(), GOOD | {"split": {"time": "sold"}}), holder) is None
+    assert contest(contender(houses(), GOOD | {"split": {"group": "sold"}}), holder) is None

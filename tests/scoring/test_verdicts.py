@@ -8,7 +8,7 @@ from scipy.special import expit
 from tabtrial.rows import Blocks, Truth, independent
 from tabtrial.scoring.blend import Blender
 from tabtrial.scoring.compare import Gap, against_the_best, compare, interval
-from tabtrial.scoring.evidence import gather_evidence, weigh
+from tabtrial.scoring.evidence import weigh
 from tabtrial.scoring.task import Task
 from tabtrial.splitting.ordered import InTime
 from tabtrial.splitting.shuffled import AtRandom, ByGroup
@@ -128,9 +128,10 @@ def test_the_luck_of_seeds_is_no_difference(luck):
 
 
 def test_one_wild_seed_does_not_hide_a_thousandfold_gap():
+    truth, task = independent(np.zeros(50)), TASKS["rmse"]
     wild, steady = (
-        gather_evidence(scores, scores.repeat(50, axis=1), True)
-        for scores in (np.array([[0.01]] * 9 + [[0.3]]), np.full((10, 1), 1e-5))
+        weigh(task, [truth], [[np.full((50, 1), error)] for error in errors])
+        for errors in ([0.01] * 9 + [0.3], [1e-5] * 10)
     )
     assert compare(wild, steady, Blocks(number=np.arange(50))).low > 0
 
@@ -140,3 +141,14 @@ def test_a_tie_rules_out_a_gap_that_matters():
     assert [gap.verdict(1, 100) for gap in gaps] == ["tied", "unclear", "worse"]
     assert Gap(-0.01, -0.03, 0.01).verdict(-1, 0.2) == "unclear"  # An AUC of 0.8.
     assert Gap(10, -10, 30).to_settle(1, 100) == 4
+
+
+def test_folds_count_by_their_rows_and_not_at_all_where_the_metric_is_undefined():
+    sizes, errors = (90, 10), (1, 11)
+    folds, fits = (
+        [independent(np.zeros(n)) for n in sizes],
+        list(map(np.full, zip(sizes, (1, 1), strict=True), errors)),
+    )
+    assert weigh(TASKS["rmse"], folds, [fits]).score == pytest.approx(2)
+    folds = [independent(np.array([0.0, 1])), independent(np.zeros(2))]
+    assert weigh(TASKS["auc"], folds, [[np.eye(2)] * 2]).score == 1

@@ -83,7 +83,7 @@ def main() -> None:
 @click.option("--metric", metavar="NAME", help="What ranks the variants.")
 @click.option("--coordinates", metavar="LATITUDE LONGITUDE", nargs=2, help="If not found by name.")
 @click.option("--split-column", "column", metavar="COLUMN", help="Holds train, validation or test.")
-@click.option("--time", metavar="COLUMN", help="Test on the latest rows.")
+@click.option("--time", metavar="COLUMN", multiple=True, help="Test on the latest rows.")
 @click.option("--group", metavar="COLUMN", help="Keep the rows of a group together.")
 @click.option("--independent", is_flag=True, default=None, help="Split the rows at random.")
 @click.option("--weight", metavar="COLUMN", help="Holds a weight for each row.")

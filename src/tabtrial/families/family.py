@@ -1,13 +1,14 @@
 """What a family of models provides: its settings, its training and its predictor."""
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
-from tabtrial.errors import suggest
+from tabtrial.errors import Problem, suggest
 from tabtrial.families.pool import Fit, Pool
 from tabtrial.normalizers import Scaler, TargetChain
 from tabtrial.scoring.metrics import MetricName
@@ -91,6 +92,7 @@ class Predictor(Record):
     """One fit's result. It is saved as it stands, so it holds only numbers, text and arrays."""
 
     kind: str
+    witness: Array | None = None  # With foreign code: its `trial_outputs`, when trained.
 
     @property
     def width(self) -> int:
@@ -109,6 +111,24 @@ class Predictor(Record):
     def foreign_code(self) -> set[str]:
         """What it would run beyond tabtrial and well-known libraries. Finding out runs none."""
         return set()
+
+    def trial_outputs(self) -> Array:
+        """For some fixed inputs."""
+        return self.outputs(np.random.default_rng(0).random((self.width, 8), np.float32))
+
+    def witnessed(self) -> Self:
+        """Able to tell, later, whether its foreign code still does what it did."""
+        with suppress(Problem):  # It may refuse made-up inputs.
+            if self.foreign_code() and np.array_equal(
+                said := self.trial_outputs(), self.trial_outputs()
+            ):
+                return self.model_copy(update={"witness": said})
+        return self
+
+    def has_changed(self) -> bool:
+        if self.witness is None:
+            return False
+        return not np.allclose(self.trial_outputs(), self.witness, rtol=1e-3, atol=1e-4)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,7 @@ class _Labels(Record):
 
     def positions(self, frame: pd.DataFrame) -> Array:
         """Each row's place in `levels`, or -1."""
-        codes, keys = _keys(frame, self.column)
+        codes, keys = _keys(frame[self.column])
         return np.asarray(np.array([self._index.get(key, -1) for key in keys])[codes])
 
 
@@ -159,48 +159,69 @@ def fit_cycles(column: str, rows: Training) -> list[Cycles]:
 
 def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans, Array | None]]:
     """The encoders, each with the training rows' own inputs where those are special."""
-    codes, keys = _keys(rows.frame, column)
-    level, labels = pd.factorize(keys, sort=True)
-    level = level[codes]
-    counts = np.bincount(level, minlength=len(labels))
-    if np.count_nonzero(counts) < 2:
+    level, labels, common = label_levels(rows.frame[column], rows.rows.unit)
+    if not level.any():
         return []
-    # A label that only one group has would name that group, and no row to come shares it.
-    units = np.bincount(
-        np.unique(rows.rows.unit * len(labels) + level) % len(labels), None, len(labels)
-    )
-    by_count = np.argsort(-counts, kind="stable")
-    kept = by_count[counts[by_count] >= FEWEST_ROWS]
-    common = kept[units[kept] > 1]
     one_hot = OneHot(column=column, levels=list(labels[common[:ONE_HOT_LEVELS]]))
-    if len(kept) <= ONE_HOT_LEVELS:
+    if len(common) <= ONE_HOT_LEVELS:
         return [(one_hot, None)]
-
-    def table(among: Array) -> Array:
-        """(k + 1, labels + 1); the last column is for unseen labels."""
-        size = np.bincount(level[among], minlength=len(labels) + 1)
-        centred = (rows.signal[among] - rows.signal[among].mean(0)).T
-        means = [_shrunk_means(level[among], y, size) for y in centred]
-        frequency = np.log1p(size * len(level) / len(among)) / 4
-        return np.array([*means, frequency], np.float32) * (size >= FEWEST_ROWS)
-
-    whole = table(np.arange(len(level)))[:, [*kept, -1]]
-    own = np.zeros((len(whole), len(level)), np.float32)
+    means = fit_label_means(column, rows, len(level))
+    own = np.zeros((len(means.table), len(level)), np.float32)
     for fold in rows.inner:
         if len(fold.train):
-            own[:, fold.validation] = table(fold.train)[:, level[fold.validation]]
-    means = LabelMeans(column=column, levels=list(labels[kept]), table=whole)
+            table = _label_table(level, rows, fold.train, len(level))
+            own[:, fold.validation] = table[:, level[fold.validation]]
     return [(one_hot, None), (means, own)]
 
 
-def _shrunk_means(level: Array, y: Array, size: Array) -> Array:
+def fit_label_means(column: str, rows: Training, count: int) -> LabelMeans:
+    """`count` is the number of rows that the model's fits trained on."""
+    level, labels, common = label_levels(rows.frame[column], rows.rows.unit)
+    table = _label_table(level, rows, np.arange(len(level)), count)
+    return LabelMeans(column=column, levels=list(labels[common]), table=table[:, [*common, -1]])
+
+
+def label_levels(column: "pd.Series[Any]", unit: Array) -> tuple[Array, Array, Array]:
+    """Each row's level, each level's key, and the levels that may be stored, commonest first.
+
+    A label that only one group has would name that group, and no row to come shares it.
+    """
+    codes, keys = _keys(column)
+    level, labels = pd.factorize(keys, sort=True)
+    level = level[codes]
+    counts = np.bincount(level)
+    is_shared = np.bincount(level, unit != _last(level, unit)[level]) > 0
+    by_count = np.argsort(-counts, kind="stable")
+    return level, labels, by_count[((counts >= FEWEST_ROWS) & is_shared)[by_count]]
+
+
+def _last(level: Array, values: Array) -> Array:
+    """For each level, the value in its last row."""
+    found = np.zeros(level.max() + 1, values.dtype)
+    found[level] = values
+    return found
+
+
+def _label_table(level: Array, rows: Training, among: Array, count: int) -> Array:
+    """(k + 1, levels + 1): each level's means and frequency. The last is for unseen labels."""
+    truth, width, level = rows.rows.truth.take(among), level.max() + 2, level[among]
+    size, mass = np.bincount(level, minlength=width), np.bincount(level, truth.weight, width)
+    centred = rows.signal[among] - truth.mean(rows.signal[among])
+    means = [_shrunk_means(level, y, truth.weight, mass) for y in centred.T]
+    frequency = np.log1p(size * count / len(among)) / 4
+    # One heavy row among light ones would be given away as a lone row would.
+    is_mixed = mass**2 >= 1.5 * np.bincount(level, truth.weight**2, width)
+    return np.array([*means, frequency], np.float32) * ((size >= FEWEST_ROWS) & is_mixed)
+
+
+def _shrunk_means(level: Array, y: Array, weight: Array, mass: Array) -> Array:
     """The more the labels differ, beside the noise within each, the less they are shrunk."""
-    totals, labels = np.bincount(level, y, len(size)), np.count_nonzero(size)
-    explained = (totals**2 / np.maximum(size, 1)).sum()
-    within = (y @ y - explained) / max(len(y) - labels, 1)
-    between = (explained - labels * within) / len(y)
+    totals, labels = np.bincount(level, weight * y, len(mass)), np.count_nonzero(mass)
+    explained = (totals[mass > 0] ** 2 / mass[mass > 0]).sum()
+    within = (weight @ y**2 - explained) / max(len(y) - labels, 1)
+    between = (explained - labels * within) / mass.sum()
     prior = within / between if between > 0 and len(y) > labels else np.inf
-    return np.asarray(totals / (size + np.clip(prior, *_PRIOR_ROWS)))
+    return np.asarray(totals / (mass + np.clip(prior, *_PRIOR_ROWS)))
 
 
 def _values(frame: pd.DataFrame, column: str, per: str | None) -> Array:
@@ -212,9 +233,9 @@ def _values(frame: pd.DataFrame, column: str, per: str | None) -> Array:
     return np.where(np.isfinite(ratio), ratio, np.nan)
 
 
-def _keys(frame: pd.DataFrame, column: str) -> tuple[Array, Array]:
+def _keys(column: "pd.Series[Any]") -> tuple[Array, Array]:
     """Each row's code, and the key of each code."""
-    labels = frame[column].array
+    labels = column.array
     codes, used = pd.factorize(labels.codes)
     names = labels.categories[used[used >= 0]]
     keys = np.full(len(used), "", object)

@@ -22,7 +22,8 @@ from tabtrial.features.encoders import (
     fit_number,
     fit_ratios,
 )
-from tabtrial.features.geography import GEOGRAPHY_INPUTS, Neighbours, Waves, fit_geography
+from tabtrial.features.fit_geography import fit_geography
+from tabtrial.features.geography import GEOGRAPHY_INPUTS, Neighbours, Waves
 from tabtrial.features.settings import FeatureSet
 from tabtrial.normalizers import OutOfDomain, Step
 from tabtrial.settings import BadSetting

@@ -14,6 +14,7 @@ from tabtrial.features.feature_set import Features, Plan, fit_features, plan_fea
 from tabtrial.features.geography import are_degrees
 from tabtrial.features.inputs import Inputs, Prepared
 from tabtrial.features.settings import FeatureSet
+from tabtrial.features.sharing import Shared
 from tabtrial.limits import cores
 from tabtrial.rows import Rows
 from tabtrial.scoring.task import Task
@@ -74,7 +75,7 @@ def prepare(
 def _fit_folds(plan: Plan, rows: Rows, task: Task, folds: Folds) -> tuple[list[Features], Array]:
     def fit(fold: Fold) -> tuple[Features, Array, Array]:
         own, validation = rows.take(fold.train), rows.frame.iloc[fold.validation]
-        training = Training(own, _signal(own.target, task), folds.splitter)
+        training = Training(own, _signal(own.target, rows.target, task), folds.splitter)
         features, inputs = fit_features(plan, training, validation)
         return features, inputs, features.transform(validation)
 
@@ -93,9 +94,16 @@ def _fit_folds(plan: Plan, rows: Rows, task: Task, folds: Folds) -> tuple[list[F
     return fitted, x
 
 
-def _signal(truth: Array, task: Task) -> Array:
-    """What the encoders that use the target may average."""
+def shared_tables(data: Data, known: Known, task: Task) -> Shared:
+    rows = known.rows.with_frame(with_derived(known.rows.frame, data.derive))
+    everything = Training(rows, _signal(rows.target, rows.target, task), known.folds.splitter)
+    count = len(known.folds.folds[-1].train)
+    return Shared(everything, count, coordinates_of(data, known.folds) or [])
+
+
+def _signal(target: Array, in_all_folds: Array, task: Task) -> Array:
+    """What the encoders that use the target may average. All folds follow the same classes."""
     if not task.classes:
-        return np.asarray((truth - truth.mean()) / (truth.std() or 1))[:, None]
-    common = np.argsort(-np.bincount(truth.astype(int)), kind="stable")
-    return np.asarray(truth[:, None] == common[: min(task.outputs - 1, _SIGNAL_CLASSES)], float)
+        return np.asarray((target - target.mean()) / (target.std() or 1))[:, None]
+    common = np.argsort(-np.bincount(in_all_folds.astype(int)), kind="stable")
+    return np.asarray(target[:, None] == common[: min(task.outputs - 1, _SIGNAL_CLASSES)], float)

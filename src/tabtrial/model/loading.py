@@ -42,6 +42,13 @@ def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
                 f"{', '.join(names)}. If you trust it, pass "
                 f"{' '.join(f'--trust {name}' for name in names)} (in Python, trust={names})."
             )
+    for member in model.members:
+        if member.predictor.has_changed():
+            names = sorted(member.predictor.foreign_code())
+            raise Problem(
+                f"{folder}: {', '.join(names)} no longer does what it did when this model was "
+                "trained. Restore that code, or train again."
+            )
     return model
 
 

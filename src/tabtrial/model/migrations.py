@@ -1,6 +1,7 @@
 """Bring a model of an earlier format up to date, as far as it holds what is needed."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
@@ -18,9 +19,11 @@ def from_format_1(model: Model) -> Model:
     model = model.model_copy(update={"roles": Roles(position=position[0] if position else [])})
     if model.residuals is None:
         return model
-    rows = 5 * sum(map(len, model.residuals.errors))  # It validated on about a fifth, or more.
+    # With folds it validated on every row, and with a holdout on about a fifth.
+    is_folded = any(member.fold for member in model.members)
+    rows = sum(map(len, model.residuals.errors)) * (1 if is_folded else 4) + 10
     spans = [_span(part, member, rows) for part in model.parts for _, member in part.members]
-    # Each is the range, or an overestimate of it.
+    # Each is the range, or an estimate of it.
     span = min(filter(None, spans), key=lambda span: span[1] - span[0], default=None)
     bounds = {"span": span, "keeps_sign": False}  # Ordinary rows get what they always got.
 
@@ -49,7 +52,7 @@ def _span(part: Part, member: Member, rows: int) -> Span | None:
         case ["zscore"] if _neighbours(part):  # They hold the standardized targets.
             ends = np.quantile(_neighbours(part)[0].values[:, 0], [0, 1]).tolist()
         case [*_, "power", "zscore"] if steps[-2][1][1] != 1:  # Then they are near normal.
-            ends = [-(reach := math.sqrt(2 * math.log(rows))), reach]
+            ends = [-(reach := NormalDist().inv_cdf(1 - 1 / rows)), reach]
         case [*_, "zscore"]:  # None lies more than √rows deviations off, and bounds are 3 spans.
             ends = [-math.sqrt(rows) / 3, math.sqrt(rows) / 3]
         case _:

@@ -48,6 +48,7 @@ class Roles(Record):
     weight: str | None = None
     group: str | None = None
     time: list[str] = []
+    clusters: list[str] = []
 
 
 class Model(Record):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tabtrial.data.names import label_key
 from tabtrial.features.derive import numbers
-from tabtrial.features.encoders import FEWEST_ROWS
+from tabtrial.features.encoders import FEWEST_ROWS, label_levels
 from tabtrial.rows import Rows
 from tabtrial.splitting.split import Known
 from tabtrial.store import Array, Record
@@ -52,9 +52,12 @@ def describe_columns(known: Known) -> dict[str, Usual]:
     for name, column in rows.frame.drop(columns=known.folds.table.target).items():
         # Held-out rows show how odd ordinary new ones are: in time, every date is out of range.
         odd = sum(
-            seen_in(column.iloc[f.train]).is_odd(column.iloc[f.validation]).sum() for f in folds
+            seen_in(column.iloc[f.train], rows.unit[f.train])
+            .is_odd(column.iloc[f.validation])
+            .sum()
+            for f in folds
         )
-        usual = seen_in(column)
+        usual = seen_in(column, rows.unit)
         profile[name] = usual.model_copy(
             update={
                 "empty": float((column.isna().sum() + 1) / (len(column) + 2)),
@@ -80,10 +83,11 @@ def reference_rows(profile: dict[str, Usual], kinds: dict[str, str]) -> pd.DataF
     return pd.DataFrame({name: column(name, kind) for name, kind in kinds.items()})
 
 
-def seen_in(column: "pd.Series[Any]") -> Usual:
+def seen_in(column: "pd.Series[Any]", unit: Array) -> Usual:
     if column.dtype == "category":
-        counts = column.value_counts()
-        return Usual(labels=sorted(counts.index[counts >= FEWEST_ROWS].tolist()))
+        level, _, common = label_levels(column, unit)
+        first = np.unique(level, return_index=True)[1]
+        return Usual(labels=sorted(column.iloc[first[common]].dropna().tolist()))
     values = numbers(column)
     values = values[~np.isnan(values)]
     return Usual(span=(values.min(), values.max()) if len(values) else None)

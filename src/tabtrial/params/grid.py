@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tabtrial import limits
-from tabtrial.params.recipe import Layer, Recipe, Stated, layer, stacked
+from tabtrial.params.recipe import Layer, Recipe, Stated, family_in, layer, spelt, stacked
 from tabtrial.params.study import Study
-from tabtrial.settings import BadSetting, spell
+from tabtrial.settings import BadSetting
 
 _STRUCTURAL = ("model", "optimizer")  # These decide which other settings mean anything.
 
@@ -62,7 +62,9 @@ def require_all_used(name: str, study: Study, expanded: list[Recipe], task: str 
             raise BadSetting(key, f"it has no effect in {task}. Remove it.")
         methods = list(dict.fromkeys(recipe.settings.label for recipe in under))
         who = f"{methods[0]} has" if len(methods) == 1 else f"{' and '.join(methods[:4])} have"
-        raise BadSetting(key, f'{who} no "{setting}" here, so it would be ignored. Remove it.')
+        is_imported = any("." in method for method in methods) and "." not in setting
+        remedy = "Remove it" + ", or put its own argument under settings" * is_imported
+        raise BadSetting(key, f'{who} no "{setting}" here, so it would be ignored. {remedy}.')
 
 
 def require_few_variants(count: int, study: str) -> None:
@@ -93,10 +95,9 @@ def _crossed(name: str, study: Study) -> list[Variant]:
         title = f"{recipe.features}-{recipe.settings.label}"
         if label:
             title = f"{title} {label}" if needs_prefix else label
-        else:  # What the title says, or the model does not read, is no part of the name.
-            told = set(recipe.used()) - {"features", *_STRUCTURAL}
-            chosen = {setting: stated for setting, stated in chosen.items() if setting in told}
-        shown = {setting: stated.value for setting, stated in chosen.items()}
+        # What the model does not read, or the title says, is no part of the name.
+        told = set(recipe.used()) - (set() if label else {"features", *_STRUCTURAL})
+        shown = {setting: stated.value for setting, stated in chosen.items() if setting in told}
         variants.append(Variant(f"{title} {_spelt(shown)}".strip(), recipe, shown))
     return variants
 
@@ -107,8 +108,10 @@ def _methods(name: str, study: Study) -> list[Layer]:
     shared = _shared(name, study)
 
     def takes_optimizer(model: Layer) -> bool:
-        only = {key: stated for key, stated in stacked(shared, model).items() if key == "model"}
-        return "optimizer" in type(Recipe.of(only).settings).model_fields
+        return (
+            "optimizer"
+            in family_in(stacked(shared, model), f"studies.{name}").Settings.model_fields
+        )
 
     models = models or [{}]
     if optimizers and not any(map(takes_optimizer, models)):
@@ -154,4 +157,4 @@ def _tried(name: str, study: Study) -> Iterator[Layer]:
 
 
 def _spelt(changes: dict[str, Any]) -> str:
-    return " ".join(f"{name}={spell(value)}" for name, value in changes.items())
+    return " ".join(f"{name}={spelt(name, value)}" for name, value in changes.items())

@@ -30,15 +30,25 @@ def layer(settings: Mapping[Any, Any], place: str = "") -> Layer:
     for name, value in settings.items():
         known = [*_OWN, *setting_names()]
         if name not in known and not str(name).startswith(f"{ARGUMENTS}."):
-            remedy = suggest(str(name), known)
-            if any("." in word for word in place.split(".", 3)[3:]):
-                remedy = f"Put an import path's own arguments under {ARGUMENTS}."
-            raise BadSetting(place, f'unknown setting "{name}". {remedy}')
-        if name == ARGUMENTS and isinstance(value, dict):
-            found |= layer({f"{name}.{inner}": one for inner, one in value.items()}, place)
+            raise BadSetting(place, unknown_setting(name, known))
+        if name == ARGUMENTS and isinstance(value, dict | None):
+            found |= layer({f"{name}.{inner}": one for inner, one in (value or {}).items()}, place)
         else:
             found[name] = Stated(value, f"{place}.{name}".lstrip("."))
     return found
+
+
+def unknown_setting(name: object, known: list[str]) -> str:
+    remedy = suggest(str(name), known)
+    if not remedy.startswith("Did"):
+        remedy = f"If it is an argument of an import path, put it under {ARGUMENTS}."
+    return f'unknown setting "{name}". {remedy}'
+
+
+def spelt(name: str, value: Any) -> str:
+    """To a library, 1.0 may be a share where 1 is a count."""
+    is_argument = name.startswith(f"{ARGUMENTS}.") and isinstance(value, float)
+    return repr(value) if is_argument else spell(value)
 
 
 def stacked(*layers: Layer) -> Layer:
@@ -48,6 +58,12 @@ def stacked(*layers: Layer) -> Layer:
         lengths = {"steps", "epochs"} if {"steps", "epochs"} & set(one) else set()
         total = {name: stated for name, stated in total.items() if name not in lengths} | one
     return total
+
+
+def family_in(stated: Layer, place: str) -> Family:
+    model = stated["model"].value if "model" in stated else None
+    with _in_place(stated, place, "model"):
+        return family_of(str(model or DEFAULT_MODEL))
 
 
 @dataclass(frozen=True)
@@ -61,16 +77,18 @@ class Recipe:
     def of(cls, stated: Layer, place: str = "") -> "Recipe":
         values = {name: value for name, (value, _) in stated.items()}
         model, features = str(values.get("model") or DEFAULT_MODEL), values.get("features", "")
-        with _in_place(stated, place, "model"):
-            kind = family_of(model).Settings
+        kind = family_in(stated, place).Settings
         given = {name: value for name, value in values.items() if name in kind.model_fields}
         if ARGUMENTS in kind.model_fields and ARGUMENTS not in given:
             inner = (name.partition(".") for name in values)
             given[ARGUMENTS] = {
                 name: values[f"{ARGUMENTS}.{name}"] for _, dot, name in inner if dot
             }
-        with _in_place(stated, place):
+        with _in_place(stated, place, "model"):
             settings = parse(kind, given | {"model": model})
+            if unread := set(given) - {ARGUMENTS, *settings.reads(None)}:  # They are for others.
+                kept = {name: value for name, value in given.items() if name not in unread}
+                settings = parse(kind, kept | {"model": model})
         without = values.get("without")
         return cls(stated, settings, str(features), None if without is None else str(without))
 
@@ -115,13 +133,13 @@ class Recipe:
         found = {"model": self.settings.model, "features": self.features, "without": self.without}
         found |= self.settings.in_effect(task)
         arguments: Any = found.pop(ARGUMENTS, {})
-        found |= {f"{ARGUMENTS}.{name}": value for name, value in arguments.items()}
-        return {name: value for name, value in found.items() if value is not None}
+        found = {name: value for name, value in found.items() if value is not None}
+        return found | {f"{ARGUMENTS}.{name}": value for name, value in arguments.items()}
 
     @property
     def key(self) -> str:
         """Equal for recipes that give the same fits."""
-        return repr(sorted((name, spell(value)) for name, value in self.in_effect().items()))
+        return repr(sorted((name, spelt(name, value)) for name, value in self.in_effect().items()))
 
     def _imported(self) -> list[str]:
         return [name for name, (value, _) in self.stated.items() if value in self.needs][:1]

@@ -4,9 +4,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tabtrial.errors import suggest
 from tabtrial.families.table import is_whole, setting_names
-from tabtrial.params.recipe import ARGUMENTS
+from tabtrial.params.recipe import ARGUMENTS, unknown_setting
 from tabtrial.settings import Count, Name, Names, Settings, is_number, listed, one_of, rule
 
 
@@ -78,7 +77,7 @@ class Study(Settings):
         own = [name for name in cls.model_fields if name != "shared"]
         for name in given:
             if name not in (known := [*own, *setting_names()]):
-                raise ValueError(f'unknown setting "{name}". {suggest(str(name), known)}')
+                raise ValueError(unknown_setting(name, known))
         shared = {k: value for k, value in given.items() if k not in own and value is not None}
         return {name: value for name, value in given.items() if name in own} | {"shared": shared}
 

@@ -17,6 +17,7 @@ K = TypeVar("K", bound=Hashable)
 def findings(ranking: Ranking, evaluation: Evaluation) -> list[str]:
     return [
         *_champion(ranking, evaluation),
+        *evaluation.remarks,
         *_decisions(ranking, evaluation),
         *_best_variant(ranking),
         *_optimizers(ranking),
@@ -78,8 +79,8 @@ def _champion(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
     if not evaluation.interval:
         yield (
             f"The champion is {what}. Its validation {_label(ranking)} is "
-            f"{figure(champion.score)}; that score chose it, and there are "
-            "no test rows, so nothing here estimates new rows."
+            f"{figure(champion.score)}; that score chose it, and there is "
+            "no test score, so nothing here estimates new rows."
         )
         return
     yardsticks = grouped((e for e in ranking.variants if e.yardstick), lambda e: e.yardstick)
@@ -100,7 +101,7 @@ def _champion(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
 
 def _decisions(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
     task = ranking.task
-    if not evaluation.scores or len(task.classes) != 2:
+    if "recall" not in evaluation.scores.get(ranking.champion_title, {}) or task.outputs != 2:
         return
     label, scores = task.classes[task.positive], evaluation.scores[ranking.champion_title]
     yield (

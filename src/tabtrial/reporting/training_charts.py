@@ -119,7 +119,7 @@ def swept(ranking: Ranking) -> list[tuple[Entry, str, list[Entry]]]:
 
 def seed_noise(entry: Entry) -> float:
     """How much the score moves from one seed to the next. NaN with a single seed."""
-    by_seed = entry.evidence.scores.mean(axis=1) if entry.evidence else np.empty(0)
+    by_seed = entry.evidence.by_seed if entry.evidence else np.empty(0)
     return float(by_seed.std(ddof=1)) if len(by_seed) > 1 else np.nan
 
 

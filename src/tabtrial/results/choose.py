@@ -6,8 +6,10 @@ from typing import Any
 
 from tabtrial.data.names import require
 from tabtrial.errors import Problem, suggest
-from tabtrial.features.prepare import coordinates_of
+from tabtrial.features.prepare import coordinates_of, shared_tables
+from tabtrial.features.sharing import Shared
 from tabtrial.model.model import Model, Promise, Roles
+from tabtrial.model.parts import Part
 from tabtrial.model.profile import Usual, describe_columns
 from tabtrial.params.project import BLEND, Params
 from tabtrial.results.assemble import assemble, refitted
@@ -85,8 +87,8 @@ def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner
         predicted=predicted,
         constant=task.best_constant(known.rows.truth),
         against_constant=compare(
-            validation.evidence(predicted),
-            validation.evidence(validation.constant()),
+            validation.evidence(predicted, task.skill_metric),
+            validation.evidence(validation.constant(), task.skill_metric),
             validation.blocks,
             chances,
         ),
@@ -97,7 +99,15 @@ def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner
     if ranking.is_refitted:
         pairs = list(zip(models, mixes, strict=True))
         models = refitted(pairs, params, known.rows, known.folds, runner)
+    if len(known.folds.folds) > 1:
+        shared = shared_tables(params.data, known, task)
+        models = [model if model.refitted_on else _sharing(model, shared) for model in models]
     return Choice(ranking, models)
+
+
+def _sharing(model: Model, shared: Shared) -> Model:
+    parts = [Part(features=shared(part.features), members=part.members) for part in model.parts]
+    return model.model_copy(update={"parts": parts})
 
 
 def _winner(entries: list[Entry], named: str | None) -> Entry:
@@ -136,6 +146,7 @@ def _roles(params: Params, known: Known) -> Roles:
         weight=params.data.weight and named(params.data.weight),
         group=params.split.group and named(params.split.group),
         time=list(map(named, params.split.time)),
+        clusters=list(map(named, params.split.clusters)),
     )
 
 

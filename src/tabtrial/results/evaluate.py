@@ -9,9 +9,10 @@ import numpy as np
 from tabtrial.errors import Problem
 from tabtrial.model.model import Model, Promise
 from tabtrial.results.ranking import Evaluation, Ranking
-from tabtrial.rows import Truth
+from tabtrial.rows import Blocks, Truth
 from tabtrial.scoring.compare import compare, interval
 from tabtrial.scoring.evidence import weigh
+from tabtrial.scoring.task import Task
 from tabtrial.splitting.split import Held
 from tabtrial.store import Array
 
@@ -19,23 +20,43 @@ INTERVAL = 0.9
 
 
 def evaluate(finalists: Iterable[Model], ranking: Ranking, held: Held) -> Evaluation:
-    test, scores, about_champion = held.test, {}, {}
-    for model in finalists if len(test) else ():
+    test, task, scores, about_champion = held.test, ranking.task, {}, {}
+    remarks = unknown_classes(task, test, "test rows")
+    if len(test) and not task.is_defined(test):
+        remarks.append(f"The test rows are all of one class, so they give no {task.metric}.")
+    for model in finalists if len(test) and task.is_defined(test) else ():
         with warnings.catch_warnings(action="ignore"):  # The report shows how the splits differ.
             answer = model.predict(test.frame.drop(columns=model.table.target))
-        predicted = answer.iloc[:, -model.task.outputs :].to_numpy(float)
-        scores[model.name] = model.task.scores(test, predicted)
+        predicted = answer.iloc[:, -task.outputs :].to_numpy(float)
+        defined = [metric for metric in task.metrics if task.is_defined(test, metric)]
+        scores[model.name] = {name: model.task.score(test, predicted, name) for name in defined}
         if model.name == ranking.champion_title:
             about_champion = _uncertainty(model, predicted, ranking, held)
-            about_champion |= {} if model.task.classes else _numbers(model, predicted, held)
-    return Evaluation(rows=len(test), new_rows=held.new_rows, scores=scores, **about_champion)
+            about_champion |= {} if task.classes else _numbers(model, predicted, held)
+    return Evaluation(
+        rows=len(test), new_rows=held.new_rows, remarks=remarks, scores=scores, **about_champion
+    )
+
+
+def unknown_classes(task: Task, truth: Truth, rows: str) -> list[str]:
+    count = np.count_nonzero(truth.target < 0) if task.classes else 0
+    said = f"{count:,} {rows} are of a class that the model never saw, and count as missed."
+    return [said] * bool(count)
+
+
+def score_interval(
+    task: Task, truth: Truth, predicted: Array, blocks: Blocks, metric: str
+) -> tuple[float, float]:
+    return interval(
+        weigh(task, [truth], [[predicted]], metric), blocks, -np.inf if metric == "r2" else 0
+    )
 
 
 def _uncertainty(model: Model, predicted: Array, ranking: Ranking, held: Held) -> dict[str, Any]:
-    constant = np.broadcast_to(ranking.constant, predicted.shape)
-    own, rival = (weigh(model.task, [held.test], [[one]]) for one in (predicted, constant))
+    task, constant = model.task, np.broadcast_to(ranking.constant, predicted.shape)
+    own, rival = (weigh(task, [held.test], [[p]], task.skill_metric) for p in (predicted, constant))
     return {
-        "interval": interval(own, held.blocks),
+        "interval": score_interval(task, held.test, predicted, held.blocks, task.metric),
         "against_constant": compare(own, rival, held.blocks),
     }
 

@@ -1,6 +1,8 @@
 """Score saved models on labelled rows, beside what they promised, and against each other."""
 
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,16 @@ from tabtrial.data.names import find
 from tabtrial.data.reading import Reading
 from tabtrial.data.table import conform, truth_of
 from tabtrial.errors import Problem
-from tabtrial.model.model import Model
+from tabtrial.model.loading import load_model
+from tabtrial.model.model import Model, Roles
 from tabtrial.model.watch import Watch
-from tabtrial.results.evaluate import INTERVAL, coverage
+from tabtrial.results.evaluate import INTERVAL, coverage, score_interval, unknown_classes
 from tabtrial.results.summary import figure
 from tabtrial.rows import Blocks, Truth, independent
-from tabtrial.scoring.compare import LEVEL, against_the_best, interval
+from tabtrial.scoring.compare import LEVEL, against_the_best
 from tabtrial.scoring.evidence import weigh
-from tabtrial.splitting.clusters import number_groups
+from tabtrial.settings import BadSetting
+from tabtrial.splitting.clusters import find_clusters, number_groups
 from tabtrial.splitting.marks import times, weights
 from tabtrial.splitting.ordered import InTime
 from tabtrial.splitting.settings import Split
@@ -65,10 +69,11 @@ class _Scored:
     remarks: list[str]
 
 
-def evaluate(frame: Any, *models: Model) -> Checkup:
-    """Score `models` on a table that holds their target; compare them, if there are several."""
-    names = [f"{number}: {model.name}" for number, model in enumerate(models, 1)]
-    return check_up(block_of_frame(frame), dict(zip(names, models, strict=True)), Reading())
+def evaluate(frame: Any, *models: Model | str | PathLike[str]) -> Checkup:
+    """Score and compare `models`, or their folders, on a table that holds their target."""
+    loaded = (one if isinstance(one, Model) else load_model(Path(one)) for one in models)
+    named = {f"{number}: {model.name}": model for number, model in enumerate(loaded, 1)}
+    return check_up(block_of_frame(frame), named, Reading())
 
 
 def check_up(block: Block, models: dict[str, Model], reading: Reading) -> Checkup:
@@ -85,6 +90,7 @@ def _score(model: Model, block: Block, reading: Reading) -> _Scored:
     target, roles = model.table.target, model.roles
     helpers = {roles.weight: "number", roles.group: "category"}
     helpers |= {name: model.table.kinds.get(name, "number") for name in roles.time}
+    helpers |= {name: model.table.kinds.get(name, "category") for name in roles.clusters}
     present = {name: kind for name, kind in helpers.items() if name and find(name, block.names)}
     kinds = model.kinds | present | {target: model.table.kinds[target]}
     block = conform(block, model.table, list(kinds))
@@ -93,28 +99,40 @@ def _score(model: Model, block: Block, reading: Reading) -> _Scored:
     if len(frame) < 2:
         raise Problem(f'{block.file}: fewer than two rows have a "{target}". Fill that column in.')
 
-    truth, splitter = independent(truth_of(frame[target], model.task.classes)), AtRandom()
-    blocks = splitter.blocks(truth)
+    truth = independent(truth_of(frame[target], model.task.classes))
     if roles.weight in present:
-        truth = truth.model_copy(update={"weight": weights(frame[roles.weight])})
-    if roles.group in present:
-        blocks = ByGroup().blocks(
-            truth.model_copy(update={"unit": number_groups(frame[roles.group])})
-        )
-    elif roles.time and set(roles.time) <= set(present):
-        time = times(frame, Split(time=roles.time))
-        blocks = InTime().blocks(truth.model_copy(update={"time": time}))
-
+        try:
+            truth = truth.model_copy(update={"weight": weights(frame[roles.weight])})
+        except BadSetting as bad:
+            raise Problem(f"{block.file}: {bad.message}") from None
+    blocks = _blocks(frame, truth, roles)
     watch = Watch(model.profile)
     predicted = model.predict_typed(frame[model.columns], watch)
     absent = [name for name in helpers if name and name not in present]
     remarks = [
         f"{len(frame):,} rows have a target. {_promise(model)}",
         *(f'There is no "{name}", so the rows count as equal and independent.' for name in absent),
-        *_unknown_classes(model, truth),
+        *unknown_classes(model.task, truth, "rows"),
         *(watch.remarks() or ["No column has shifted."] * bool(model.profile)),
     ]
     return _Scored(model, truth, blocks, predicted, remarks)
+
+
+def _blocks(frame: pd.DataFrame, truth: Truth, roles: Roles) -> Blocks:
+    """As the model's own split would count them, if the rows have its columns."""
+    if roles.group in frame:
+        return ByGroup().blocks(
+            truth.model_copy(update={"unit": number_groups(frame[roles.group])})
+        )
+    if roles.clusters and set(roles.clusters) <= set(frame):
+        return ByGroup().blocks(
+            truth.model_copy(update={"unit": find_clusters(frame[roles.clusters])})
+        )
+    if roles.time and set(roles.time) <= set(frame):
+        return InTime().blocks(
+            truth.model_copy(update={"time": times(frame, Split(time=roles.time))})
+        )
+    return AtRandom().blocks(truth)
 
 
 def _promise(model: Model) -> str:
@@ -125,18 +143,13 @@ def _promise(model: Model) -> str:
     return f"At training, it was scored on {promise.rows}{span}."
 
 
-def _unknown_classes(model: Model, truth: Truth) -> list[str]:
-    count = np.count_nonzero(truth.target < 0) if model.task.classes else 0
-    return [f"{count:,} rows are of a class that it does not know."] * bool(count)
-
-
 def _scores(one: _Scored) -> list[dict[str, Any]]:
     task, promise = one.model.task, one.model.tested or one.model.validated
     found: list[tuple[Any, ...]] = []
-    for metric in task.metrics:
-        evidence = weigh(task, [one.truth], [[one.predicted]], metric)
+    for metric in (metric for metric in task.metrics if task.is_defined(one.truth, metric)):
+        ends = score_interval(task, one.truth, one.predicted, one.blocks, metric)
         promised = promise.scores.get(metric) if promise else None
-        found.append((metric, evidence.score, *interval(evidence, one.blocks), promised))
+        found.append((metric, task.score(one.truth, one.predicted, metric), *ends, promised))
     if not task.classes and (held := coverage(one.model, one.truth, one.predicted)) is not None:
         label = f"coverage of {INTERVAL:.0%} intervals"
         found.append((label, held, None, None, promise.coverage if promise else None))

@@ -102,6 +102,7 @@ class Evaluation(Record):
 
     rows: int
     new_rows: str  # Which rows to come they stand for.
+    remarks: list[str] = []
     scores: dict[str, dict[str, float]] = {}  # By finalist's title, then by metric.
     interval: tuple[float, float] | None = None  # Of its score.
     against_constant: Gap | None = None

@@ -22,7 +22,8 @@ _BITS = 12  # Of a number: a row that was exported again with other rounding is 
 class Trail(Record):
     """Which rows a champion learned from, and what it said of each before it did. No target."""
 
-    purpose: str  # What it predicts, and for which new rows.
+    purpose: str  # What it predicts...
+    split: str  # ...and what its held-out rows were.
     source: str  # The table's checksum and length.
     kinds: dict[str, str]  # Of its columns.
     positions: Array  # Of the rows that it may have learned from, in that table...
@@ -46,6 +47,7 @@ class Contender:
         rows = self.table.iloc[positions]
         return Trail(
             purpose=self._purpose,
+            split=self._split,
             source=self._source,
             kinds=self.model.kinds,
             positions=positions,
@@ -67,16 +69,16 @@ class Contender:
         theirs = pd.Index(trail.positions if is_same else trail.keys)
         predicted = np.full(self.ranking.predicted.shape, np.nan)
 
-        # Rows that it validated on. Of equal rows, it may have trained on another.
-        alone = ~theirs.duplicated(keep=False)[trail.validated]
+        # Rows that it validated on, if held out as ours were. Of equal rows, it trained on another.
+        alone = ~theirs.duplicated(keep=False)[trail.validated] & (trail.split == self._split)
         place = theirs[trail.validated][alone].get_indexer(ours)
         predicted[place >= 0] = trail.predicted[alone][place[place >= 0]]
 
         unseen = ~ours.isin(theirs)
-        if trail.groups is not None:
+        if self.model.roles.group and trail.groups is not None and trail.split == self._split:
             unseen &= ~np.isin(self._groups(rows), trail.groups)
-        elif self.folds.splitter.kind == "group":  # No column says which clusters it knows.
-            unseen &= is_same
+        elif self.model.roles.group or self.model.roles.clusters:  # It may know these groups.
+            unseen &= is_same and trail.split == self._split
         if has_columns and unseen.any() and (model := holder()):
             predicted[unseen] = model.predict_typed(rows[model.columns][unseen])
 
@@ -88,9 +90,11 @@ class Contender:
 
     @property
     def _purpose(self) -> str:
-        """Scores from another kind of split answer another question."""
-        model, kind = self.model, self.folds.splitter.kind
-        return repr((model.table.target, model.task.classes, kind, model.roles.group))
+        return repr((self.model.table.target, self.model.task.classes))
+
+    @property
+    def _split(self) -> str:
+        return repr((self.folds.splitter.kind, self.model.roles.group))
 
     @property
     def _source(self) -> str:

@@ -10,9 +10,9 @@ from tabtrial.params.project import BLEND
 from tabtrial.results.ranking import Entry
 from tabtrial.rows import Blocks, Truth
 from tabtrial.scoring.blend import Blender
-from tabtrial.scoring.calibration import fit_temperature, temper
+from tabtrial.scoring.calibration import fit_temperature
 from tabtrial.scoring.compare import against_the_best
-from tabtrial.scoring.evidence import Evidence, weigh
+from tabtrial.scoring.evidence import Evidence, mean_score, weigh
 from tabtrial.scoring.metrics import METRICS
 from tabtrial.scoring.task import Task
 from tabtrial.splitting.split import Known
@@ -39,13 +39,20 @@ class Validation:
     def _folds(self) -> list[Truth]:
         return [self.known.rows.truth.take(fold.validation) for fold in self.known.folds.folds]
 
-    def evidence(self, predicted: Array) -> Evidence:
-        return weigh(self.task, self._folds, [self._by_fold(predicted)])
+    def evidence(self, predicted: Array, metric: str) -> Evidence:
+        return weigh(self.task, self._folds, [self._by_fold(predicted)], metric)
 
     def scores(self, predicted: Array, metrics: Sequence[str]) -> dict[str, float]:
         """As every validation score: the mean over the folds."""
-        pairs = list(zip(self._folds, self._by_fold(predicted), strict=True))
-        return {m: float(np.mean([self.task.score(*pair, m) for pair in pairs])) for m in metrics}
+        fits = [self._by_fold(predicted)]
+        # A threshold for each fold would flatter. Only training, which sees one fold, has to.
+        settled = self.task.settled(self.truth, predicted)
+        return {
+            name: mean_score(
+                self.task if name == self.task.metric else settled, self._folds, fits, name
+            )
+            for name in metrics
+        }
 
     def constant(self) -> Array:
         """What each fold's training rows predict without any column."""
@@ -90,8 +97,7 @@ def blend_entry(
     if len(mix) < 2:
         return None
     predicted = blender.cross_fitted(most, validation.blocks)
-    calibrated = temper(predicted, validation.temperature(predicted))
-    scores = validation.scores(calibrated, task.metrics)
+    scores = validation.scores(predicted, task.metrics)
     members = ", ".join(f"{share:.0%} {variant.title}" for share, variant in mix)
     entry = Entry(
         study=BLEND,

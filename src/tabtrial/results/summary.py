@@ -54,8 +54,8 @@ def summary(ranking: Ranking, evaluation: Evaluation) -> str:
         scores += f", {test} {figure(test_score(champion))}"
         meaning = f"The test score describes {evaluation.new_rows} ({LEVEL:.0%}: {low} to {high})."
     else:
-        meaning = "There are no test rows, so nothing here estimates new rows."
+        meaning = "There is no test score, so nothing here estimates new rows."
     lines += ["", f"Champion: {champion.title} ({scores}).", meaning]
     if is_useless(ranking, evaluation):
         lines.append("It is useless: it cannot be told from a constant prediction.")
-    return "\n".join([*lines, *ranking.notes])
+    return "\n".join([*lines, *evaluation.remarks, *ranking.notes])

@@ -71,12 +71,12 @@ def against_the_best(best: Evidence, others: Sequence[Evidence], blocks: Blocks)
         contenders = left
 
 
-def interval(evidence: Evidence, blocks: Blocks) -> tuple[float, float]:
-    """Where one model's score on other such rows would lie."""
+def interval(evidence: Evidence, blocks: Blocks, least: float = -np.inf) -> tuple[float, float]:
+    """Where one model's score on other such rows would lie. No score lies below `least`."""
     variance, freedom = rows_noise(evidence.influence, blocks)
     score, reach = evidence.score, _critical(freedom, 1) * math.sqrt(variance)
     if not evidence.is_loss:
-        return score - reach, min(score + reach, 1)
+        return max(score - reach, least), min(score + reach, 1)
     factor = math.exp(min(reach / score, 20)) if score else 1
     return score / factor, score * factor
 
@@ -84,12 +84,14 @@ def interval(evidence: Evidence, blocks: Blocks) -> tuple[float, float]:
 def rows_noise(values: Array, blocks: Blocks) -> Noise:
     """Of the mean of (rows,) values."""
     totals = np.bincount(blocks.number, values - values.mean(dtype=float))
-    sizes = np.bincount(blocks.number)
+    sizes = np.bincount(blocks.number, blocks.weight)
     if blocks.ordered:
         stretch = np.arange(len(totals)) * _stretches(totals) // len(totals)
         totals, sizes = np.bincount(stretch, totals), np.bincount(stretch, sizes)
-    shares = sizes / len(values)
-    if shares.max() == 1:  # One block cannot show its own noise; its rows are the least of it.
+    shares = sizes / sizes.sum()
+    if (
+        shares.max() > 1 - 1e-9
+    ):  # One block cannot show its own noise; its rows are the least of it.
         return Noise(float(values.var(dtype=float)), 1)
     # A large block drags the mean towards itself, and so hides part of its own distance from it.
     variance = (np.square(totals) / (1 - shares)).sum() / len(values) ** 2
@@ -122,7 +124,7 @@ def _with_training(rows: Noise, a: Evidence, b: Evidence) -> Noise:
     """Add what differs from one training to the next."""
     seeds = [
         Noise(by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1)
-        for by_seed in (a.scores.mean(axis=1), b.scores.mean(axis=1))
+        for by_seed in (a.by_seed, b.by_seed)
         if len(by_seed) > 1
     ]
     parts = [rows, *seeds]
@@ -133,7 +135,8 @@ def _with_training(rows: Noise, a: Evidence, b: Evidence) -> Noise:
     by_fold = a.scores.mean(axis=0) - b.scores.mean(axis=0)
     if len(seeds) < 2 and len(by_fold) > 1:
         # With a single seed, only the folds, each started afresh, show the noise of training.
-        parts.append(Noise(max(by_fold.var(ddof=1) / len(by_fold) - variance, 0), len(by_fold) - 1))
+        between = np.sum((a.shares * (by_fold - by_fold @ a.shares)) ** 2 / (1 - a.shares))
+        parts.append(Noise(max(between - variance, 0), len(by_fold) - 1))
         variance += parts[-1].variance
     # Welch and Satterthwaite's degrees of freedom for a sum.
     freedom = variance**2 / (sum(part.variance**2 / part.freedom for part in parts) or np.inf)

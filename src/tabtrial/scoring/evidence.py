@@ -11,14 +11,19 @@ from tabtrial.store import Array, Record
 
 
 class Evidence(Record):
-    scores: Array  # (seeds, folds)
-    influence: Array  # (validation rows,): its fold's score plus the row's pull, over all seeds.
+    scores: Array  # (seeds, folds), of the folds that count...
+    shares: Array  # ...and how much each does.
+    influence: Array  # (validation rows,): the score plus each row's pull on it, over all seeds.
     jitter: float  # The variance of the score that comes from seeds disagreeing on single rows.
     is_loss: bool
 
     @property
     def score(self) -> float:
-        return float(self.scores.mean())
+        return float(self.by_seed.mean())
+
+    @property
+    def by_seed(self) -> Array:
+        return np.asarray(self.scores @ self.shares)
 
     @property
     def spread(self) -> float:
@@ -26,42 +31,39 @@ class Evidence(Record):
 
     def over_score(self) -> "Evidence":
         """In units of its own score, where a small change is a change of its logarithm."""
-        return Evidence(
-            scores=self.scores / self.score,
-            influence=self.influence / self.score,
-            jitter=self.jitter / self.score**2,
-            is_loss=self.is_loss,
-        )
+        score = self.score
+        scaled = {"scores": self.scores / score, "influence": self.influence / score}
+        return self.model_copy(update=scaled | {"jitter": self.jitter / score**2})
+
+
+def mean_score(
+    task: Task, folds: Sequence[Truth], fits: Sequence[Sequence[Array]], metric: str
+) -> float:
+    """The `score` of what `weigh` would give."""
+    scores = [[task.score(*pair, metric) for pair in zip(folds, fit, strict=True)] for fit in fits]
+    return float(np.mean(scores @ task.fold_shares(folds, metric)))
 
 
 def weigh(
     task: Task, folds: Sequence[Truth], fits: Sequence[Sequence[Array]], metric: str | None = None
 ) -> Evidence:
     """`fits` has, for each seed, the predictions for each of `folds`."""
-    even = sum(map(len, folds)) / len(
-        folds
-    )  # Folds count equally, so a small one's rows pull more.
-    scores = np.empty((len(fits), len(folds)))
-    influence = []
+    shares, sizes = task.fold_shares(folds, metric), np.array([len(fold) for fold in folds])
+    scores, influence = np.empty((len(fits), len(folds))), np.empty((len(fits), sizes.sum()))
     for seed, predictions in enumerate(fits):
-        parts = []
-        for fold, (truth, predicted) in enumerate(zip(folds, predictions, strict=True)):
-            scores[seed, fold] = task.score(truth, predicted, metric)
-            pulls = task.pulls(truth, predicted, metric) * (even / len(truth))
-            parts.append(scores[seed, fold] + pulls)
-        influence.append(np.concatenate(parts))
-    return gather_evidence(scores, np.array(influence), METRICS[metric or task.metric].sign > 0)
+        pairs = list(zip(folds, predictions, strict=True))
+        scores[seed] = [task.score(*pair, metric) for pair in pairs]
+        score, pulls = scores[seed] @ shares, [task.pulls(*pair, metric) for pair in pairs]
+        away = np.repeat(scores[seed] - score, sizes) + np.concatenate(pulls)
+        influence[seed] = score + away * np.repeat(shares * sizes.sum() / sizes, sizes)
 
-
-def gather_evidence(scores: Array, influence: Array, is_loss: bool) -> Evidence:
-    """scores: (seeds, folds); influence: (seeds, validation rows)."""
-    seeds, rows = influence.shape
     mean = influence.mean(axis=0)
     noise = influence - mean - (influence.mean(axis=1, keepdims=True) - mean.mean())
-    variance = np.square(noise).sum() / max((seeds - 1) * (rows - 1), 1)
+    freedom = max((len(fits) - 1) * (len(mean) - 1), 1)
     return Evidence(
-        scores=scores,
+        scores=scores[:, shares > 0],
+        shares=shares[shares > 0],
         influence=mean.astype(np.float32),
-        jitter=variance / influence.size,
-        is_loss=is_loss,
+        jitter=np.square(noise).sum() / freedom / influence.size,
+        is_loss=METRICS[metric or task.metric].sign > 0,
     )

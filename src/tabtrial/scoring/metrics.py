@@ -33,6 +33,7 @@ class Metric:
     root: bool = False
     unit: str = ""
     decides: bool = False  # It scores the class that is chosen, not the probabilities.
+    needs_both: bool = False  # It means nothing on rows of a single class.
 
     def score(self, xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
         mean = _mean(xp, self.terms(xp, truth, predicted, weight, task), weight)
@@ -161,14 +162,18 @@ METRICS = {
     "r2": Metric("R²", _explained, _NUMBERS, sign=-1),
     "mse": Metric("MSE", _squared, _NUMBERS, unit="{target}²"),
     "log_loss": Metric("log loss", _surprise, _CLASSES, unit="nats"),
-    "auc": Metric("AUC", _each_against_the_rest(_ranked, 0.5), _CLASSES, sign=-1),
+    "auc": Metric("AUC", _each_against_the_rest(_ranked, 0.5), _CLASSES, sign=-1, needs_both=True),
     "accuracy": Metric("accuracy", _correct, _NUMBERS + _CLASSES, sign=-1, decides=True),
     "average_precision": Metric(
-        "average precision", _each_against_the_rest(_precision, 0), _CLASSES, sign=-1
+        "average precision",
+        _each_against_the_rest(_precision, 0),
+        _CLASSES,
+        sign=-1,
+        needs_both=True,
     ),
-    "f1": Metric("F1", _overlap(0.5), _CLASSES, sign=-1, decides=True),
-    "precision": Metric("precision", _overlap(0), _CLASSES, sign=-1, decides=True),
-    "recall": Metric("recall", _overlap(1), _CLASSES, sign=-1, decides=True),
+    "f1": Metric("F1", _overlap(0.5), _CLASSES, sign=-1, decides=True, needs_both=True),
+    "precision": Metric("precision", _overlap(0), _CLASSES, sign=-1, decides=True, needs_both=True),
+    "recall": Metric("recall", _overlap(1), _CLASSES, sign=-1, decides=True, needs_both=True),
     "balanced_accuracy": Metric("balanced accuracy", _recalled, _CLASSES, sign=-1, decides=True),
     "cost": Metric("cost", _cost, _CLASSES, unit="a row", decides=True),
 }

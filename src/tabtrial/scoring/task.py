@@ -1,5 +1,6 @@
 """What is predicted, and how it is scored."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,20 @@ class Task(Record):
         if isinstance(self.threshold, float):
             return self.threshold
         return self.costs[1 - self.positive] / sum(self.costs) if self.costs else 0.5
+
+    @property
+    def skill_metric(self) -> str:
+        """For telling a model from a constant. Under F1, noise beats one that flags nothing."""
+        return "auc" if METRICS[self.metric].needs_both else self.metric
+
+    def is_defined(self, truth: Truth, metric: str | None = None) -> bool:
+        return not METRICS[metric or self.metric].needs_both or bool(np.ptp(truth.target))
+
+    def fold_shares(self, folds: Sequence[Truth], metric: str | None = None) -> Array:
+        """How much each counts in a mean over folds: by its rows, if it can be scored at all."""
+        weights = np.array([fold.weight.sum() for fold in folds])
+        defined = weights * [self.is_defined(fold, metric) for fold in folds]
+        return np.asarray(defined / defined.sum() if defined.any() else weights / weights.sum())
 
     def require(self, metric: str, key: str) -> None:
         if metric not in self._known():

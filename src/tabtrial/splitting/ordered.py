@@ -46,8 +46,8 @@ class InTime(Splitter):
 
     def blocks(self, rows: Truth) -> Blocks:
         if not (stretch := _stretches(rows, _BLOCKS)).any():  # One moment: only its rows vary.
-            return Blocks(number=renumbered(rows.unit))
-        return Blocks(number=stretch, ordered=True, noun="dates")
+            return Blocks(number=renumbered(rows.unit), weight=rows.weight)
+        return Blocks(number=stretch, weight=rows.weight, ordered=True, noun="dates")
 
     def sample(self, rows: Truth, count: int, seed: int) -> Array:
         return np.argsort(_time(rows), kind="stable")[:count]

@@ -75,7 +75,7 @@ class AtRandom(_Shuffled):
         return [Fold(train=_rows_of(a, unit), validation=_rows_of(b, unit)) for a, b in cuts]
 
     def blocks(self, rows: Truth) -> Blocks:
-        return Blocks(number=renumbered(rows.unit))
+        return Blocks(number=renumbered(rows.unit), weight=rows.weight)
 
 
 class ByGroup(_Shuffled):
@@ -106,7 +106,7 @@ class ByGroup(_Shuffled):
         return [Fold(train=train, validation=validation) for train, validation in cuts]
 
     def blocks(self, rows: Truth) -> Blocks:
-        return Blocks(number=renumbered(rows.unit), noun="groups")
+        return Blocks(number=renumbered(rows.unit), weight=rows.weight, noun="groups")
 
 
 def held_units(unit: Array, share: float, seed: int, strata: Array | None = None) -> Array:

@@ -99,6 +99,10 @@ def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -
     rows = rows.model_copy(update={"target": truth_of(frame[schema.target], classes)})
     is_given = bool(test_rows or split.column)
     purpose = new_rows(split, frame.iloc[kept], frame.iloc[test], is_given)
+    if (split.group or split.clusters) and (
+        shared := np.isin(rows.unit[test], rows.unit[kept])
+    ).any():
+        purpose += f", {shared.mean():.0%} of them from groups that also train"
     tested = _on_their_own(rows, test)
     held = Held(tested, splitter.blocks(tested), purpose)
     copies = len(frame) - len(np.unique(rows.unit)) if splitter.is_random else 0
@@ -185,7 +189,7 @@ def _classes(target: "pd.Series[Any]") -> list[str]:
     if not 2 <= len(labels) <= limits.CLASSES:
         raise BadSetting(
             "data.target",
-            f'"{target.name}" has {len(labels):,} classes outside the test rows, and 2 to '
+            f'"{target.name}" has {len(labels):,} classes among the rows that train, and 2 to '
             f"{limits.CLASSES:,} are allowed. Merge rare classes, or set data.task to regression.",
         )
     numbers = pd.to_numeric(pd.Series(labels), errors="coerce").fillna(np.inf)

@@ -28,15 +28,14 @@ def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
     some = ", ".join(classes[:8]) + ", ..." * (len(classes) > 8)
     task = f"classification into {len(classes)}: {some}" if classes else "regression"
     yield "target", f"{data['target']} ({task}), ranked by {data['metric']}"
-    rest = (
-        f"{folds} folds"
-        if folds > 1
-        else f"training and {len(parts.known.folds.validation):,} to validate"
-    )
-    yield (
-        "rows",
-        f"{len(decisions.table.frame):,}: {len(parts.held.test):,} to test, the rest in {rest}",
-    )
+    known, tested = len(parts.known.rows), len(parts.held.test)
+    rest = f"{known:,} in {folds} folds"
+    if folds == 1:
+        validated = len(parts.known.folds.validation)
+        rest = f"{known - validated:,} to train and {validated:,} to validate"
+    unused = len(decisions.table.frame) - known - tested
+    rest += f", and {unused:,} that fit neither side" * bool(unused)
+    yield "rows", f"{len(decisions.table.frame):,}: {tested:,} to test, {rest}"
     yield "split", _split(decisions.cut)
     for kind in dict.fromkeys(decisions.kinds.values()):
         yield kind, ", ".join(name for name, own in decisions.kinds.items() if own == kind)
@@ -71,6 +70,8 @@ def _notes(decisions: Decisions) -> Iterator[str]:
         if name in kinds:
             yield f"{name} is a category: it {why}."
     yield from table.remarks
+    if undated := table.frame[listed(decisions.cut.split.get("time", []))].isna().any(axis=1).sum():
+        yield f"{undated:,} rows have no time, and count as the earliest."
     if table.rows_without_target:
         yield f"{table.rows_without_target:,} rows without a target are dropped."
     if copies := decisions.cut.parts.copies_kept_together:

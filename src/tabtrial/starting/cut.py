@@ -34,7 +34,7 @@ def choose_cut(
 ) -> Cut:
     """As the options say, or else as the table's structure asks."""
     stated: dict[str, Any] = {
-        key: require(options[key], frame.columns, f"split.{key}")
+        key: _one_or_all([require(n, frame.columns, f"split.{key}") for n in listed(options[key])])
         for key in ("column", "time", "group")
         if key in options
     }
@@ -57,17 +57,26 @@ def choose_cut(
         time=stated.get("time"),
         group=stated.get("group"),
     )
-    time = found.time[0] if len(found.time) == 1 else found.time
-    ways = {"time": time, "group": found.group, "clusters": found.clusters}
+    # A test file of known groups shows that those are the rows to come.
+    tested = frame.iloc[len(frame) - origin.test_rows :]
+    are_known = found.group and tested[found.group].isin(own[found.group]).mean() > 0.5
+    if are_known and "group" not in stated:
+        said = f"The test file's values of {found.group} are known ones, so it stays a feature."
+        found = replace(found, group=None, categories=[str(found.group)], evidence=said)
+    ways = {"time": _one_or_all(found.time), "group": found.group, "clusters": found.clusters}
     ways = {key: value for key, value in ways.items() if value} | stated
     try:
         cut = _cut(ways, frame, origin, data, ids)
-    except Problem as problem:
+    except Problem:
         if ways == stated:
             raise
-        reason = f"{found.evidence} The rows cannot be split that way ({problem})"
+        reason = f"{found.evidence} But the rows are too few, or your own parts cut across that."
         return replace(_cut(stated, frame, origin, data, ids), evidence=reason)
     return replace(cut, categories=found.categories, evidence=found.evidence)
+
+
+def _one_or_all(names: list[str]) -> str | list[str]:
+    return names[0] if len(names) == 1 else names
 
 
 def _cut(

@@ -58,7 +58,7 @@ def _judge(client: MlflowClient, name: str, holder: str, contender: Contender) -
 
     trail = _trail(client, client.get_model_version(name, holder).run_id)
     if (found := contender.against(trail, load_holder) if trail else None) is None:
-        return False, f"it was not compared with version {holder}: no rows are provably new to that"
+        return False, f"it was not compared with version {holder}: no rows are fair to both"
     gap, rows = found
     low, high = (figure(end, ranking.champion.score) for end in gap.worse_by(ranking.task.sign))
     has_failed = gap.worse_by(ranking.task.sign)[0] > 0

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabtrial.families.family import Seeded
 from tabtrial.families.pool import Fit
 from tabtrial.features.feature_set import Features
 from tabtrial.features.prepare import plan_sets, prepare
@@ -53,7 +52,7 @@ def refit(
     async def train(variant: Described) -> Fits:
         recipe = Recipe.of(layer(variant.recipe))
         count, first = len(recipe.seeds), recipe.seeds[0]
-        if isinstance(recipe.settings, Seeded):
+        if "seeds" in recipe.settings.reads(None):
             count = max(count, min(count * len(folds.folds), _FITS))
         fits = [Fit(variant.rate, first + i, 0, length=variant.length) for i in range(count)]
         outcomes = await trainer.run(variant.title, recipe, fits)

@@ -33,7 +33,9 @@ def _result(learned: Learned, fit: Fit, pool: Pool) -> Result | None:
     if learned.predictor is None or not np.isfinite(learned.score):
         return None
     target = learned.target or pool.targets[fit.fold]
-    member = _unbiased(Member(predictor=learned.predictor, target=target, fold=fit.fold), pool)
+    member = _unbiased(
+        Member(predictor=learned.predictor.witnessed(), target=target, fold=fit.fold), pool
+    )
     rows = pool.validation[fit.fold]
     predicted = member.unbounded(pool.x[rows].T, pool.task)
     near = np.abs(predicted[:, 0] - pool.truth.target[rows]) <= _HOPELESS * pool.target_range

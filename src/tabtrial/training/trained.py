@@ -7,7 +7,7 @@ import numpy as np
 from tabtrial.families.pool import Pool
 from tabtrial.features.feature_set import Features
 from tabtrial.model.members import Member
-from tabtrial.scoring.evidence import Evidence, weigh
+from tabtrial.scoring.evidence import Evidence, mean_score, weigh
 from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
 from tabtrial.training.jobs import Outcome, Result
@@ -82,12 +82,11 @@ def summarize(results: list[Result], pool: Pool) -> Fitted:
     task, folds = pool.task, [pool.truth.take(rows) for rows in pool.validation]
     predictions = [result.predicted for result in results]
     seeds = [predictions[i : i + len(folds)] for i in range(0, len(predictions), len(folds))]
-    scores = [task.scores(folds[result.member.fold], result.predicted) for result in results]
     predicted = sum(map(np.concatenate, seeds)) / len(seeds)
     return Fitted(
         members=[result.member for result in results],
         evidence=weigh(task, folds, seeds),
-        scores={name: float(np.mean([one[name] for one in scores])) for name in task.metrics},
+        scores={name: mean_score(task, folds, seeds, name) for name in task.metrics},
         predicted=np.asarray(predicted, np.float32 if task.classes else np.float64),
     )
 

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from tabtrial.families.pool import Fit, Pool, make_pool
 from tabtrial.features.inputs import Prepared
 from tabtrial.params.grid import Variant
-from tabtrial.params.recipe import Recipe
+from tabtrial.params.recipe import Recipe, spelt
 from tabtrial.settings import spell
 from tabtrial.training.jobs import Job, Outcome, make_jobs
 from tabtrial.training.runner import Runner
@@ -79,7 +79,7 @@ class Trainer:
             name=variant.name,
             role=role,
             parent=parent.name if parent else None,
-            changes={name: spell(value) for name, value in variant.changes.items()},
+            changes={name: spelt(name, value) for name, value in variant.changes.items()},
             search=search.tried if search else [],
             length=round(np.quantile(lengths, _REFIT_LENGTH)) if lengths else None,
             chosen_on_validation=_chosen(search, bool(lengths), role),
@@ -127,9 +127,9 @@ class Trainer:
         effective = recipe.in_effect(task) | ({"learning_rate": rate} if rate else {})
         if "normalize_target" in settings.reads(task):
             effective["normalize_target"] = recipe.target_chain(self.prepared.normalize_target)
-        printed = {name: spell(value) for name, value in effective.items()}
+        printed = {name: spelt(name, value) for name, value in effective.items()}
         free = {"features", "seed", *settings.free}
-        fixed = {name: text for name, text in printed.items() if name.split(".")[0] not in free}
+        fixed = {name: text for name, text in printed.items() if name not in free}
         return {
             "study": self.study,
             "features": recipe.features,

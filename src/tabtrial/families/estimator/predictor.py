@@ -32,9 +32,9 @@ class Live:
         rows = np.ascontiguousarray(x.T, float)
         with blame(self.path), self._threads.limit(limits=1, user_api="openmp"):
             if not self.classes:
-                return np.reshape(self.estimator.predict(rows), (-1, 1))
+                return np.reshape(self.estimator.predict(rows), (len(rows), 1))
             odds = np.full((len(rows), self.classes), NEVER)
-            odds[:, self.present] = self._log_odds(rows)
+            odds[:, self.present] = self._log_odds(rows).reshape(len(rows), len(self.present))
         return odds
 
     @cached_property

@@ -9,7 +9,7 @@ from tabtrial.families.keras_model.predictor import KerasModel
 from tabtrial.families.network import InTheLoop
 from tabtrial.families.network.settings import Descent
 from tabtrial.families.pool import Fit, Pool
-from tabtrial.imports import blame, is_users_own, resolve
+from tabtrial.imports import blame, is_users_own, resolve, takes_any
 
 _SIZES = ("inputs", "outputs")
 
@@ -25,7 +25,8 @@ class KerasSettings(Descent):
     @property
     def arguments(self) -> dict[str, Any]:
         known = _parameters(self.model)[len(_SIZES) :]
-        return {name: value for name, value in self.settings.items() if name in known}
+        takes_all = self.is_built_in and takes_any(resolve(self.model))
+        return {name: value for name, value in self.settings.items() if takes_all or name in known}
 
     @property
     def optimizer_arguments(self) -> dict[str, Any]:
@@ -35,12 +36,15 @@ class KerasSettings(Descent):
         return super().reads(task) | {"settings"}
 
     @property
-    def method(self) -> str:
-        return self.optimizer
+    def is_shallow(self) -> bool:
+        from tabtrial.families.keras_model.body import body_of
+
+        with blame(self.model):
+            return len(body_of(self.model, 2, 1, self.arguments).layout.matrices) < 3
 
     @property
     def label(self) -> str:
-        return f"{self.model}-{self.optimizer}"
+        return f"{self.model}-{super().label}"
 
     @property
     def needs(self) -> tuple[str, ...]:

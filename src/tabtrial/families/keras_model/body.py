@@ -11,12 +11,12 @@ import numpy as np
 
 from tabtrial.errors import Problem
 from tabtrial.families.keras_model.predictor import KerasModel, unknown_classes
-from tabtrial.families.network.backend import building, tf
+from tabtrial.families.network.backend import building, tf, xp
 from tabtrial.families.network.forward import Layout
 from tabtrial.families.network.loop import Drop
 from tabtrial.families.network.optimizer import State, Tensor
 from tabtrial.families.network.stacks import Start
-from tabtrial.imports import resolve
+from tabtrial.imports import edition, resolve
 from tabtrial.store import Array
 
 
@@ -43,15 +43,30 @@ class _Body:
             sum(losses, 0.0),
         )
 
+    def constrained(self, weights: Tensor) -> Tensor:
+        pairs = zip(
+            self.model.trainable_variables, self.layout.unflatten(xp, weights[0]), strict=True
+        )
+        tensors = [
+            variable.constraint(one) if variable.constraint else one for variable, one in pairs
+        ]
+        return self.layout.flatten(xp, tensors)[None]
 
-_body = cache(_Body)
+
+@cache
+def _body(function: Callable[..., Any], inputs: int, outputs: int, given: str, _: int) -> _Body:
+    return _Body(function, inputs, outputs, given)
+
+
+def body_of(path: str, inputs: int, outputs: int, given: dict[str, Any]) -> _Body:
+    function = resolve(path)
+    with building:
+        return _body(function, inputs, outputs, json.dumps(given, sort_keys=True), edition())
 
 
 def start_model(path: str, inputs: int, outputs: int, given: dict[str, Any], seed: int) -> Start:
-    function = resolve(path)
-    with building:
-        body = _body(function, inputs, outputs, json.dumps(given, sort_keys=True))
-    fresh = build(function, inputs, outputs, given, seed)
+    body = body_of(path, inputs, outputs, given)
+    fresh = build(resolve(path), inputs, outputs, given, seed)
 
     def save(weights: Array, memory: State) -> KerasModel:
         trained = body.layout.unflatten(np, weights)
@@ -78,14 +93,16 @@ def build(
     function: Callable[..., Any], inputs: int, outputs: int, given: dict[str, Any], seed: int
 ) -> Any:
     with building:
-        users = random.getstate()
+        users = random.getstate(), np.random.get_state()
         random.seed(seed)  # Keras draws its layers' seeds from here.
+        np.random.seed(0)  # A constant that the function draws is no weight, and is never saved.
         try:
             model = function(inputs, outputs, **given)
             is_model = isinstance(model, keras.Layer)
             shape = tuple(model(np.zeros((2, inputs), np.float32)).shape[1:]) if is_model else ()
         finally:
-            random.setstate(users)
+            random.setstate(users[0])
+            np.random.set_state(users[1])
     if shape != (outputs,) or _ends_in_probabilities(model):
         raise Problem(
             f"plugins.py: {function.__name__} must give a Keras model that ends in "
@@ -96,7 +113,8 @@ def build(
 
 def _ends_in_probabilities(model: Any) -> bool:
     """The loss would apply a sigmoid or softmax a second time."""
-    last = (getattr(model, "layers", None) or [model])[-1]
+    is_stack = isinstance(model, keras.Sequential)
+    last = model.layers[-1] if is_stack else getattr(model, "operations", [model])[-1]
     activation = getattr(getattr(last, "activation", None), "__name__", type(last).__name__)
     return activation.lower() in ("sigmoid", "softmax")
 

@@ -36,6 +36,8 @@ def import_optimizer(path: str, given: Mapping[str, Any]) -> tuple[Optimizer, di
     known = [name for names in inherited for name in names if name not in _OURS]
     if (name := "gradient_accumulation_steps") in given:
         raise BadSetting(f"settings.{name}", "it cannot be compiled. Raise batch_size.")
+    if "learning_rate" in given:
+        raise BadSetting("settings.learning_rate", "move it out of settings, where it is searched.")
     for name in given:
         if name not in known:
             raise bad_argument(path, name, list(dict.fromkeys(known)))

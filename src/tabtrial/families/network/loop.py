@@ -34,6 +34,9 @@ class Body(Protocol):
         """x: (fits, inputs, rows) -> (fits, outputs, rows), its new memory, and a term to add to
         the loss. `drop` is given while it trains. Memory is what changes without a gradient."""
 
+    def constrained(self, weights: Tensor) -> Tensor:
+        """The (fits, weights) after a step, within any limits that the model sets."""
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -48,6 +51,7 @@ class Shape:
     clip: bool
     average: bool
     weighted: bool
+    edition: int  # Of users' code, if it has any.
 
 
 class Stack(NamedTuple):
@@ -187,7 +191,9 @@ def _step(shape: Shape, stack: Stack, learner: Learner, rows: Tensor, factor: Te
     now = Now(stack.rates * factor, step, stack.optimizer_settings, layout)
     gradient = layout.flatten(xp, gradients)
     weights, state = shape.optimizer.step(learner.weights, gradient, learner.state, now)
-    state = tf.nest.pack_sequence_as(learner.state, tf.nest.flatten(state))  # A list for a tuple.
+    leaves = [] if state is None else tf.nest.flatten(state)  # It may give a list for a tuple.
+    state = tf.nest.pack_sequence_as(learner.state, leaves)
+    weights = shape.body.constrained(weights)
     learner = Learner(learner.step + 1, weights, state, learner.averaged, memory)
     if not shape.average:
         return learner

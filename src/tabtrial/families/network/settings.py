@@ -12,7 +12,7 @@ from tabtrial.families.network.losses import Loss
 from tabtrial.families.network.optimizer import Optimizer
 from tabtrial.families.network.optimizers import ALLOWED, OPTIMIZERS, WHEN_SHALLOW
 from tabtrial.imports import is_import_path
-from tabtrial.settings import Count, Fraction, Positive, listed, one_of, require_known
+from tabtrial.settings import BadSetting, Count, Fraction, Positive, listed, one_of, require_known
 
 _OF_BUILT_INS = [*dict.fromkeys(n for optimizer in OPTIMIZERS.values() for n in optimizer.settings)]
 
@@ -48,8 +48,31 @@ class Descent(_WithOptimizers):
         return self
 
     @property
+    def is_shallow(self) -> bool:
+        """Whether no matrix lies between two hidden layers."""
+        raise NotImplementedError
+
+    @property
     def real_optimizer(self) -> str:
-        return self.optimizer
+        is_another = self.optimizer in WHEN_SHALLOW and self.is_shallow
+        return WHEN_SHALLOW[self.optimizer] if is_another else self.optimizer
+
+    @property
+    def method(self) -> str:
+        return self.real_optimizer
+
+    @property
+    def label(self) -> str:
+        return f"{self.optimizer} as {self.method}" if self.note else self.method
+
+    @property
+    def note(self) -> str | None:
+        if self.real_optimizer == self.optimizer:
+            return None
+        return (
+            f"With fewer than two hidden layers, {self.optimizer} is exactly {self.method}, "
+            "so it is no rival here."
+        )
 
     @property
     def is_built_in(self) -> bool:
@@ -63,6 +86,8 @@ class Descent(_WithOptimizers):
         """It, and the settings that it will find in `now`."""
         if self.is_built_in:
             return OPTIMIZERS[self.real_optimizer], self._numbers()
+        if self._stated(["weight_decay"]) and "weight_decay" in self.optimizer_arguments:
+            raise BadSetting("weight_decay", "it also stands under settings. Remove one.")
         optimizer, own = import_optimizer(self.optimizer, self.optimizer_arguments)
         return optimizer, self._numbers() | own | self._stated(["weight_decay"])
 
@@ -83,7 +108,8 @@ class Descent(_WithOptimizers):
 
     @property
     def free(self) -> set[str]:
-        return {"optimizer", "learning_rate", "settings", *_OF_BUILT_INS}
+        arguments = (f"settings.{name}" for name in self.optimizer_arguments)
+        return {"optimizer", "learning_rate", *_OF_BUILT_INS, *arguments}
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -109,23 +135,5 @@ class NetworkSettings(Descent):
         return super().reads(task) - (set() if self.hidden else {"activation", "dropout"})
 
     @property
-    def real_optimizer(self) -> str:
-        is_shallow = len(self.hidden) < 2
-        return WHEN_SHALLOW.get(self.optimizer, self.optimizer) if is_shallow else self.optimizer
-
-    @property
-    def method(self) -> str:
-        return self.real_optimizer
-
-    @property
-    def label(self) -> str:
-        return f"{self.optimizer} as {self.method}" if self.note else self.method
-
-    @property
-    def note(self) -> str | None:
-        if self.real_optimizer == self.optimizer:
-            return None
-        return (
-            f"With fewer than two hidden layers, {self.optimizer} is exactly {self.method}, "
-            "so it is no rival here."
-        )
+    def is_shallow(self) -> bool:
+        return len(self.hidden) < 2

@@ -16,6 +16,7 @@ from tabtrial.families.network.losses import LOSSES, Loss
 from tabtrial.families.network.optimizer import Now, State, Tensor
 from tabtrial.families.network.settings import Descent
 from tabtrial.families.pool import Fit, Pool
+from tabtrial.imports import edition, is_users_own
 from tabtrial.store import Array
 
 EVALUATIONS = 20
@@ -42,6 +43,9 @@ class Dense:
     ) -> tuple[Tensor, State, Tensor]:
         in_training = (dense, drop) if drop else ()
         return forward(xp, self.network, tensors, x, *in_training), memory, 0.0
+
+    def constrained(self, weights: Tensor) -> Tensor:
+        return weights
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,7 @@ def train_stack(
         clip=settings.clip_norm is not None,
         average=settings.average > 0,
         weighted=pool.is_weighted,
+        edition=edition() if any(map(is_users_own, settings.needs)) else 0,
     )
     lengths = _lengths(settings, pool, fits[0])
     scalars = {

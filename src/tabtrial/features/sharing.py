@@ -1,0 +1,54 @@
+"""One table of means for all the folds of a model.
+
+Each fold's own would give single rows away: a label's sum over four rows in one fold, less its sum
+over three of them in another, is the fourth row's target.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tabtrial.features.encoders import LabelMeans, Training, fit_label_means
+from tabtrial.features.feature_set import Encoder, Features
+from tabtrial.features.fit_geography import Sources
+from tabtrial.features.geography import Neighbours
+from tabtrial.store import Array
+
+
+class Shared:
+    """`everything` holds the rows of all folds, of which a fit trained on about `count`."""
+
+    def __init__(self, everything: Training, count: int, coordinates: list[str]) -> None:
+        self._everything, self._count, self._coordinates = everything, count, coordinates
+        self._means: dict[str, LabelMeans] = {}
+        self._done: dict[int, Features] = {}
+
+    def __call__(self, features: Features) -> Features:
+        """For new rows only: these inputs have seen the fold's validation rows."""
+        if id(features) not in self._done:
+            encoders = list(map(self._encoder, features.encoders))
+            self._done[id(features)] = Features(columns=features.columns, encoders=encoders)
+        return self._done[id(features)]
+
+    def _encoder(self, own: Encoder) -> Encoder:
+        if isinstance(own, LabelMeans):
+            if own.column not in self._means:
+                self._means[own.column] = fit_label_means(own.column, self._everything, self._count)
+            return self._means[own.column]
+        if isinstance(own, Neighbours) and own.pooled is not None:
+            values = self._pooled(self._sources.values(own.pooled))
+            fields: dict[str, Any] = dict(own) | {"points": self._points, "values": values}
+            return Neighbours(**fields)
+        return own
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources(self._coordinates, self._everything)
+
+    @cached_property
+    def _points(self) -> Array:
+        return self._pooled(self._sources.points)
+
+    def _pooled(self, values: Array) -> Array:
+        return self._sources.pooled(np.arange(len(values)), values)[0]
