@@ -136,4 +136,4 @@ def test_three_commands_on_a_real_table(public_data, name, tmp_path):
     answers = pd.read_csv(io.StringIO(made.run("tabtrial", "predict", path, *reading)))
     assert len(answers.dropna()) == YAML().load(tmp_path / "data/raw/origin.json")["rows"]
     test = made.leaderboard.set_index("variant").filter(like="test_").iloc[:, 0]
-    assert test.iloc[0] < 0.9 * test["auto-constant"]
+    assert test.iloc[0] < 0.9 * test["zscore-constant"]

@@ -9,6 +9,7 @@ import pytest
 import tabtrial
 from helpers import QUICK, graded, houses, settings, trial
 from tabtrial import Problem, store
+from tabtrial.model.model import FORMAT
 
 NEW = houses(700, seed=5).drop(columns="price")
 
@@ -106,9 +107,10 @@ def test_a_model_folder_cannot_run_code(model, tmp_path):
         tabtrial.load(tmp_path)
 
 
-def test_a_model_saved_in_format_1_still_gives_its_predictions():
-    """The folder holds every kind of encoder and member. It must never be made again."""
-    folder = Path(__file__).with_name("format-1")
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_model_saved_in_any_format_still_gives_its_predictions(version):
+    """Each folder holds every kind of encoder and member of its day. Never make one again."""
+    folder = Path(__file__).with_name(f"format-{version}")
     rows = pd.read_csv(folder / "rows.csv")
     found = tabtrial.load(folder).predict(rows, interval=0.9)
     np.testing.assert_allclose(found, rows[["prediction", "lower", "upper"]], rtol=1e-4)
