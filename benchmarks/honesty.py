@@ -47,7 +47,9 @@ TABLES: dict[str, tuple[str, list[str], Held]] = {
 
 def measure(name: str, scratch: Path) -> list[str]:
     (target, dropped, is_held), project = TABLES[name], scratch / "project"
-    frame = pd.read_csv(practice_data(name), dtype=str, keep_default_na=False).drop(columns=dropped)
+    separator = "\t" if name.endswith(".data") else ","
+    frame = pd.read_csv(practice_data(name), sep=separator, dtype=str, keep_default_na=False)
+    frame = frame.drop(columns=dropped)
     held = is_held(frame)
     frame[~held].to_csv(scratch / "known.csv", index=False)
     run("tabtrial", "init", project, "--data", scratch / "known.csv", "--target", target)

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from helpers import cut, houses, normalize, settings
 from tabtrial.features.derive import with_derived
-from tabtrial.features.encoders import Training, fit_category
+from tabtrial.features.encoders import Training, fit_category, fit_cycles
 from tabtrial.features.fit_geography import fit_geography
 from tabtrial.features.geography import NEIGHBOURHOODS, positions
 from tabtrial.rows import Rows
@@ -109,3 +109,13 @@ def test_label_means_follow_the_weights():
     rows = replace(rows, rows=rows.rows.model_copy(update={"weight": 2 * heavy + 1e-6}))
     means, _ = fit_category("shop", rows)[1]
     assert np.corrcoef(means.encode(frame)[0], np.arange(800))[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(
+    ("days", "rows", "periods"),
+    [(20, 2000, [7]), (400, 400, [7, 365]), (400, 2000, [7, 30, 365])],
+)
+def test_a_date_gets_the_cycles_that_its_rows_can_teach(days, rows, periods):
+    when = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(rows) % days, "D")
+    [cycles] = fit_cycles("when", training(pd.DataFrame({"when": when}), np.zeros(rows)))
+    assert [round(period) for period in cycles.periods] == periods

@@ -18,10 +18,10 @@ from tabtrial.store import Array, Record
 ONE_HOT_LEVELS = 32
 FEWEST_ROWS = 3  # No label, and no mean target, is stored for fewer.
 MOST_RATIOS = 8
-_FEWEST_RATIO_ROWS = 1000  # With fewer, more inputs cost more than they give.
+_ROWS_FOR_EXTRAS = 1000  # With fewer, ratios and the month cost more than they give.
 _GROWING_TOGETHER = 0.8  # A rank correlation.
 _PRIOR_ROWS = 0.5, 10  # A label's mean target is pulled to the overall one as if by some rows.
-_CYCLES = {"day": 1.0, "week": 7.0, "year": 365.2425}  # In days.
+_CYCLES = {"day": 1.0, "week": 7.0, "month": 30.436875, "year": 365.2425}  # In days.
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Gap(Record):
 
 
 class Cycles(Record):
-    """A date's place in the day, the week and the year, each as a point on a circle."""
+    """A date's place in the day, the week, the month and the year, each as a point on a circle."""
 
     kind: Literal["cycles"] = "cycles"
     column: str
@@ -133,7 +133,7 @@ def fit_ratios(columns: list[str], rows: Training) -> list[Number | Gap]:
     """Amounts that grow together, such as rooms and households, say most as one per the other."""
     sample = rows.frame[columns].iloc[:: 1 + len(rows.frame) // 3000]
     amounts = sample.loc[:, (sample.min() >= 0) & ((sample > 0).mean() > 0.9) & (sample.skew() > 1)]
-    if amounts.shape[1] < 2 or len(sample) < _FEWEST_RATIO_ROWS:
+    if amounts.shape[1] < 2 or len(sample) < _ROWS_FOR_EXTRAS:
         return []
     ranks = amounts.rank()
     together = np.triu(np.corrcoef(ranks.fillna(ranks.mean()), rowvar=False), 1)
@@ -151,8 +151,10 @@ def fit_cycles(column: str, rows: Training) -> list[Cycles]:
     days = numbers(rows.frame[column].dropna())
     periods = [
         period
-        for period in _CYCLES.values()
-        if len(days) and np.ptp(days) >= period and np.ptp(days % period) > 0
+        for name, period in _CYCLES.items()
+        if len(days) >= (_ROWS_FOR_EXTRAS if name == "month" else 1)
+        and np.ptp(days) >= period
+        and np.ptp(days % period) > 0
     ]
     return [Cycles(column=column, periods=periods)] if periods else []
 
