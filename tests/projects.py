@@ -19,9 +19,8 @@ from ruamel.yaml import YAML
 from helpers import houses, settings, to_yaml
 from tabtrial.cli.project import create_project
 
-ENVIRONMENT = {
-    name: value for name, value in os.environ.items() if not re.match("MLFLOW_|DVC_|TF_|XLA_", name)
-} | {
+INHERITED = re.compile("MLFLOW_|DVC_|TF_|XLA_|MAKE")
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not INHERITED.match(name)} | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

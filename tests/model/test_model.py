@@ -36,7 +36,8 @@ def test_unknown_and_missing_values_still_predict(model):
     odd = pd.DataFrame(
         [dict.fromkeys(NEW), NEW.iloc[1].to_dict() | {"town": "Oak", "rooms": 0, "area": 1e300}]
     )
-    assert np.isfinite(model.predict(odd).prediction).all()
+    with pytest.warns(tabtrial.UnlikeTraining, match="area"):
+        assert np.isfinite(model.predict(odd).prediction).all()
     assert model.predict(NEW[:0]).shape == (0, 1)
 
 
