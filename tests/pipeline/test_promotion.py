@@ -16,6 +16,8 @@ def aliases(project):
 @pytest.mark.slow
 def test_a_worse_or_useless_model_is_only_a_challenger(tmp_path):
     project = Project.make(tmp_path / "houses", simple=SIMPLE)
+    with project.params() as params:
+        params["features"]["few"]["columns"] = ["area", "rooms", "town", "garden"]
     project.repro()
     project.commit()
     table, before = (
@@ -32,7 +34,7 @@ def test_a_worse_or_useless_model_is_only_a_challenger(tmp_path):
     assert project.run("tabtrial", "predict", table) == before
 
     project.repro()
-    assert "clearly worse than version 1's on 48 validation rows" in project.output
+    assert "is clearly worse than version 1's on 48 validation rows" in project.output
     assert aliases(project) == {"champion": 1, "challenger": 2}
     both = ("--model", "models:/houses@champion", "--model", "models:/houses@challenger")
     assert "models:/houses@challenger is worse" in project.run("tabtrial", "evaluate", table, *both)
