@@ -18,7 +18,7 @@ BATCHES = (4096, 32_768, 262_144)
 
 
 def export(folder: Path) -> None:
-    """The network champion as a Keras file, with its normalization inside."""
+    """The network champion as a Keras file, with its normalization and its bounds inside."""
     import keras
 
     import tabtrial
@@ -35,10 +35,9 @@ def export(folder: Path) -> None:
         network = keras_network(shape.inputs, shape.hidden)
         tensors = shape.layout.unflatten(np, member.predictor.weights)
         network.set_weights([t[:, 0] if i % 2 else t.T for i, t in enumerate(tensors)])
-        fits.append(network(scaled))
-    mean, deviation = member.target.steps[0][1]
-    answer = keras.layers.Rescaling(deviation, mean)(keras.layers.Average()(fits))
-    keras.Model(rows, answer).save(folder / "network.keras")
+        mean, deviation = member.target.steps[0][1]
+        fits.append(keras.ops.clip(network(scaled) * deviation + mean, *member.limits))
+    keras.Model(rows, keras.layers.Average()(fits)).save(folder / "network.keras")
 
 
 def with_keras(batch: str) -> None:
