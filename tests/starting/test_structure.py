@@ -445,3 +445,10 @@ frame = pandas.DataFrame(numpy.random.default_rng(0).normal(size=(500, 4)), colu
 find_structure(frame, "y")
 print("sklearn" in sys.modules)"""
         assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(("name", "found"), [("shop", {}), ("site", {"group": "site"})])
+def test_a_few_shops_stay_a_feature_though_as_many_sites_are_held_out(rng, name, found):
+    unit = rng.integers(12, size=3000)
+    frame = plain(rng, len(unit)).assign(**{name: [f"s{number}" for number in unit]})
+    assert chosen(frame.assign(y=frame.y + effect(rng, unit, 0.7))) == found

@@ -15,6 +15,7 @@ _ENTITY = _set("""
     account household family student pupil employee player speaker writer author driver donor
     animal mouse rat cow specimen device machine engine sensor unit station site store shop
     company firm school hospital clinic farm plot session batch lot trial run entity""")
+_OUTLET = _set("store shop")  # New rows mostly come from the same ones.
 # Places and types, which new rows will share.
 _SHARED = _set("""
     zip zipcode postcode postal plz fips suburb neighborhood neighbourhood borough district ward
@@ -63,8 +64,8 @@ def names_an_entity(name: str) -> bool:
 
 
 def names_a_known_entity(name: str) -> bool:
-    """`patient` does. `agent_id` says only that its values are labels."""
-    return names_an_entity(name) and _noun(name).removesuffix("id") in _ENTITY
+    """`patient` does. `agent_id` and `shop` say only that their values are labels."""
+    return names_an_entity(name) and _noun(name).removesuffix("id") in _ENTITY - _OUTLET
 
 
 def names_a_place_or_type(name: str) -> bool:
