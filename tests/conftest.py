@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import hypothesis
+import numpy as np
 import pytest
 
 from helpers import QUICK, houses, settings, trial
@@ -23,16 +24,26 @@ HARMLESS = "users/current|presigned|ResizeObserver loop"
 
 
 @pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
 def web():
-    """Serve answers on loopback, in turn, the last for good: (status, body, stated length)."""
+    """Serve answers on loopback, in turn, the last for good.
+
+    Each is (status, body, stated length), then any further headers as (name, value).
+    """
     waiting = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            status, body, length = waiting.pop(0) if waiting[1:] else waiting[0]
+            status, body, length, *headers = waiting.pop(0) if waiting[1:] else waiting[0]
             self.send_response(status)
             if length is not None:
                 self.send_header("Content-Length", str(length))
+            for header in headers:
+                self.send_header(*header)
             self.end_headers()
             self.wfile.write(body)
 
