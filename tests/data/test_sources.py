@@ -1,8 +1,6 @@
 import gzip
 import hashlib
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -73,42 +71,19 @@ def test_a_separate_test_file_may_differ_in_order_and_case(tmp_path):
     assert (origin.test_rows, table.frame.y.tolist()) == (1, [1, 2, 3, 4.5])
 
 
-@pytest.fixture
-def serve():
-    """Serve (status, headers, body) in turn, and give the address."""
-    waiting = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            status, headers, body = waiting.pop(0)
-            self.send_response_only(status)
-            for header in (headers | {"Content-Length": len(body)}).items():
-                self.send_header(*header)
-            self.end_headers()
-            self.wfile.write(body)
-
-    def serve(*answers):
-        waiting[:] = answers
-        return f"http://127.0.0.1:{server.server_port}/table"
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield serve
-        server.shutdown()
-
-
-def test_the_server_s_wait_is_honoured_unless_it_is_long(serve, tmp_path):
+def test_the_server_s_wait_is_honoured_unless_it_is_long(web, tmp_path):
     start = time.monotonic()
-    url = serve((429, {"Retry-After": "1"}, b""), (200, {}, TABLE))
+    url = web((429, b"", 0, ("Retry-After", "1")), WHOLE)
     assert obtain(url, None, tmp_path / "0").read_bytes() == TABLE
     assert time.monotonic() - start >= 1
     with pytest.raises(Problem, match="a wait of 60 minutes"):
-        obtain(serve((503, {"Retry-After": "3600"}, b"")), None, tmp_path / "0")
+        obtain(web((503, b"", 0, ("Retry-After", "3600"))), None, tmp_path / "0")
 
 
 @pytest.mark.parametrize("published", [TABLE, gzip.compress(TABLE, mtime=0)], ids=["csv", "gzip"])
-def test_a_checksum_is_of_the_file_as_published(serve, tmp_path, published):
-    url = serve((200, {"Content-Encoding": "gzip"}, gzip.compress(TABLE, mtime=0)))
+def test_a_checksum_is_of_the_file_as_published(web, tmp_path, published):
+    body = gzip.compress(TABLE, mtime=0)
+    url = web((200, body, len(body), ("Content-Encoding", "gzip")))
     checksum = hashlib.sha256(published).hexdigest()
     assert obtain(url, checksum, tmp_path / "0").read_bytes() == published
 
