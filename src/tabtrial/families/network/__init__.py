@@ -95,6 +95,7 @@ def architecture(settings: NetworkSettings, task: Task, inputs: int, numbers: in
         activation=settings.activation,
         embedded=numbers if settings.embedding else 0,
         bins=settings.embedding,
+        gates=settings.gates,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import BeforeValidator, model_validator
 
-from tabtrial.families.network.forward import Layout
+from tabtrial.families.network.forward import GATE_GAIN, Layout
 from tabtrial.settings import Fraction, Kind, NonNegative, Positive, listed, one_of
 from tabtrial.store import Array
 
@@ -83,6 +83,8 @@ def first_weights(layout: Layout, initializer: Initializer, random: Random) -> A
         else np.zeros(size)
         for i, size in enumerate(layout.shapes)
     ]
+    if layout.gates:  # They start open.
+        tensors[layout.gates] = np.full(layout.shapes[layout.gates], 1 / GATE_GAIN)
     return np.concatenate([tensor.ravel() for tensor in tensors]).astype(np.float32)
 
 

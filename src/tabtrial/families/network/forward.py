@@ -16,6 +16,8 @@ import numpy as np
 from tabtrial.settings import one_of
 from tabtrial.store import Record
 
+GATE_GAIN = 4.0  # A gate is stored this much smaller than it acts, so that it learns faster.
+
 
 def _sigmoid(xp: Any, x: Any) -> Any:
     return 0.5 + 0.5 * xp.tanh(x / 2)
@@ -52,6 +54,7 @@ class Layout:
 
     shapes: tuple[tuple[int, ...], ...]
     matrices: tuple[int, ...]  # Which of them connect layers, unlike a bias.
+    gates: int | None = None  # Which holds a factor for each input.
 
     @property
     def sizes(self) -> list[int]:
@@ -77,13 +80,17 @@ class Architecture(Record):
     activation: Activation = "relu"
     embedded: int = 0  # How many of the first inputs are also cut into `bins` ramps each.
     bins: int = 0
+    gates: bool = False
 
     @cached_property
     def layout(self) -> Layout:
-        """Each layer's matrix, (units out, units in), then its bias, (units out, 1)."""
+        """Each layer's matrix, (units out, units in), and bias, (units out, 1); then any gates."""
         widths = [self.inputs + self.embedded * self.bins, *self.hidden, self.outputs]
         shapes = [shape for a, b in itertools.pairwise(widths) for shape in ((b, a), (b, 1))]
-        return Layout(tuple(shapes), tuple(range(0, len(shapes), 2)))
+        matrices = tuple(range(0, len(shapes), 2))
+        if self.gates:
+            return Layout((*shapes, (1, self.inputs)), matrices, gates=len(shapes))
+        return Layout(tuple(shapes), matrices)
 
 
 def forward(
@@ -97,10 +104,20 @@ def forward(
     """x: (..., inputs, rows) -> (..., outputs, rows), before any sigmoid or softmax."""
     if network.embedded * network.bins:
         x = xp.concatenate([x, _ramps(xp, x[..., : network.embedded, :], network.bins)], -2)
+    if network.gates:  # On the first matrix, which is smaller than a batch of many rows.
+        tensors = [tensors[0] * _gains(xp, network, tensors[-1]), *tensors[1:-1]]
     for layer in range(len(network.hidden)):
         x = dense(tensors[2 * layer], tensors[2 * layer + 1], x)
         x = drop(ACTIVATIONS[network.activation](xp, x), layer)
     return dense(tensors[-2], tensors[-1], x)
+
+
+def _gains(xp: Any, network: Architecture, gates: Any) -> Any:
+    """(..., 1, inputs) -> (..., 1, first layer's inputs). A number's ramps share its gate."""
+    if network.embedded * network.bins:
+        shared = gates[..., : network.embedded, None] * np.ones(network.bins, "f")
+        gates = xp.concatenate([gates, xp.reshape(shared, (*gates.shape[:-1], -1))], -1)
+    return GATE_GAIN * gates
 
 
 def _ramps(xp: Any, x: Any, bins: int) -> Any:

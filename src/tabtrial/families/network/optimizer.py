@@ -65,10 +65,10 @@ class Optimizer:
     ) -> tuple[Tensor, State]:
         """Decay is decoupled, and spares the biases."""
         layout = now.layout
-        is_matrix = np.repeat(
-            [i in layout.matrices for i in range(len(layout.sizes))], layout.sizes
+        decays = [i in (*layout.matrices, layout.gates) for i in range(len(layout.sizes))]
+        decay = (
+            weights * (now.rate * now["weight_decay"]) * np.repeat(decays, layout.sizes).astype("f")
         )
-        decay = weights * (now.rate * now["weight_decay"]) * is_matrix.astype(np.float32)
         if self.stacks:
             return self.update(weights - decay, gradient, state, replace(now, decay=decay))
         now = replace(_alone(now), decay=decay[0])

@@ -130,6 +130,7 @@ class NetworkSettings(Descent):
     embedding: Annotated[int, Field(ge=0, le=64)] = 0
     initializer: Initializer = Initializer()
     dropout: Fraction = 0
+    gates: bool = False
 
     def reads(self, task: str | None) -> set[str]:
         return super().reads(task) - (set() if self.hidden else {"activation", "dropout"})
