@@ -24,8 +24,11 @@ def main(name: str) -> None:
     timings = paths.timings(store.digest(paths.STUDIES / name))
     timings.parent.mkdir(parents=True, exist_ok=True)
     timings.write_text(json.dumps(done.seconds))
-    diverged = sum(variant.fitted is None for variant in done.study.variants)
-    print(f"Variants: {len(done.study.variants):,}. Fits: {done.fits:,}. Diverged: {diverged}.")
+    variants = done.study.variants
+    stopped = sum(bool(variant.stopped) for variant in variants)
+    diverged = sum(variant.fitted is None for variant in variants) - stopped
+    raced = f" Stopped in the race: {stopped}." if study.race else ""
+    print(f"Variants: {len(variants):,}. Fits: {done.fits:,}. Diverged: {diverged}.{raced}")
     for note in done.study.notes:
         print(note)
 

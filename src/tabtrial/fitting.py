@@ -42,7 +42,7 @@ from tabtrial.training.trained import TrainedStudy
 # Each of `init`'s options, as Python spells it, with the name that its value goes by.
 _OPTIONS = {
     **{name: name for name in ("drop", "keep", "task", "metric", "coordinates", "weight")},
-    **{name: name for name in ("time", "group", "independent", "kinds", "costs")},
+    **{name: name for name in ("time", "group", "independent", "kinds", "costs", "effort")},
     **{name: name for name in Reading.model_fields},
     "kind": "kinds",
     "cost": "costs",

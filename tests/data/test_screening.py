@@ -20,21 +20,37 @@ def screened(frame):
     )
 
 
-def test_ids_row_numbers_prose_and_constants_are_named():
+def test_ids_row_numbers_and_constants_are_named():
     frame = houses().assign(
         code=[f"H-{i}" for i in range(300)],
         ownerId=RANDOM.integers(10**6, size=300),
         n=range(1, 301),
-        remarks=[f"a fine house with view number {i}" for i in range(300)],
         country="UK",
     )
     assert screened(frame) == {
         "code": "an id",
         "ownerId": "an id",
         "n": "a row number",
-        "remarks": "free text",
         "country": "constant",
     }
+
+
+def test_texts_of_any_script_are_told_from_ids_and_labels():
+    numbers = range(300)
+    columns = {
+        "remarks": [f"a fine house with view number {i}" for i in numbers],
+        "評価": [f"とても良い家でした{i}" for i in numbers],
+        "टिप्पणी": [f"यह घर बहुत अच्छा है {i}" for i in numbers],
+        "stock": [
+            f"one of a few dozen sentences that agents like to use {i % 60}" for i in numbers
+        ],
+        "uuid": [f"3f2a-{i:04}-9bce-aa{i}" for i in numbers],
+        "email": [f"first.last.{i}@example.com" for i in numbers],
+        "plate": [f"AB {i} 12 34" for i in numbers],
+        "style": [f"detached with a garden {i % 5}" for i in numbers],
+    }
+    frame = pd.DataFrame(columns).astype("category")
+    assert screening.texts(frame, dict.fromkeys(frame, "category")) == list(columns)[:4]
 
 
 def test_a_sum_is_found_despite_a_few_mistyped_rows():

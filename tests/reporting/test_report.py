@@ -8,6 +8,7 @@ import pytest
 from helpers import QUICK, graded, houses, settings, to_yaml, trial
 from tabtrial.reporting.findings import findings
 from tabtrial.reporting.page import Material, build_report
+from tabtrial.results.summary import difference
 
 ODD = ["<script>alert(1)</script>", '$x^2$ "it\'s"', "_면적"]
 
@@ -118,10 +119,7 @@ def html():
 
 @pytest.mark.parametrize("width", [1280, 375])
 def test_in_a_browser_names_stay_text_and_nothing_overflows(html, page, tmp_path, width):
-    (tmp_path / "report.html").write_text(html, "utf-8")
-    page.set_viewport_size({"width": width, "height": 800})
-    page.goto((tmp_path / "report.html").as_uri())
-
+    opened(page, html, tmp_path, width)
     assert page.locator("script").count() == 0
     assert all(name in page.inner_text("body") for name in ODD)
     assert page.locator("#findings li").first.inner_text().startswith("The champion is")
@@ -131,3 +129,86 @@ def test_in_a_browser_names_stay_text_and_nothing_overflows(html, page, tmp_path
         base64.b64decode(data).decode() for data in re.findall(r"base64,([^\"]+)", html)
     )
     assert all(text in charts for text in (">$x^2$", ">_면적<", "&lt;script&gt;"))
+
+
+@pytest.fixture(scope="module")
+def large():
+    """More variants than the leaderboard shows at first, with a grid, sensitivity and tuning."""
+    idle = {"learning_rate": 1e-6}
+    optimizers = {"sgd": idle, "momentum": idle, "adagrad": idle, "rmsprop": idle, "adam": {}}
+    trials = {"budget": 12, "settings": {"steps": {"low": 9, "high": 199}}}
+    studies = {
+        "grid": {"features": ["plain", "raw"], **QUICK, "optimizers": optimizers},
+        "vary": {"features": "plain", **QUICK, "sensitivity": {"steps": [2, 600], "seed": [7]}},
+        "tune": {"features": "plain", **QUICK, "seeds": 2, "tune": trials},
+        "simple": {"features": "plain", "model": "linear"},
+    }
+    return report(
+        houses(), settings(features={"plain": {}, "raw": {"normalize": "none"}}, studies=studies)
+    )
+
+
+def opened(page, html, folder, width):
+    (folder / "report.html").write_text(html, "utf-8")
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto((folder / "report.html").as_uri())
+
+
+def right_edge(locator):
+    return max(one.bounding_box()["x"] + one.bounding_box()["width"] for one in locator.all())
+
+
+def test_on_a_phone_the_winner_and_the_verdicts_show_and_names_stay(large, page, tmp_path):
+    opened(page, large, tmp_path, 390)
+    board, grid = (
+        page.locator(".scroll").first,
+        page.locator("h3:has-text('against optimizers') ~ .scroll").first,
+    )
+    assert right_edge(grid.locator("td.marked")) <= 390
+    assert right_edge(board.locator("td:nth-child(3)")) <= 390
+    assert right_edge(page.locator(".bars > span")) <= 390
+    assert board.evaluate("box => (box.scrollLeft = 999, box.scrollLeft)") > 0
+    assert board.locator("td.name").first.bounding_box()["x"] >= 0
+
+
+def test_on_paper_bars_keep_their_colour_and_nothing_is_cut_or_folded(large, page, tmp_path):
+    opened(page, large, tmp_path, 703)  # A4, less the margins.
+    folded = page.locator("details table").first
+    assert not folded.evaluate("table => table.checkVisibility()")
+    page.emulate_media(media="print")
+    assert folded.evaluate("table => table.checkVisibility()")
+    assert right_edge(page.locator("table")) <= 703
+
+    def style(selector, name):
+        return page.locator(selector).first.evaluate(f"part => getComputedStyle(part).{name}")
+
+    assert style(".track i", "printColorAdjust") == "exact"
+    assert (style("figure", "breakInside"), style("h2", "breakAfter")) == ("avoid", "avoid")
+    assert page.pdf(format="A4").count(b"/Type /Page\n") in range(2, 10)
+
+
+def test_the_winning_values_and_the_champion_are_named(large, page, tmp_path):
+    opened(page, large, tmp_path, 1280)
+    text = page.inner_text("body")
+    [chosen] = re.findall(r"The study tune chose (?:steps (\d+)|to change nothing)", text)
+    winner = page.locator("h2:text-is('Tuning') ~ .scroll tr.marked td")
+    assert winner.nth(1).inner_text() == (chosen or "200")
+    assert re.search(r"vary: steps\s+[\d.]+; best at (200|600)", text)
+    linear = page.locator("h3:text-is('Against the linear model') ~ .bars").first.inner_text()
+    assert ("(the champion)" in linear, "plain-linear" in linear) == (True, True)
+    assert {"adam", "sgd", "others"} <= set(page.locator(".legend").first.inner_text().split())
+
+
+def test_an_empty_column_is_not_shown(large):
+    alone = report(houses(), settings({"model": "linear"}))
+    for column in ("<th>spread of fits", "<th>learning rate", "<th>fits averaged"):
+        assert (column in large, column in alone) == (True, False)
+
+
+def test_no_gap_is_rounded_to_nothing():
+    assert [difference(gap, 0.4312) for gap in (0.0123, 0.00003, -0.000004, 0)] == [
+        "0.0123",
+        "0.00003",
+        "-0.000004",
+        "0.0000",
+    ]

@@ -88,6 +88,7 @@ def main() -> None:
 @click.option("--independent", is_flag=True, default=None, help="Split the rows at random.")
 @click.option("--weight", metavar="COLUMN", help="Holds a weight for each row.")
 @click.option("--cost", "costs", metavar="LABEL=COST", multiple=True, help="Of missing this class.")
+@click.option("--effort", metavar="LEVEL", help="quick, normal (the default) or thorough.")
 @click.option("--test-data", "test_source", metavar="FILE", help="A separate table of test rows.")
 @reading_options
 def init(folder: Path, example: str | None, **options: Any) -> None:

@@ -74,6 +74,8 @@ class Columns:
             format_1.require_as_learned(self.block.file, name, column, kind, self._known)
         if kind == "category":
             return self._labels(name, column)
+        if kind == "text":
+            return pc.dictionary_encode(self.text(name)).to_pandas().array
         read = {"number": self._numbers, "boolean": self._booleans, "date": self._dates}[kind]
         return read(name, column)
 

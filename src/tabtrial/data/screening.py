@@ -1,4 +1,4 @@
-"""Find the columns that should not be features: ids, free text, constants, and giveaways."""
+"""Find the columns that are no plain features: ids, texts, positions, constants and giveaways."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabtrial.data.prose import mean_words
 from tabtrial.store import Array
 
 _FEWEST_ROWS = 20
@@ -28,8 +29,22 @@ def is_named_as_id(name: str) -> bool:
     return "".join(words(name)[-1:]) in ("id", "uuid", "guid")
 
 
+def texts(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
+    """Columns of several words that seldom repeat, or of many different sentences."""
+
+    def is_text(values: "pd.Series[Any]") -> bool:
+        if len(values) < _FEWEST_ROWS or (distinct := values.nunique()) < min(
+            50, 0.9 * len(values)
+        ):
+            return False
+        length = mean_words(values.iloc[:: 1 + len(values) // 2000].tolist())
+        return length >= (2.5 if distinct > 0.3 * len(values) else 8)
+
+    return [n for n, kind in kinds.items() if kind == "category" and is_text(frame[n].dropna())]
+
+
 def identifiers(frame: pd.DataFrame, kinds: dict[str, str]) -> dict[str, str]:
-    """Columns that name rows, or hold prose, each with the reason. The target plays no part."""
+    """Columns that name rows, each with the reason. The target plays no part."""
     found = {}
     for name, kind in kinds.items():
         values = frame[name].dropna()
@@ -40,9 +55,7 @@ def identifiers(frame: pd.DataFrame, kinds: dict[str, str]) -> dict[str, str]:
             continue
         distinct = values.nunique() / len(values)
         if kind == "category":
-            length = values[:2000].astype("str").str.split().str.len().mean()
-            if distinct > 0.9 or (distinct > 0.3 and length >= 5 and values.nunique() >= 50):
-                found[name] = "free text" if length >= 3 else "an id"
+            found |= {name: "an id"} if distinct > 0.9 else {}
         elif distinct > 0.9 and (values % 1 == 0).all():
             dense = np.ptp(values) < 1.25 * len(values)
             if is_named_as_id(name):

@@ -13,7 +13,8 @@ from tabtrial.scoring.task import TASKS, Task
 from tabtrial.settings import Name, Names, is_number, one_of, rule
 
 _RARE = 0.35  # Of two classes the second is the one to find, unless the first is this rare.
-KINDS = ("number", "category", "boolean", "date")
+KINDS = ("number", "category", "boolean", "date", "text")
+WRITTEN = ("category", "text")  # A frame holds these kinds as a Categorical of strings.
 
 
 def _is_tolerance(value: Any) -> bool:

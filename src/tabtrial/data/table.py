@@ -14,7 +14,7 @@ from tabtrial.data.block import Block
 from tabtrial.data.columns import Columns
 from tabtrial.data.margins import holds_anything, without_margins
 from tabtrial.data.names import find, label_key, plain_numeral, positions, require
-from tabtrial.data.settings import Data
+from tabtrial.data.settings import WRITTEN, Data
 from tabtrial.data.spelling import Spelling
 from tabtrial.data.totals import summing_rows
 from tabtrial.errors import Problem, suggest
@@ -113,7 +113,7 @@ def append_rows(table: Table, block: Block, data: Data) -> Table:
     extra, read = _without_totals(typed, labelled, target)
     extra = _complete(extra, target, schema.spelling)
     frame = pd.concat([table.frame, extra], ignore_index=True)
-    categories = {name: "category" for name, kind in schema.kinds.items() if kind == "category"}
+    categories = {name: "category" for name, kind in schema.kinds.items() if kind in WRITTEN}
     totals = len(labelled.cells) - len(read.cells)
     missing = table.rows_without_target + len(block.cells) - totals - len(extra)
     said = [*table.remarks, *(f"{block.file}: {remark}" for remark in read.remarks)]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.data.names import find, require
+from tabtrial.data.settings import WRITTEN
 from tabtrial.settings import BadSetting
 from tabtrial.store import Array
 
@@ -73,8 +74,9 @@ def sources_of(
         used = require(word, [*kinds, *(done for done in sources if done != name)], key)
         if used == target:
             raise BadSetting(key, f'"{used}" is the target, which would leak. Use other columns.')
-        if kinds.get(used) == "category":
-            raise BadSetting(key, f'"{used}" is a category. Use numbers, booleans or dates.')
+        if kinds.get(used) in WRITTEN:
+            message = f'"{used}" is a {kinds[used]}. Use numbers, booleans or dates.'
+            raise BadSetting(key, message)
         sources[name] = list(dict.fromkeys([*sources[name], *sources.get(used, [used])]))
         return np.ones(1)
 

@@ -1,6 +1,6 @@
 """Fit a feature set on training rows, and apply it to any rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from tabtrial.data.names import require
+from tabtrial.data.settings import WRITTEN
 from tabtrial.features.encoders import (
     ONE_HOT_LEVELS,
     Cycles,
@@ -25,11 +26,12 @@ from tabtrial.features.encoders import (
 from tabtrial.features.fit_geography import fit_geography
 from tabtrial.features.geography import GEOGRAPHY_INPUTS, Neighbours, Waves
 from tabtrial.features.settings import FeatureSet
+from tabtrial.features.words import TEXT_INPUTS, Words
 from tabtrial.normalizers import OutOfDomain, Step
 from tabtrial.settings import BadSetting
 from tabtrial.store import Array, Record
 
-Encoder = Number | Gap | Cycles | OneHot | LabelMeans | Neighbours | Waves
+Encoder = Number | Gap | Cycles | OneHot | LabelMeans | Neighbours | Waves | Words
 _LARGEST = 1e30  # Well inside float32.
 
 
@@ -43,9 +45,17 @@ class Features(Record):
     def numbers(self) -> list[Number]:
         return [encoder for encoder in self.encoders if isinstance(encoder, Number)]
 
-    def transform(self, frame: pd.DataFrame) -> Array:
-        """(inputs, rows), float32."""
-        return _joined([_encode(encoder, frame) for encoder in self.encoders], len(frame))
+    def transform(self, frame: pd.DataFrame, read: dict[int, Array] | None = None) -> Array:
+        """(inputs, rows), float32. Sets that are given one `read` read a shared text only once."""
+        read, inputs = {} if read is None else read, []
+        for encoder in self.encoders:
+            if not isinstance(encoder, Words):
+                inputs.append(_encode(encoder, frame))
+                continue
+            if id(encoder.weights) not in read:
+                read[id(encoder.weights)] = _encode(encoder, frame)
+            inputs.append(read[id(encoder.weights)])
+        return _joined(inputs, len(frame))
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,13 @@ class Plan:
     ratios: bool
     coordinates: list[str] | None
     exact: bool  # Whether geography keeps single rows.
+
+    @property
+    def texts(self) -> list[str]:
+        return [column for column, kind in self.kinds.items() if kind == "text"]
+
+    def most_inputs(self, frame: pd.DataFrame) -> int:
+        return most_inputs(frame, self.kinds, bool(self.coordinates))
 
     def without(self, column: str) -> "Plan":
         kinds = {name: kind for name, kind in self.kinds.items() if name != column}
@@ -86,7 +103,7 @@ def plan_features(
 
     chains = dict.fromkeys(chosen, wanted.normalize)
     for column, chain in wanted.overrides.items():
-        if chosen.get(found := resolve(column, "overrides"), "category") == "category":
+        if chosen.get(found := resolve(column, "overrides"), "category") in WRITTEN:
             message = f'"{found}" is not one of this set\'s numbers. Remove its entry.'
             raise BadSetting(f"features.{name}.overrides", message)
         chains[found] = chain
@@ -103,12 +120,17 @@ def plan_features(
     )
 
 
-def fit_features(plan: Plan, rows: Training, others: pd.DataFrame) -> tuple[Features, Array]:
-    """The fitted set, and the training rows' inputs. `others` are only checked, for `log`."""
-    fitted: list[tuple[Encoder, Array | None]] = []
+def fit_features(
+    plan: Plan, rows: Training, others: pd.DataFrame, texts: Iterable[tuple[Words, Array]]
+) -> tuple[Features, Array]:
+    """The fitted set, and the training rows' inputs. `others` are only checked, for `log`.
+
+    `texts` come fitted, since they are the same in every set.
+    """
+    fitted: list[tuple[Encoder, Array | None]] = list(texts)
     for column, kind in plan.kinds.items():
-        if kind == "category":
-            fitted += fit_category(column, rows)
+        if kind in WRITTEN:
+            fitted += fit_category(column, rows) if kind == "category" else []
             continue
         try:
             encoders = fit_number(column, plan.chains[column], rows)
@@ -150,10 +172,12 @@ def _joined(inputs: list[Array], rows: int) -> Array:
     return np.concatenate([np.empty((0, rows), np.float32), *inputs])
 
 
-def most_inputs(frame: pd.DataFrame, located: bool) -> int:
-    """About how many inputs these columns will give, to size a job before it starts."""
-    widths = (
-        min(values.nunique(), ONE_HOT_LEVELS + 2) if values.dtype == "category" else 1
-        for _, values in frame.items()
-    )
-    return sum(widths) + GEOGRAPHY_INPUTS * located
+def most_inputs(frame: pd.DataFrame, kinds: Mapping[str, str], located: bool) -> int:
+    """About how many inputs the columns in `kinds` will give, to size a job before it starts."""
+
+    def width(column: str) -> int:
+        if kinds[column] == "category":
+            return int(min(frame[column].nunique(), ONE_HOT_LEVELS + 2))
+        return TEXT_INPUTS if kinds[column] == "text" else 1
+
+    return sum(map(width, kinds)) + GEOGRAPHY_INPUTS * located

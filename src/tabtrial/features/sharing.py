@@ -4,6 +4,7 @@ Each fold's own would give single rows away: a label's sum over four rows in one
 over three of them in another, is the fourth row's target.
 """
 
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -13,13 +14,24 @@ from tabtrial.features.encoders import LabelMeans, Training, fit_label_means
 from tabtrial.features.feature_set import Encoder, Features
 from tabtrial.features.fit_geography import Sources
 from tabtrial.features.geography import Neighbours
+from tabtrial.features.words import Words
 from tabtrial.store import Array
 
 
 class Shared:
-    """`everything` holds the rows of all folds, of which a fit trained on about `count`."""
+    """`everything` holds the rows of all folds, of which a fit trained on about `count`.
 
-    def __init__(self, everything: Training, count: int, coordinates: list[str]) -> None:
+    `words` gives a text column's encoders on all those rows, by their cutters.
+    """
+
+    def __init__(
+        self,
+        everything: Training,
+        count: int,
+        coordinates: list[str],
+        words: Callable[[str], Mapping[str, Words]],
+    ) -> None:
+        self._words = words
         self._everything, self._count, self._coordinates = everything, count, coordinates
         self._means: dict[str, LabelMeans] = {}
         self._done: dict[int, Features] = {}
@@ -32,6 +44,8 @@ class Shared:
         return self._done[id(features)]
 
     def _encoder(self, own: Encoder) -> Encoder:
+        if isinstance(own, Words):
+            return self._words(own.column)[own.cutter]
         if isinstance(own, LabelMeans):
             if own.column not in self._means:
                 self._means[own.column] = fit_label_means(own.column, self._everything, self._count)

@@ -29,8 +29,9 @@ def average(parts: list[Part], frame: pd.DataFrame, task: Task) -> tuple[Array, 
     total, bounded = np.zeros((len(frame), task.outputs)), np.zeros(len(frame), bool)
 
     def add(rows: slice) -> None:
+        block, read = frame.iloc[rows], dict[int, Array]()
         for part in parts:
-            x = part.features.transform(frame.iloc[rows])
+            x = part.features.transform(block, read)
             for share, member in part.members:
                 predicted = member.unbounded(x, task)
                 bounded[rows] |= member.is_wild(predicted)

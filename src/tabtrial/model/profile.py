@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.data.names import label_key
+from tabtrial.data.settings import WRITTEN
 from tabtrial.features.derive import numbers
 from tabtrial.features.encoders import FEWEST_ROWS, label_levels
 from tabtrial.rows import Rows
@@ -50,18 +51,21 @@ def describe_columns(known: Known) -> dict[str, Usual]:
     rows, folds, pools = known.rows, known.folds.folds, _pools(known.rows, known.folds.table.target)
     profile = {}
     for name, column in rows.frame.drop(columns=known.folds.table.target).items():
+        kind = known.folds.table.kinds[name]
         # Held-out rows show how odd ordinary new ones are: in time, every date is out of range.
         odd = sum(
-            seen_in(column.iloc[f.train], rows.unit[f.train])
+            seen_in(column.iloc[f.train], kind, rows.unit[f.train])
             .is_odd(column.iloc[f.validation])
             .sum()
             for f in folds
         )
-        usual = seen_in(column, rows.unit)
+        usual = seen_in(column, kind, rows.unit)
         profile[name] = usual.model_copy(
             update={
                 "empty": float((column.isna().sum() + 1) / (len(column) + 2)),
-                "odd": float((odd + 2) / (len(known.folds.validation) + 3)),
+                "odd": 1.0
+                if kind == "text"
+                else float((odd + 2) / (len(known.folds.validation) + 3)),
                 "reference": [_typical(column.iloc[pool], usual) for pool in pools],
             }
         )
@@ -73,7 +77,7 @@ def reference_rows(profile: dict[str, Usual], kinds: dict[str, str]) -> pd.DataF
 
     def column(name: str, kind: str) -> Any:
         cells = profile[name].reference if profile else [None]
-        if kind == "category":
+        if kind in WRITTEN:
             return pd.Categorical(pd.array(cells, "str"))
         values = np.array(cells, float)
         if kind == "date":
@@ -83,8 +87,10 @@ def reference_rows(profile: dict[str, Usual], kinds: dict[str, str]) -> pd.DataF
     return pd.DataFrame({name: column(name, kind) for name, kind in kinds.items()})
 
 
-def seen_in(column: "pd.Series[Any]", unit: Array) -> Usual:
-    if column.dtype == "category":
+def seen_in(column: "pd.Series[Any]", kind: str, unit: Array) -> Usual:
+    if kind == "text":  # No text is kept, so every one is new, and that is usual.
+        return Usual()
+    if kind == "category":
         level, _, common = label_levels(column, unit)
         first = np.unique(level, return_index=True)[1]
         return Usual(labels=sorted(column.iloc[first[common]].dropna().tolist()))

@@ -68,6 +68,7 @@ class Study(Settings):
     sensitivity: dict[str, Values] = {}
     tune: Tune | None = None
     leave_out: bool = False
+    race: Count | None = None  # How many of its variants may train on past their first fits.
     shared: dict[str, Any] = {}  # All its other keys, which are settings for every variant.
 
     @classmethod
@@ -83,8 +84,8 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _one_question(self) -> Self:
-        if sum(map(bool, [self.sensitivity, self.tune, self.leave_out])) > 1:
-            raise ValueError("give sensitivity, tune and leave_out a study each.")
+        if sum(map(bool, [self.sensitivity, self.tune, self.leave_out, self.race])) > 1:
+            raise ValueError("give sensitivity, tune, leave_out and race a study each.")
         return self
 
     @property

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabtrial.reporting.canvas import BLUE, GREY, colour_of
-from tabtrial.reporting.findings import grouped
-from tabtrial.reporting.training_charts import EXPLORATORY, seed_noise, swept
-from tabtrial.results.ranking import Entry, Ranking
-from tabtrial.results.summary import figure
+from tabtrial.reporting.training_charts import seed_noise, swept, value_of
+from tabtrial.results.ranking import Entry, Ranking, grouped
+from tabtrial.results.summary import difference, figure
 
 _MOST_BARS = 25
+_BEST_BARS = 12
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def gaps(ranking: Ranking) -> Bars | None:
     sign = ranking.task.sign
     rivals = [(entry, entry.gap) for entry in ranking.variants if entry.gap]
     bars = []
-    for entry, gap in rivals[:12]:
+    for entry, gap in rivals[:_BEST_BARS]:
         low, high = gap.worse_by(sign)
         text = f"{entry.verdict}: {_gap(ranking, low)} to {_gap(ranking, high)}"
         bars.append(Bar(entry.title, low, high, text, colour_of(entry.method), sign * gap.size))
@@ -59,17 +59,22 @@ def against_linear(ranking: Ranking) -> Bars | None:
     linear = next((entry for entry in ranking.variants if entry.yardstick and entry.learns), None)
     if linear is None:
         return None
-    entries = [e for e in ranking.entries if e.role not in EXPLORATORY]
-    entries = [
-        entry
-        for entry in entries
-        if -1 < entry.score < 3 * max(linear.score, ranking.task.sign < 0)
+    scored = [entry for entry in ranking.entries if np.isfinite(entry.score)]
+    # A far worse one would squeeze the others' bars together.
+    near = [e for e in scored if -1 < e.score < 3 * max(linear.score, ranking.task.sign < 0)]
+    wanted = {entry.title for entry in (*near[:_BEST_BARS], ranking.champion, linear)}
+    bars = [
+        Bar(
+            entry.title + " (the champion)" * (entry.title == ranking.champion_title),
+            min(0, entry.score),
+            max(0, entry.score),
+            figure(entry.score),
+            colour_of(entry.method),
+        )
+        for entry in scored
+        if entry.title in wanted
     ]
-    bars = (
-        Bar(e.title, min(0, e.score), max(0, e.score), figure(e.score), colour_of(e.method))
-        for e in entries
-    )
-    return _first(bars, linear.score)
+    return Bars(bars, linear.score, len(scored) - len(bars))
 
 
 def importance(ranking: Ranking) -> Bars | None:
@@ -101,17 +106,27 @@ def settings(ranking: Ranking) -> Bars | None:
     """Each setting's importance: how far the score moves over its values."""
     sweeps = swept(ranking)
     noise = seed_noise(sweeps[0][0]) if sweeps else np.nan
-    ranges = ((f"{b.study}: {name}", np.ptp([e.score for e in es])) for b, name, es in sweeps)
-    return _first(
-        (Bar(label, 0, size, _gap(ranking, size)) for label, size in ranges), np.nan_to_num(noise)
-    )
+    bars = []
+    for base, setting, entries in sweeps:
+        size = np.ptp([entry.score for entry in entries])
+        best = min(entries, key=lambda entry: ranking.task.badness(entry.score))
+        text = f"{_gap(ranking, size)}; best at {value_of(setting, best)}"
+        bars.append(Bar(f"{base.study}: {setting}", 0, size, text))
+    return _first(bars, np.nan_to_num(noise))
+
+
+def legend(ranking: Ranking) -> dict[str, str]:
+    """What each colour stands for."""
+    methods = dict.fromkeys(entry.method for entry in ranking.entries)
+    own = {colour_of(method): method for method in methods if colour_of(method) != GREY}
+    return own | ({GREY: "others"} if len(own) < len(methods) else {})
 
 
 def grids(ranking: Ranking) -> list[Grid]:
     found = []
     plain = (entry for entry in ranking.entries if entry.role == "grid")
     for study, entries in grouped(plain, lambda entry: entry.study).items():
-        methods = list(dict.fromkeys(e.method for e in sorted(entries, key=lambda e: e.order)))
+        methods = list(dict.fromkeys(entry.method for entry in entries))  # The best first.
         rows: dict[str, dict[str, tuple[Entry, bool]]] = {}
         cells = [best for best, *_ in grouped(entries, lambda e: (e.features, e.method)).values()]
         rivals = [entry for entry in cells if entry.evidence]
@@ -127,7 +142,7 @@ def grids(ranking: Ranking) -> list[Grid]:
 
 def _gap(ranking: Ranking, size: float) -> str:
     """A difference of scores, as precise as the scores themselves."""
-    return figure(size, ranking.variants[0].score)
+    return difference(size, ranking.variants[0].score)
 
 
 def _first(bars: Iterable[Bar], line: float = 0) -> Bars | None:

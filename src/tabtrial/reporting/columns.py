@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabtrial.data.prose import mean_words
 from tabtrial.features.derive import numbers
 from tabtrial.features.encoders import FEWEST_ROWS
 from tabtrial.results.ranking import Ranking
@@ -34,14 +35,16 @@ class Histogram:
     high: str
 
 
-def statistics(splits: Mapping[str, pd.DataFrame], columns: list[str]) -> list[Statistics]:
+def statistics(
+    splits: Mapping[str, pd.DataFrame], columns: list[str], kinds: Mapping[str, str]
+) -> list[Statistics]:
     """The first split is the training rows. The shifted columns come first."""
     training, *others = splits
     level = 0.01 / max(len(columns) * len(others), 1)  # For all the tests together.
     found = [
         Statistics(
             column,
-            {name: _describe(rows[column]) for name, rows in splits.items()},
+            {name: _describe(rows[column], kinds[column]) for name, rows in splits.items()},
             [n for n in others if _shifted(splits[training][column], splits[n][column], level)],
         )
         for column in columns[:MOST_COLUMNS]
@@ -72,15 +75,16 @@ def _spelt(value: float, is_date: bool) -> str:
     return str(np.datetime64(int(value), "D")) if is_date else figure(value)
 
 
-def _describe(column: "pd.Series[Any]") -> list[str]:
+def _describe(column: "pd.Series[Any]", kind: str) -> list[str]:
     missing, present = f"{column.isna().mean():.1%}", column.dropna()
     if not len(present):
         return [missing, ""]
-    if column.dtype == "category":
+    if kind == "text":
+        return [missing, f"text, of {mean_words(_sample(present).tolist()):,.0f} words on average"]
+    if kind == "category":
         shares = present.value_counts(normalize=True)
-        shown = shares[shares * len(present) > FEWEST_ROWS - 0.5][
-            :3
-        ]  # A rarer one may be a person.
+        # A rarer one may be a person.
+        shown = shares[shares * len(present) > FEWEST_ROWS - 0.5][:3]
         common = ", ".join(f"{str(label)[:30]} {share:.0%}" for label, share in shown.items())
         return [missing, f"{(shares > 0).sum():,} labels: {common or 'all rare'}"]
     values, is_date = numbers(present), column.dtype.kind == "M"

@@ -18,13 +18,15 @@ from tabtrial.reporting import bars, columns, training_charts
 from tabtrial.reporting.canvas import colour_of, score_label
 from tabtrial.reporting.findings import findings
 from tabtrial.reporting.model_charts import champion_charts, effect_charts
+from tabtrial.reporting.tuning import tunings
 from tabtrial.results.ranking import Evaluation, Ranking
-from tabtrial.results.summary import figure
+from tabtrial.results.summary import difference, figure
 from tabtrial.scoring.compare import LEVEL
 from tabtrial.scoring.metrics import METRICS
 from tabtrial.splitting.split import Known
 from tabtrial.versions import TENSORFLOW, XGBOOST, installed
 
+_MOST_TUNINGS = 6
 _PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pandas", "dvc", "mlflow")
 
 
@@ -58,7 +60,6 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
         "rates": training_charts.rate_searches(ranking),
         "curves": training_charts.curves(ranking),
         "trends": training_charts.trends(ranking),
-        "tuning": training_charts.tuning(ranking),
     }
     listed = list(dict.fromkeys([ranking.target, *ranking.importance, *rows.columns]))
     page = _template().render(
@@ -75,8 +76,11 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
         importance=bars.importance(ranking),
         left_out=bars.left_out(ranking),
         settings=bars.settings(ranking),
+        tunings=tunings(ranking)[:_MOST_TUNINGS],
+        legend=bars.legend(ranking),
+        meaning=METRICS[ranking.task.metric].meaning,
         splits={name: len(part) for name, part in splits.items()},
-        statistics=columns.statistics(splits, listed),
+        statistics=columns.statistics(splits, listed, folds.table.kinds),
         histograms=columns.histograms(ranking, with_derived(training, material.params.data.derive)),
         params_text=redact(material.params_text),
         versions={"tabtrial": tabtrial.__version__, "Python": platform.python_version()}
@@ -104,6 +108,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {
         "figure": figure,
+        "difference": difference,
         "colour": colour_of,
         "count": "{:,}".format,
         "base64": lambda data: base64.b64encode(data).decode(),

@@ -18,12 +18,11 @@ from tabtrial.reporting.canvas import (
     score_label,
     shortened,
 )
-from tabtrial.reporting.findings import grouped
-from tabtrial.results.ranking import Entry, Ranking
+from tabtrial.results.ranking import Entry, Ranking, grouped
 
 MOST_PANELS = 12
 _MOST_LINES = 6
-EXPLORATORY = ("sensitivity", "trial", "left out")
+_EXPLORATORY = ("sensitivity", "trial", "left out")
 
 
 def curves(ranking: Ranking) -> list[Chart]:
@@ -65,12 +64,11 @@ def rate_searches(ranking: Ranking) -> list[Chart]:
 
 
 def trends(ranking: Ranking) -> list[Chart]:
-    """For each setting of a sensitivity study, the score at each of its values."""
+    """For each setting of a sensitivity study, the score at each of its values. One scale."""
     charts: list[Chart] = []
-    for base, setting, entries in swept(ranking)[:MOST_PANELS]:
-        values = [
-            entry.changes.get(setting) or entry.printed.get(setting, "none") for entry in entries
-        ]
+    sweeps = swept(ranking)[:MOST_PANELS]
+    for base, setting, entries in sweeps:
+        values = [value_of(setting, entry) for entry in entries]
         order = sorted(range(len(values)), key=lambda i: _natural(values[i]))
         label = score_label(ranking, "validation")
         with chart(charts, f"{base.study}: {setting}", setting, label) as axes:
@@ -79,28 +77,12 @@ def trends(ranking: Ranking) -> list[Chart]:
             ordered = all(_natural(value)[0] for value in values)
             axes.plot([entries[i].score for i in order], "o-" if ordered else "o", color=BLUE)
             axes.plot(order.index(0), base.score, "o", color=ORANGE, ms=7)
+            alike = [e.score for other, _, own in sweeps if other.study == base.study for e in own]
+            axes.update_datalim([(0, score) for score in alike], updatex=False)
+            axes.autoscale_view()
+            _scale_scores(axes, ranking)
             axes.set_xticks(range(len(order)), [shortened(values[i], 14) for i in order])
             axes.tick_params(axis="x", rotation=30 * (len("".join(values)) > 36))
-    return charts
-
-
-def tuning(ranking: Ranking) -> list[Chart]:
-    charts: list[Chart] = []
-    trials = grouped(
-        (e for e in ranking.variants if e.role == "trial"), lambda e: (e.study, e.parent)
-    )
-    for (study, parent), entries in list(trials.items())[:6]:
-        scores = np.array([entry.score for entry in sorted(entries, key=lambda e: e.order)])
-        number, sign = np.arange(1, len(scores) + 1), ranking.task.sign
-        with chart(
-            charts, f"{study}: {parent}", "trial", score_label(ranking, "validation")
-        ) as axes:
-            axes.plot(number, scores, "o", color=BLUE, label="trial")
-            best = sign * np.minimum.accumulate(sign * scores)
-            axes.step(number, best, where="post", color=ORANGE, label="best so far")
-            axes.locator_params(axis="x", integer=True)
-            _scale_scores(axes, ranking)
-            axes.legend()
     return charts
 
 
@@ -117,6 +99,10 @@ def swept(ranking: Ranking) -> list[tuple[Entry, str, list[Entry]]]:
     return sorted(found, key=lambda sweep: -np.ptp([entry.score for entry in sweep[2]]))
 
 
+def value_of(setting: str, entry: Entry) -> str:
+    return entry.changes.get(setting) or entry.printed.get(setting, "none")
+
+
 def seed_noise(entry: Entry) -> float:
     """How much the score moves from one seed to the next. NaN with a single seed."""
     by_seed = entry.evidence.by_seed if entry.evidence else np.empty(0)
@@ -124,7 +110,7 @@ def seed_noise(entry: Entry) -> float:
 
 
 def _panels(entries: list[Entry]) -> list[tuple[str, list[Entry]]]:
-    shown = (entry for entry in entries if entry.role not in EXPLORATORY)
+    shown = (entry for entry in entries if entry.role not in _EXPLORATORY)
     panels = [
         (
             f"{study}: {features}" + f" ({group[0].model})" * (not group[0].has_optimizer),

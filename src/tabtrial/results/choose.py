@@ -118,6 +118,9 @@ def _winner(entries: list[Entry], named: str | None) -> Entry:
     found = [e for e in entries if named == e.title] or [e for e in entries if named == e.name]
     if len(found) == 1 and found[0].members:
         return found[0]
+    if len(found) == 1 and found[0].stopped:
+        remedy = f"Name another, or remove studies.{found[0].study}.race."
+        raise BadSetting("champion.variant", f"{named} was stopped in a race. {remedy}")
     if len(found) == 1:
         raise BadSetting("champion.variant", f"{named} diverged. Name another.")
     remedy = suggest(named, [entry.title for entry in found or trained])

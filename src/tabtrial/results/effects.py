@@ -20,11 +20,11 @@ _LABELS = 8
 def effects(
     model: Model, known: Known, importance: Mapping[str, tuple[float, float]]
 ) -> list[Effect]:
-    """For the columns that matter most. Half a position means little, and the maps show it."""
+    """For the columns that matter most. Half a position means little, and texts have no order."""
     chosen = [
         name
         for name, (loss, error) in importance.items()
-        if loss > 2 * error and name not in model.roles.position
+        if loss > 2 * error and name not in model.roles.position and model.kinds[name] != "text"
     ]
     sample = np.random.default_rng(0).permutation(known.folds.validation)[:_ROWS]
     rows = known.rows.take(sample)

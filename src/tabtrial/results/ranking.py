@@ -1,6 +1,7 @@
 """The ranking: every variant's standing on validation rows, and the champion's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
 from tabtrial.features.encoders import Number
 from tabtrial.features.feature_set import Features
@@ -11,17 +12,29 @@ from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
 from tabtrial.training.trained import Described
 
+K = TypeVar("K", bound=Hashable)
+
 
 class Entry(Described):
     order: int = 0  # Its place in the order of training.
-    scores: dict[str, float] = {}  # Each metric's mean over the fits. Empty if it diverged.
+    scores: dict[
+        str, float
+    ] = {}  # Each metric's mean over the fits. Empty if it diverged or was stopped.
     score: float = float("nan")  # By the ranking metric.
     model_score: float = float("nan")  # Of the fits' averaged predictions.
     evidence: Evidence | None = None
     gap: Gap | None = None  # From the best variant.
-    verdict: str = "diverged"  # Or best, tied, unclear, worse, blend.
+    verdict: str = "diverged"  # Or best, tied, unclear, worse, blend, stopped.
     members: list[tuple[float, str]] = []  # The shares and titles of its model's variants.
     finalist: int | None = None  # The number of its saved model, which will meet the test rows.
+
+
+def grouped(entries: Iterable[Entry], key: Callable[[Entry], K]) -> dict[K, list[Entry]]:
+    """Groups and their members keep their order, so the best comes first in both."""
+    groups: dict[K, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(key(entry), []).append(entry)
+    return groups
 
 
 def mix_of(entry: Entry, entries: Sequence[Entry]) -> list[tuple[float, Entry]]:

@@ -121,7 +121,7 @@ def blend_entry(
 def _entry(variant: Trained, order: int, validation: Validation) -> Entry:
     described = {name: getattr(variant, name) for name in Described.model_fields}
     if (fitted := variant.fitted) is None:
-        return Entry(**described, order=order)
+        return Entry(**described, order=order, verdict="stopped" if variant.stopped else "diverged")
     task = validation.task
     # Costs and thresholds reach training only where it is ranked by them.
     has_rule = bool(task.costs or task.threshold) and not METRICS[task.metric].decides

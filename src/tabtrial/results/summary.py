@@ -1,7 +1,9 @@
 """What the terminal shows when a run ends."""
 
 import math
+from collections import Counter
 
+import numpy as np
 from tabulate import tabulate
 
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
@@ -18,6 +20,14 @@ def figure(value: float, like: float = 0) -> str:
     if not (1e-4 <= size < 1e12 and abs(value) < 1e12):
         return f"{value:.3g}"
     return f"{value:z,.{max(3 - math.floor(math.log10(size)), 0)}f}"
+
+
+def difference(value: float, like: float) -> str:
+    """A gap between scores such as `like`: as precise as they are, but never rounded to nothing."""
+    is_lost = value and not float(figure(value, like).replace(",", "") or 1)
+    return (
+        np.format_float_positional(value, 1, fractional=False) if is_lost else figure(value, like)
+    )
 
 
 def is_useless(ranking: Ranking, evaluation: Evaluation) -> bool:
@@ -45,8 +55,9 @@ def summary(ranking: Ranking, evaluation: Evaluation) -> str:
     sides = ["left", *["right"] * 4, "left"]
     lines = [tabulate(map(cells, shown), header, colalign=sides, disable_numparse=True)]
     if rest:
-        diverged = sum(not entry.members for entry in rest)
-        lines.append(f"... and {len(rest)} more" + f" ({diverged} diverged)" * bool(diverged))
+        unfinished = Counter(entry.verdict for entry in rest if not entry.members)
+        some = ", ".join(f"{count} {verdict}" for verdict, count in sorted(unfinished.items()))
+        lines.append(f"... and {len(rest)} more" + f" ({some})" * bool(some))
 
     scores = f"{validation} {figure(champion.score)}"
     if evaluation.interval:

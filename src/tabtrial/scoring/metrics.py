@@ -27,6 +27,7 @@ _TINY = 1e-30
 @dataclass(frozen=True)
 class Metric:
     label: str
+    meaning: str  # For someone who has never heard of it.
     terms: Callable[[Any, Any, Any, Any, "Task"], Any]
     tasks: tuple[str, ...]
     sign: int = 1  # Times the score, lower is better. Otherwise, the best possible score is 1.
@@ -157,25 +158,88 @@ def _precision(xp: Any, inside: Any, score: Any, weight: Any) -> Any:
 
 
 METRICS = {
-    "rmse": Metric("RMSE", _squared, _NUMBERS, root=True, unit="{target}"),
-    "mae": Metric("MAE", _absolute, _NUMBERS, unit="{target}"),
-    "r2": Metric("R²", _explained, _NUMBERS, sign=-1),
-    "mse": Metric("MSE", _squared, _NUMBERS, unit="{target}²"),
-    "log_loss": Metric("log loss", _surprise, _CLASSES, unit="nats"),
-    "auc": Metric("AUC", _each_against_the_rest(_ranked, 0.5), _CLASSES, sign=-1, needs_both=True),
-    "accuracy": Metric("accuracy", _correct, _NUMBERS + _CLASSES, sign=-1, decides=True),
+    "rmse": Metric(
+        "RMSE",
+        "an average of the errors in which large ones count most",
+        _squared,
+        _NUMBERS,
+        root=True,
+        unit="{target}",
+    ),
+    "mae": Metric("MAE", "the average size of the errors", _absolute, _NUMBERS, unit="{target}"),
+    "r2": Metric(
+        "R²", "the share of the target's variation that is explained", _explained, _NUMBERS, sign=-1
+    ),
+    "mse": Metric("MSE", "the average of the squared errors", _squared, _NUMBERS, unit="{target}²"),
+    "log_loss": Metric(
+        "log loss",
+        "how little probability the true class was given",
+        _surprise,
+        _CLASSES,
+        unit="nats",
+    ),
+    "auc": Metric(
+        "AUC",
+        "how often a row of a class is ranked above a row outside it",
+        _each_against_the_rest(_ranked, 0.5),
+        _CLASSES,
+        sign=-1,
+        needs_both=True,
+    ),
+    "accuracy": Metric(
+        "accuracy",
+        "the share of predictions that are right",
+        _correct,
+        _NUMBERS + _CLASSES,
+        sign=-1,
+        decides=True,
+    ),
     "average_precision": Metric(
         "average precision",
+        "the share of flagged rows that are right, over all thresholds",
         _each_against_the_rest(_precision, 0),
         _CLASSES,
         sign=-1,
         needs_both=True,
     ),
-    "f1": Metric("F1", _overlap(0.5), _CLASSES, sign=-1, decides=True, needs_both=True),
-    "precision": Metric("precision", _overlap(0), _CLASSES, sign=-1, decides=True, needs_both=True),
-    "recall": Metric("recall", _overlap(1), _CLASSES, sign=-1, decides=True, needs_both=True),
-    "balanced_accuracy": Metric("balanced accuracy", _recalled, _CLASSES, sign=-1, decides=True),
-    "cost": Metric("cost", _cost, _CLASSES, unit="a row", decides=True),
+    "f1": Metric(
+        "F1",
+        "a balance of catching a class and flagging it rightly",
+        _overlap(0.5),
+        _CLASSES,
+        sign=-1,
+        decides=True,
+        needs_both=True,
+    ),
+    "precision": Metric(
+        "precision",
+        "the share of flagged rows that are right",
+        _overlap(0),
+        _CLASSES,
+        sign=-1,
+        decides=True,
+        needs_both=True,
+    ),
+    "recall": Metric(
+        "recall",
+        "the share of a class's rows that are caught",
+        _overlap(1),
+        _CLASSES,
+        sign=-1,
+        decides=True,
+        needs_both=True,
+    ),
+    "balanced_accuracy": Metric(
+        "balanced accuracy",
+        "the share that is caught, averaged over the classes",
+        _recalled,
+        _CLASSES,
+        sign=-1,
+        decides=True,
+    ),
+    "cost": Metric(
+        "cost", "what the mistakes cost, for each row", _cost, _CLASSES, unit="a row", decides=True
+    ),
 }
 
 MetricName = Annotated[str, one_of("metric", *METRICS)]

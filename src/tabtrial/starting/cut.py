@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -18,6 +19,8 @@ from tabtrial.starting.structure import find_structure
 _FOLDED_ROWS = 30_000  # Up to here, folds; above, one holdout is precise enough...
 _FOLDED_GROUPS = 1000  # ...unless it would hold only a few groups.
 _VALIDATION_ROWS = 50_000
+_FOLDS = 5
+_ROWS_FOR_MORE_FOLDS, _CELLS_FOR_MORE_FOLDS = 200, 2_000_000  # At least, and at most.
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,15 @@ class Cut:
 
 
 def choose_cut(
-    options: dict[str, Any], frame: pd.DataFrame, origin: Origin, data: Data, ids: Collection[str]
+    options: dict[str, Any],
+    frame: pd.DataFrame,
+    origin: Origin,
+    data: Data,
+    ids: Collection[str],
+    folds: int,
 ) -> Cut:
-    """As the options say, or else as the table's structure asks."""
+    """As the options say, or else as the table's structure asks. `folds` are the most to cut."""
+    cut_by = partial(_cut, frame=frame, origin=origin, data=data, ids=ids, folds=folds)
     stated: dict[str, Any] = {
         key: _one_or_all([require(n, frame.columns, f"split.{key}") for n in listed(options[key])])
         for key in ("column", "time", "group")
@@ -41,7 +50,7 @@ def choose_cut(
     if options.get("independent"):
         if {"time", "group"} & set(stated):
             raise Problem("--independent contradicts --time and --group. Give one or the other.")
-        return _cut(stated, frame, origin, data, ids)
+        return cut_by(stated)
 
     # Test rows that the user set aside stay unread.
     own = frame.iloc[: len(frame) - origin.test_rows]
@@ -66,12 +75,12 @@ def choose_cut(
     ways = {"time": _one_or_all(found.time), "group": found.group, "clusters": found.clusters}
     ways = {key: value for key, value in ways.items() if value} | stated
     try:
-        cut = _cut(ways, frame, origin, data, ids)
+        cut = cut_by(ways)
     except Problem:
         if ways == stated:
             raise
         reason = f"{found.evidence} But the rows are too few, or your own parts cut across that."
-        return replace(_cut(stated, frame, origin, data, ids), evidence=reason)
+        return replace(cut_by(stated), evidence=reason)
     return replace(cut, categories=found.categories, evidence=found.evidence)
 
 
@@ -80,7 +89,12 @@ def _one_or_all(names: list[str]) -> str | list[str]:
 
 
 def _cut(
-    ways: dict[str, Any], frame: pd.DataFrame, origin: Origin, data: Data, ids: Collection[str]
+    ways: dict[str, Any],
+    frame: pd.DataFrame,
+    origin: Origin,
+    data: Data,
+    ids: Collection[str],
+    folds: int,
 ) -> Cut:
     """With as many folds as there is room for."""
     columns = {name for names in ways.values() for name in listed(names)}
@@ -91,7 +105,10 @@ def _cut(
     holdout = {"validation": 0.2 if len(frame) < 5 * _VALIDATION_ROWS else _VALIDATION_ROWS}
     sizes: list[dict[str, Any]] = [holdout]
     if len(frame) <= _FOLDED_ROWS * (3 if few_groups else 1):
-        sizes[:0] = [{"folds": count} for count in range(5, 1, -1)]
+        # More folds give each fit more rows. In time they would not, and few rows score badly.
+        is_ample = len(frame) >= _ROWS_FOR_MORE_FOLDS and table.size <= _CELLS_FOR_MORE_FOLDS
+        most = folds if is_ample and set(ways) <= {"column"} else _FOLDS
+        sizes[:0] = [{"folds": count} for count in range(most, 1, -1)]
     for size in sizes:
         split = test | size | {"seed": 0} | ways
         try:

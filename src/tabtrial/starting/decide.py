@@ -18,6 +18,7 @@ from tabtrial.scoring.task import Task
 from tabtrial.settings import BadSetting, parse
 from tabtrial.splitting.split import Parts
 from tabtrial.starting.cut import Cut, choose_cut
+from tabtrial.starting.effort import Effort, effort_named
 
 _CLASS_NAMES = {"class", "label", "category", "type", "digit", "species", "cluster", "code"}
 _RARE_SHARE, _ENOUGH_OF_THEM = 0.1, 30
@@ -33,6 +34,7 @@ class Decisions:
     champion: dict[str, Any]
     table: Table
     cut: Cut
+    effort: Effort
     training: pd.DataFrame  # The rows that a decision may rest on.
 
 
@@ -42,18 +44,21 @@ def data_settings(options: dict[str, Any]) -> Data:
 
 
 def decide(options: dict[str, Any], read: Read) -> Decisions:
-    data = data_settings(options)
+    data, effort = data_settings(options), effort_named(options.get("effort", "normal"))
     table, origin = read(data)
     if data.task is None and _holds_class_codes(table):
         table, origin = read(data.model_copy(update={"task": "classification"}))
     frame, schema = table.frame, table.schema
     stated = [*options.get("keep", ()), *data.kinds, schema.target]
     kept = {require(name, schema.file_columns, "data.keep") for name in stated}
-    doubtful = {name: kind for name, kind in schema.kinds.items() if name not in kept}
+    named = {require(name, schema.file_columns, "data.kinds") for name in data.kinds}
+    guessed = {n: kind for n, kind in schema.kinds.items() if n not in (*named, schema.target)}
+    texts = dict.fromkeys(screening.texts(frame, guessed), "text")
+    doubtful = {name: kind for name, kind in (guessed | texts).items() if name not in kept}
 
     # Ids go first: with them, no two rows would be copies.
     ids = screening.identifiers(frame, doubtful)
-    cut = choose_cut(options, frame, origin, data, ids)
+    cut = choose_cut(options, frame, origin, data, ids, effort.folds)
     rows, [first, *more] = cut.parts.known.rows.frame, cut.parts.known.folds.folds
     training = rows if more else rows.iloc[first.train]
     found = ids | screening.useless_or_leaking(training, schema.target)
@@ -67,7 +72,7 @@ def decide(options: dict[str, Any], read: Read) -> Decisions:
         *cut.categories,
         cut.split.get("group"),
     ]
-    kinds = schema.kinds | {name: "category" for name in entities if name in doubtful}
+    kinds = schema.kinds | texts | {name: "category" for name in entities if name in doubtful}
     kinds = {name: kind for name, kind in kinds.items() if name not in (*dropped, schema.target)}
     features = {name: kind for name, kind in kinds.items() if name in rows}
     if not features:
@@ -82,7 +87,7 @@ def decide(options: dict[str, Any], read: Read) -> Decisions:
     if position := data.coordinates or screening.coordinates(training, features):
         settings["coordinates"] = [require(name, features, "data.coordinates") for name in position]
     champion = _decision_rule(options, task, cut.parts)
-    return Decisions(settings, kinds, dropped, champion, table, cut, training)
+    return Decisions(settings, kinds, dropped, champion, table, cut, effort, training)
 
 
 def _pairs(given: Any) -> dict[str, Any]:

@@ -7,10 +7,13 @@ from typing import Any
 import jinja2
 from ruamel.yaml import YAML
 
+from tabtrial.data.settings import WRITTEN
 from tabtrial.features.feature_set import most_inputs
 from tabtrial.starting.decide import Decisions
+from tabtrial.starting.effort import Effort
 
-_SKEWED = 2.0
+_SKEWED = 1.5
+_KERNEL_INPUTS = 300
 _TREE_BUDGET = 4e9
 
 
@@ -42,41 +45,62 @@ def _as_yaml(value: Any, indent: int = 0) -> str:
 
 
 def _sizes(decisions: Decisions) -> dict[str, Any]:
-    """The settings that follow from the size of the table."""
-    folds, training = decisions.cut.parts.known.folds, decisions.training
+    """The settings that follow from the size of the table, and from the effort."""
+    folds, effort = decisions.cut.parts.known.folds, decisions.effort
     rows, fits = len(folds.folds[0].train), len(folds.folds)
-    columns = training.filter(list(decisions.kinds))
-    inputs = most_inputs(columns, "coordinates" in decisions.data)
-    numbers = max(columns.select_dtypes(exclude="category").shape[1], 1)
-    groups = len(folds.classes) if len(folds.classes) > 2 else 1  # Trees in one round of XGBoost.
-    small = rows < 1000
-    batch = 32 if small else 128 if rows < 10_000 else 256 if rows < 100_000 else 512
-
-    target = training[decisions.table.schema.target]
+    kinds = {name: kind for name, kind in decisions.kinds.items() if name in decisions.training}
+    inputs = most_inputs(decisions.training, kinds, "coordinates" in decisions.data)
+    numbers = max(sum(kind not in WRITTEN for kind in kinds.values()), 1)
+    target = decisions.training[decisions.table.schema.target]
     skewed = not folds.classes and target.skew() > _SKEWED
 
-    # The rounds of boosting that the time allows. A large table is given more time.
-    round_cost = (rows * (inputs + 20) + 50_000) * groups * fits * (1 + skewed)
-    trees = min(max(int(_TREE_BUDGET * max(rows / 50_000, 1) ** 0.3 / round_cost), 30), 2000)
-    depths = {"shallow": 3, "middle": 6, "deep": 10}
-    coarse = False
-    if trees < 1000:  # Too few to share among three depths.
-        depths, trees = {"deep": 7 if rows < 100_000 else 9}, min(3 * trees, 2000)
-        coarse = inputs >= 40 and rows < 100_000  # Then the bins cost more time than the rows.
-    rate = min(max(round(30 / trees, 2), 0.04), 0.5)
+    def seeds(in_all: int) -> int:
+        """For about so many fits over all folds."""
+        return max(round(in_all * effort.seeds / fits), 1)
+
+    small = rows < 1000
+    batch = 32 if small else 128 if rows < 10_000 else 256 if rows < 100_000 else 512
+    steps = 1000 if small else max(1500, min(12 * rows // batch, 20_000) // 100 * 100)
+    groups = len(folds.classes) if len(folds.classes) > 2 else 1  # Trees in one round of XGBoost.
+    rounds = groups * min(fits, 5) * (1 + skewed)  # A race spares most of the further folds.
+    is_wide = groups >= 10 and not small  # Many classes need many units.
+    has_kernel = fits > 1 and inputs <= _KERNEL_INPUTS
     return {
-        "seeds": 5 if fits == 1 else 2 if rows > 5000 else 4,
-        "compare_steps": 1000 if small else 2000,
+        "compare_seeds": seeds(5 if fits == 1 else 20),
+        "compare_steps": (1000 if small else 2000) // (2 if effort.name == "quick" else 1),
+        "seeds": seeds(2 if fits == 1 else 10),
         "batch": batch,
-        "steps": 1000 if small else max(1500, min(12 * rows // batch, 20_000) // 100 * 100),
-        "width": 64 if small else 128,
+        "steps": steps,
+        "decay": round(
+            min(max(0.15 * (8000 / rows) ** 0.5, 0.02), 0.15), 2
+        ),  # Many rows need less.
+        "long_steps": max(steps, min(steps, 1000 if is_wide else 1500) * effort.length),
+        "long_width": 128 if is_wide else 64,
+        "width": 64 if rows < 10_000 else 128,
         "embedding": min(16, 512 // numbers // 2 * 2),
-        "best_seeds": 4 if small else 2 if fits == 1 or rows < 5000 else 1,
+        "has_kernel": has_kernel,
+        "has_folds": fits > 1,
+        # On a small table, compiling a network would be most of a quick run.
+        "has_networks": effort.name != "quick" or not has_kernel,
         "skewed": skewed,
+        **_trees(rows, inputs, rounds, effort),
+    }
+
+
+def _trees(rows: int, inputs: int, rounds: int, effort: Effort) -> dict[str, Any]:
+    """As many as the time allows. A large table is given more time."""
+    budget = _TREE_BUDGET * effort.trees * max(rows / 50_000, 1) ** 0.3
+    allowed = max(int(budget / (rows * (inputs + 20) + 50_000) / rounds), 30)
+    depths, most = {"shallow": 3, "middle": 6, "deep": 9}, int(2000 * effort.trees**0.5)
+    if allowed < 1000 or effort.name == "quick":  # Too few to share among three depths.
+        depths, allowed = {"deep": 7 if rows < 100_000 else 9}, 3 * allowed
+    trees = min(allowed, most)
+    rate = min(max(round(30 / trees, 2), round(0.04 / effort.trees**0.5, 2)), 0.5)
+    return {
         "depths": depths,
         "trees": trees,
-        "coarse": coarse,
+        # With many inputs and few rows, the bins cost more time than the rows.
+        "coarse": len(depths) == 1 and inputs >= 40 and rows < 100_000,
         "tree_rate": rate,
         "tree_patience": max(round(0.3 / rate) * 10, 10),
-        "tree_seeds": 2 if small or fits == 1 else 1,
     }

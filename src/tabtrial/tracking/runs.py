@@ -79,7 +79,7 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
         if entry is bests.get(entry.study):
             folder = paths.FINALISTS / str(entry.finalist)
             log_model(result.project, folder, f"study {entry.study}", run, {"variant": entry.title})
-        status = "FAILED" if entry.verdict == "diverged" else "FINISHED"
+        status = {"diverged": "FAILED", "stopped": "KILLED"}.get(entry.verdict, "FINISHED")
         client.set_terminated(run, status, start + round(1000 * (seconds or 0)))
     save_views(client, experiment_id, runs, ranking)
     client.set_terminated(parent, end_time=now + round(1000 * sum(result.seconds.values())))
@@ -153,7 +153,11 @@ def _log(client: MlflowClient, run: str, settings: dict[str, str], metrics: list
 
 def _about(entry: Entry) -> str:
     lines = [f"Against the best variant: {entry.verdict}."] if entry.evidence else []
-    if entry.chosen_on_validation:
+    if entry.stopped:
+        lines.append(
+            f"Stopped {entry.stopped}: a blend of the study's first fits had no use for it."
+        )
+    elif entry.chosen_on_validation:
         chosen = ", ".join(entry.chosen_on_validation)
         lines.append(f"Chosen on validation rows: {chosen}. Its validation score flatters it.")
     return markdown([*lines, *([entry.printed["members"]] if entry.role == "blend" else [])])
@@ -161,8 +165,9 @@ def _about(entry: Entry) -> str:
 
 def _dataset(result: Result) -> DatasetInput:
     origin = result.contender.origin
-    types = {"number": "double", "boolean": "boolean", "date": "datetime", "category": "string"}
-    columns = [{"name": name, "type": types[kind]} for name, kind in origin.table.kinds.items()]
+    types = {"number": "double", "boolean": "boolean", "date": "datetime"}
+    kinds = origin.table.kinds.items()
+    columns = [{"name": name, "type": types.get(kind, "string")} for name, kind in kinds]
     remote = "://" in origin.source
     dataset = Dataset(
         name=Path(origin.source).name,

@@ -7,8 +7,7 @@ from typing import Any
 
 from mlflow import MlflowClient
 
-from tabtrial.reporting.findings import grouped
-from tabtrial.results.ranking import Ranking
+from tabtrial.results.ranking import Ranking, grouped
 
 # Grouping also takes the runs out from under their closed parent.
 _BY_OPTIMIZER = {

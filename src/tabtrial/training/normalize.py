@@ -3,7 +3,7 @@
 from tabtrial import limits
 from tabtrial.families.family import Size
 from tabtrial.features.derive import with_derived
-from tabtrial.features.feature_set import Plan, most_inputs
+from tabtrial.features.feature_set import Plan
 from tabtrial.features.inputs import Prepared
 from tabtrial.features.prepare import Wanted, plan_sets, prepare
 from tabtrial.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
@@ -20,7 +20,7 @@ def normalize(params: Params, study: str, known: Known) -> Prepared:
     task, plans = plain_task(params, known), plan_sets(params.data, params.features, known)
     deciding = params.champion.deciding(task)
     frame = with_derived(known.rows.frame, params.data.derive)
-    inputs = {n: most_inputs(frame[list(p.kinds)], bool(p.coordinates)) for n, p in plans.items()}
+    inputs = {name: plan.most_inputs(frame) for name, plan in plans.items()}
 
     expanded = {name: recipes(name, one) for name, one in params.studies.items()}
     wanted = {name: _wanted(params, name, own, plans) for name, own in expanded.items()}

@@ -10,6 +10,7 @@ import numpy as np
 from tabtrial.features.inputs import Prepared
 from tabtrial.params.grid import Variant, grid, recipes
 from tabtrial.params.study import Study, Tune
+from tabtrial.training.race import race
 from tabtrial.training.runner import Runner
 from tabtrial.training.trained import Trained, TrainedStudy
 from tabtrial.training.trainer import Trainer
@@ -33,6 +34,8 @@ def train_study(name: str, study: Study, prepared: Prepared, runner: Runner) -> 
         return [await trainer.train(base)]
 
     async def ask_all() -> list[Trained]:
+        if study.race:
+            return await race(trainer, grid(name, study), study.race)
         return [v for found in await asyncio.gather(*map(ask, grid(name, study))) for v in found]
 
     trainer = Trainer(name, prepared, runner)

@@ -45,6 +45,7 @@ class Described(Record):
     rate: float | None = None
     search: list[tuple[float, float]] = []
     chosen_on_validation: list[str] = []
+    stopped: str | None = None  # When it lost a race, such as "after 2 of 10 fits".
     curve: Array  # (evaluations, 3): the step, and the mean training and validation scores.
 
     @property

@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Coroutine
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -16,7 +17,7 @@ from tabtrial.features.inputs import Prepared
 from tabtrial.params.grid import Variant
 from tabtrial.params.recipe import Recipe, spelt
 from tabtrial.settings import spell
-from tabtrial.training.jobs import Job, Outcome, make_jobs
+from tabtrial.training.jobs import Job, Outcome, Result, make_jobs
 from tabtrial.training.runner import Runner
 from tabtrial.training.search import Search, search_rate
 from tabtrial.training.trained import Trained, mean_curve, summarize
@@ -26,6 +27,26 @@ _REFIT_LENGTH = 0.75  # A quantile of where its fits stopped: more rows bear lon
 _BAR = "{desc}: {percentage:3.0f}%|{bar:24}| {n:.0f}/{total:.0f} fits [{elapsed}]"
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A variant's fits so far, at one rate: seed by seed, and fold by fold within a seed."""
+
+    variant: Variant
+    search: Search | None
+    rate: float | None
+    outcomes: list[Outcome]
+    planned: int
+
+    @property
+    def results(self) -> list[Result]:
+        return [outcome.result for outcome in self.outcomes if outcome.result]
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether no fit diverged."""
+        return len(self.results) == len(self.outcomes)
 
 
 class Trainer:
@@ -59,32 +80,50 @@ class Trainer:
     async def train(
         self, variant: Variant, role: str = "grid", parent: Variant | None = None
     ) -> Trained:
+        async with self._turns:
+            return self.record(await self.attempt(variant), role=role, parent=parent)
+
+    async def attempt(
+        self, variant: Variant, last: int = 0, earlier: Attempt | None = None
+    ) -> Attempt:
+        """Make its fits, or only the `last` few, or those that an `earlier` attempt left."""
         recipe, pool = variant.recipe, self.pool_of(variant.recipe)
         run, folds = partial(self.run, variant.name, recipe), len(pool.train)
-        async with self._turns:
-            search, fitted, rates = None, None, [recipe.rate]
-            if recipe.rate == "auto":
-                search = await search_rate(run, pool.task, folds, recipe.seeds[0])
-                rates = list(search.rates)
-            for rate in (None if rate is None else float(rate) for rate in rates):
-                outcomes = await run([Fit(rate, s, f) for s in recipe.seeds for f in range(folds)])
-                results = [outcome.result for outcome in outcomes if outcome.result]
-                if len(results) == len(outcomes):
-                    fitted = summarize(results, pool)
-                    break
+        search = earlier.search if earlier else None
+        if recipe.rate == "auto" and not search:
+            search = await search_rate(run, pool.task, folds, recipe.seeds[0])
+        rates = search.rates if search else [None if recipe.rate is None else float(recipe.rate)]
+        for rate in rates:
+            fits = [Fit(rate, seed, fold) for seed in recipe.seeds for fold in range(folds)]
+            done = earlier.outcomes if earlier and earlier.rate == rate else []
+            outcomes = await run(fits[-last : len(fits) - len(done)]) + done
+            if (attempt := Attempt(variant, search, rate, outcomes, len(fits))).is_sound:
+                break
+        return attempt
 
+    def record(
+        self,
+        attempt: Attempt,
+        role: str = "grid",
+        parent: Variant | None = None,
+        raced: bool = False,
+    ) -> Trained:
+        variant, search, results = attempt.variant, attempt.search, attempt.results
+        is_stopped = attempt.is_sound and len(results) < attempt.planned
+        is_whole = attempt.is_sound and not is_stopped
         lengths = [result.length for result in results if result.length]
         return Trained(
-            **self._described(recipe, rate),
+            **self._described(variant.recipe, attempt.rate),
             name=variant.name,
             role=role,
             parent=parent.name if parent else None,
             changes={name: spelt(name, value) for name, value in variant.changes.items()},
             search=search.tried if search else [],
             length=round(np.quantile(lengths, _REFIT_LENGTH)) if lengths else None,
-            chosen_on_validation=_chosen(search, bool(lengths), role),
-            curve=mean_curve(outcomes),
-            fitted=fitted,
+            chosen_on_validation=_chosen(search, bool(lengths), role, raced),
+            curve=mean_curve(attempt.outcomes),
+            stopped=f"after {len(results)} of {attempt.planned} fits" if is_stopped else None,
+            fitted=summarize(results, self.pool_of(variant.recipe)) if is_whole else None,
         )
 
     def pool_of(self, recipe: Recipe) -> Pool:
@@ -147,11 +186,12 @@ class Trainer:
         }
 
 
-def _chosen(search: Search | None, stopped_early: bool, role: str) -> list[str]:
+def _chosen(search: Search | None, stopped_early: bool, role: str, raced: bool) -> list[str]:
     edge = " (at the edge of its range)" if search and search.at_edge else ""
     chosen = {
         f"learning rate{edge}": search,
         "stopping point": stopped_early,
         "settings": role in ("combination", "trial", "tuned"),
+        "its place in the race": raced,
     }
     return [what for what, was in chosen.items() if was]

@@ -1,0 +1,49 @@
+"""`race: N`: every variant makes a few fits, and only those that a blend would use go on."""
+
+import asyncio
+from collections.abc import Sequence
+
+import numpy as np
+
+from tabtrial.families.pool import Pool
+from tabtrial.params.grid import Variant
+from tabtrial.scoring.blend import Blender
+from tabtrial.training.trained import Trained
+from tabtrial.training.trainer import Attempt, Trainer
+
+_ENOUGH_ROWS = 1200  # To judge by.
+
+
+async def race(trainer: Trainer, variants: Sequence[Variant], places: int) -> list[Trained]:
+    pool = trainer.pool_of(variants[0].recipe)
+    folds = _judged_folds(pool)
+    attempts = await asyncio.gather(*(trainer.attempt(variant, folds) for variant in variants))
+    rivals = {i: attempt for i, attempt in enumerate(attempts) if attempt.is_sound}
+    losers = set(rivals)
+    if rivals:
+        losers -= {list(rivals)[i] for i in _winners(list(rivals.values()), pool, folds, places)}
+
+    async def finish(number: int, attempt: Attempt) -> Trained:
+        # One that has made all its fits has nothing left to save.
+        if number in losers and len(attempt.outcomes) < attempt.planned:
+            return trainer.record(attempt)
+        return trainer.record(await trainer.attempt(attempt.variant, earlier=attempt), raced=True)
+
+    return await asyncio.gather(*(finish(*pair) for pair in enumerate(attempts)))
+
+
+def _judged_folds(pool: Pool) -> int:
+    """How many of the last, which in time are the most like new rows. No more than half."""
+    rows = np.cumsum([fold.stop - fold.start for fold in reversed(pool.validation)])
+    return min(max(int(rows.searchsorted(_ENOUGH_ROWS)) + 1, 2), -(-len(rows) // 2))
+
+
+def _winners(rivals: Sequence[Attempt], pool: Pool, folds: int, places: int) -> list[int]:
+    """The best by itself, and the others that a blend on these folds gives most to."""
+    truth = pool.truth.take(np.r_[*pool.validation[-folds:]])
+    predictions = [np.concatenate([r.predicted for r in rival.results]) for rival in rivals]
+    best = np.array([pool.task.badness(pool.task.score(truth, p)) for p in predictions]).argmin()
+    methods = [rival.variant.recipe.settings.method for rival in rivals]
+    shares = Blender(pool.task, truth, predictions, methods).shares(places)
+    blended = [i for i in np.argsort(-shares, kind="stable").tolist() if shares[i]]
+    return list(dict.fromkeys([int(best), *blended]))[:places]
