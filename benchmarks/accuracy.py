@@ -1,9 +1,9 @@
-"""The default projects against CatBoost at its defaults, on the same rows.
+"""The bundled tables against CatBoost at its defaults, on the same rows.
 
-    python benchmarks/accuracy.py [california] [pooling] [tables] [small]
+    python benchmarks/accuracy.py [california] [pooling] [small]
 
-CatBoost trains on every row that is not a test row. It runs twice: on the table's columns, and on
-the inputs that our `auto` feature set makes of them.
+CatBoost trains on every row that is not a test row. On California it runs twice: on the
+table's columns, and on the inputs that our `auto` feature set makes of them.
 """
 
 import io
@@ -33,17 +33,6 @@ from tabtrial.splitting.saved import load_held, load_known
 from tabtrial.splitting.split import Known
 from tabtrial.splitting.splitter import Fold
 
-TABLES = {
-    "auto_imports.csv": "column_26",
-    "bank-additional.csv": "y",
-    "bike-sharing-daily.csv": "cnt",
-    "housing.csv": "median_house_value",
-    "letterdata.csv": "letter",
-    "power-plant.txt": "column_5",
-    "telco-churn.csv": "Churn",
-    "winequality-white.csv": "quality",
-}
-
 
 def cat_boost(task: Task, x: Any, truth: Any) -> Any:
     """A function from rows to predictions."""
@@ -68,8 +57,8 @@ class Finished:
     """A project after `dvc repro`."""
 
     def __init__(self, folder: Path, *init: object) -> None:
-        self.init = run("tabtrial", "init", folder, *init).seconds
-        self.seconds = run("dvc", "repro", cwd=folder).seconds
+        run("tabtrial", "init", folder, *init)
+        run("dvc", "repro", cwd=folder)
         self.ranking = store.load(folder / "models/ranking", Ranking)
         self.evaluation = store.load(folder / "reports/evaluation", Evaluation)
         self.params = load_params(folder / "params.yaml")
@@ -147,42 +136,6 @@ def pooling(scratch: Path) -> None:
     show(["geography", "validation RMSE", "test RMSE"], rows)
 
 
-def tables(scratch: Path) -> None:
-    if not (folder := practice_data("tables")):
-        return
-    rows, ratios = [], []
-    for file, target in TABLES.items():
-        options = ("--data", folder / file, "--target", target, "--independent")
-        done = Finished(scratch / Path(file).stem, *options)
-        ours, plain = (
-            done.tested(done.ranking.champion_title),
-            done.on_columns(done.rows, done.test),
-        )
-        featured, coverage = done.on_our_features(done.rows, done.test), done.evaluation.coverage
-        ratios.append([ours / plain, ours / featured])
-        scores = [f"{score:.5g}" for score in (ours, plain, featured)]
-        times = f"{done.init:.1f} s", f"{done.seconds:.0f} s"
-        rows.append(
-            [
-                file,
-                done.task.metric,
-                *scores,
-                f"{ours / plain:.3f}",
-                coverage and f"{coverage:.1%}",
-                *times,
-            ]
-        )
-        print(*rows[-1], flush=True)
-    header = (
-        "table, metric, tabtrial, CatBoost, with our features, ratio, 90% interval, init, repro"
-    )
-    show(header.split(", "), rows)
-    print(
-        "Ratios to both CatBoosts, geometric means:", np.exp(np.log(ratios).mean(axis=0)).round(3)
-    )
-    print("Medians:", np.median(ratios, axis=0).round(3))
-
-
 def one_split(
     frame: pd.DataFrame, test: Any
 ) -> tuple[dict[str, float], dict[str, float], float | None]:
@@ -235,6 +188,6 @@ def small(scratch: Path) -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        parts = {part.__name__: part for part in (california, pooling, tables, small)}
+        parts = {part.__name__: part for part in (california, pooling, small)}
         for name in sys.argv[1:] or parts:
             parts[name](Path(scratch))
