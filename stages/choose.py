@@ -16,7 +16,7 @@ from tabtrial.training.trained import TrainedStudy
 def main() -> None:
     params, known = load_params(), load_known(paths.SPLIT)
     studies = [store.load(paths.STUDIES / name, TrainedStudy) for name in params.studies]
-    if not params.refits:
+    if not params.refits and "text" not in known.folds.table.kinds.values():  # These fit more.
         spare_scikit_learn([variant.model for study in studies for variant in study.variants])
     with closing(open_runner() if params.refits else LocalRunner()) as runner:
         choice = choose(params, studies, known, runner)

@@ -58,6 +58,19 @@ def test_it_says_and_writes_what_it_decided_and_commits_without_a_git_user(table
     assert "180 training and 20 validation rows" in made.run("dvc", "repro", "normalize@best")
 
 
+def test_a_quick_project_learns_from_text_through_every_stage(tmp_path):
+    frame = houses()[["area", "town", "price"]]
+    frame["town"] = [f"no. {i}, a house, in {town}" for i, town in enumerate(frame.town)]
+    frame.to_csv(table := tmp_path / "adverts.csv", index=False)
+    made, options = Project(tmp_path / "adverts"), ("--target", "price", "--effort", "quick")
+    assert "text      town" in command("tabtrial", "init", made.folder, "--data", table, *options)
+    made.repro()
+    assert "holds this result" in made.output
+    frame.assign(area=100, town=["in Ash", "in Cedar"] * 150).head(2).to_csv(table, index=False)
+    ash, cedar = pd.read_csv(io.StringIO(made.run("tabtrial", "predict", table))).prediction
+    assert 15 < ash - cedar < 80  # It is worth 40.
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_params_are_in_the_form_that_dvc_rewrites_them_in(name):
     path = ROOT / ("params.yaml" if name == "california" else f"examples/{name}.yaml")

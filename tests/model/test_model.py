@@ -108,9 +108,9 @@ def test_a_model_folder_cannot_run_code(model, tmp_path):
         tabtrial.load(tmp_path)
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+@pytest.mark.parametrize("version", [*range(1, FORMAT + 1), "2-text"])
 def test_a_model_saved_in_any_format_still_gives_its_predictions(version):
-    """Each folder holds every kind of encoder and member of its day. Never make one again."""
+    """Between them, the folders hold every kind of encoder and member. Never make one again."""
     folder = Path(__file__).with_name(f"format-{version}")
     rows = pd.read_csv(folder / "rows.csv")
     found = tabtrial.load(folder).predict(rows, interval=0.9)
