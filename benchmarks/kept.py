@@ -1,6 +1,6 @@
 """The published accuracy: each effort on the kept tables, against AutoGluon and CatBoost.
 
-    python benchmarks/kept.py [normal] [quick] [thorough]
+    python benchmarks/kept.py [normal] [quick] [thorough] [TABLE]...
 
 Each table gets a process of its own. The times are its first split's, so they include compiling.
 """
@@ -52,10 +52,10 @@ def ours(name: str, effort: str) -> list[Measured]:
     return [measure(TABLES[name], split, {"effort": effort}) for split in TABLES[name].splits()]
 
 
-def compare(effort: str) -> None:
+def compare(effort: str, chosen: list[str]) -> None:
     names, limit = (LONG, 600) if effort == "thorough" else (TABLES, 120)
     rows, ratios = [], []
-    for name in names:
+    for name in chosen or names:
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
             runs = process.submit(ours, name, effort).result()
         error, peers = (
@@ -76,5 +76,6 @@ def compare(effort: str) -> None:
 
 
 if __name__ == "__main__":
-    for effort in sys.argv[1:] or ["normal", "quick", "thorough"]:
-        compare(effort)
+    efforts = [word for word in sys.argv[1:] if word not in TABLES]
+    for effort in efforts or ["normal", "quick", "thorough"]:
+        compare(effort, [word for word in sys.argv[1:] if word in TABLES])

@@ -66,7 +66,9 @@ def test_a_quick_project_learns_from_text_through_every_stage(tmp_path):
     assert "text      town" in command("tabtrial", "init", made.folder, "--data", table, *options)
     made.repro()
     assert "holds this result" in made.output
-    frame.assign(area=100, town=["in Ash", "in Cedar"] * 150).head(2).to_csv(table, index=False)
+    frame.assign(area=100, town=[f"no. 999, a house, in {t}" for t in ("Ash", "Cedar")] * 150)[
+        :2
+    ].to_csv(table, index=False)
     ash, cedar = pd.read_csv(io.StringIO(made.run("tabtrial", "predict", table))).prediction
     assert 15 < ash - cedar < 80  # It is worth 40.
 

@@ -120,4 +120,4 @@ def _unfinished(ranking: Ranking) -> Iterator[str]:
     if diverged := by_verdict.get("diverged"):
         yield f"Diverged: {few(diverged, 'variants')}."
     if stopped := by_verdict.get("stopped"):
-        yield f"Stopped in a race, as of no use to a blend: {few(stopped, 'variants')}."
+        yield f"Stopped after a few fits, having lost a race: {few(stopped, 'variants')}."

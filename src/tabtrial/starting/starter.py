@@ -54,10 +54,6 @@ def _sizes(decisions: Decisions) -> dict[str, Any]:
     target = decisions.training[decisions.table.schema.target]
     skewed = not folds.classes and target.skew() > _SKEWED
 
-    def seeds(in_all: int) -> int:
-        """For about so many fits over all folds."""
-        return max(round(in_all * effort.seeds / fits), 1)
-
     small = rows < 1000
     batch = 32 if small else 128 if rows < 10_000 else 256 if rows < 100_000 else 512
     steps = 1000 if small else max(1500, min(12 * rows // batch, 20_000) // 100 * 100)
@@ -66,9 +62,11 @@ def _sizes(decisions: Decisions) -> dict[str, Any]:
     is_wide = groups >= 10 and not small  # Many classes need many units.
     has_kernel = fits > 1 and inputs <= _KERNEL_INPUTS
     return {
-        "compare_seeds": seeds(5 if fits == 1 else 20),
+        "compare_seeds": max(
+            round(effort.seeds * (5 if fits == 1 else 2 if rows > 5000 else 4)), 1
+        ),
         "compare_steps": (1000 if small else 2000) // (2 if effort.name == "quick" else 1),
-        "seeds": seeds(2 if fits == 1 else 10),
+        "seeds": max(round(effort.seeds * (2 if fits == 1 else 10 / fits)), 1),
         "batch": batch,
         "steps": steps,
         "decay": round(
