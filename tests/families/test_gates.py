@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from helpers import fit_once, pool_of
+from helpers import fit_once, houses, pool_of
 from tabtrial.families.network.forward import GATE_GAIN, Architecture, forward
 
 
@@ -12,8 +12,17 @@ def test_a_gate_scales_its_input_and_that_input_s_ramps(rng):
     gains = np.array([[0.5, 0, 2]])
     by_hand = [tensors[0] * np.r_[gains[0], [0.5] * 5, [0] * 5], *tensors[1:]]
     np.testing.assert_allclose(
-        forward(np, gated, [*tensors, gains / GATE_GAIN], x), forward(np, plain, by_hand, x)
+        forward(np, gated, [*tensors, gains.T / GATE_GAIN], x), forward(np, plain, by_hand, x)
     )
+
+
+def test_a_keras_optimizer_trains_gates_as_the_built_in_one_does():
+    pool = pool_of(houses())
+    ours, theirs = (
+        fit_once(pool, gates=True, steps=20, optimizer=name).result.member.predictor.weights
+        for name in ("sgd", "keras.optimizers.SGD")
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
 def test_gates_close_on_idle_inputs(rng):

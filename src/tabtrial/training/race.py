@@ -18,18 +18,15 @@ async def race(trainer: Trainer, variants: Sequence[Variant], places: int) -> li
     pool = trainer.pool_of(variants[0].recipe)
     folds = _judged_folds(pool)
     attempts = await asyncio.gather(*(trainer.attempt(variant, folds) for variant in variants))
-    rivals = {i: attempt for i, attempt in enumerate(attempts) if attempt.is_sound}
-    losers = set(rivals)
-    if rivals:
-        losers -= {list(rivals)[i] for i in _winners(list(rivals.values()), pool, folds, places)}
+    rivals = [attempt for attempt in attempts if attempt.is_sound]
+    winners = _winners(rivals, pool, folds, places) if rivals else []
 
-    async def finish(number: int, attempt: Attempt) -> Trained:
-        # One that has made all its fits has nothing left to save.
-        if number in losers and len(attempt.outcomes) < attempt.planned:
+    async def finish(attempt: Attempt) -> Trained:
+        if attempt.variant.name not in winners:  # It keeps its place only if no fit is left.
             return trainer.record(attempt)
         return trainer.record(await trainer.attempt(attempt.variant, earlier=attempt), raced=True)
 
-    return await asyncio.gather(*(finish(*pair) for pair in enumerate(attempts)))
+    return await asyncio.gather(*map(finish, attempts))
 
 
 def _judged_folds(pool: Pool) -> int:
@@ -38,7 +35,7 @@ def _judged_folds(pool: Pool) -> int:
     return min(max(int(rows.searchsorted(_ENOUGH_ROWS)) + 1, 2), -(-len(rows) // 2))
 
 
-def _winners(rivals: Sequence[Attempt], pool: Pool, folds: int, places: int) -> list[int]:
+def _winners(rivals: Sequence[Attempt], pool: Pool, folds: int, places: int) -> list[str]:
     """The best by itself, and the others that a blend on these folds gives most to."""
     truth = pool.truth.take(np.r_[*pool.validation[-folds:]])
     predictions = [np.concatenate([r.predicted for r in rival.results]) for rival in rivals]
@@ -46,4 +43,4 @@ def _winners(rivals: Sequence[Attempt], pool: Pool, folds: int, places: int) -> 
     methods = [rival.variant.recipe.settings.method for rival in rivals]
     shares = Blender(pool.task, truth, predictions, methods).shares(places)
     blended = [i for i in np.argsort(-shares, kind="stable").tolist() if shares[i]]
-    return list(dict.fromkeys([int(best), *blended]))[:places]
+    return [rivals[i].variant.name for i in dict.fromkeys([int(best), *blended])][:places]

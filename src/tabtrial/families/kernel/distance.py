@@ -14,7 +14,7 @@ _LEAST_PRIOR = 0.15  # A batch bears its share of the prior, but no less than th
 
 @dataclass(frozen=True)
 class Process:
-    """Its covariance is `bends` * likeness(x * scales @ mixing) + `trends` * linear + `noise`."""
+    """Its covariance is `bends` * likeness(x @ projection) + `trends` * linear + `noise`."""
 
     log_scales: Array  # (inputs,)
     skew: Array  # (inputs, inputs): the mixing, less the identity.
@@ -27,6 +27,10 @@ class Process:
     @property
     def mixing(self) -> Array:
         return np.eye(len(self.skew)) + self.skew
+
+    @property
+    def projection(self) -> Array:
+        return self.scales[:, None] * self.mixing
 
     @property
     def variances(self) -> Array:

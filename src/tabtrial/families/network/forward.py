@@ -89,7 +89,7 @@ class Architecture(Record):
         shapes = [shape for a, b in itertools.pairwise(widths) for shape in ((b, a), (b, 1))]
         matrices = tuple(range(0, len(shapes), 2))
         if self.gates:
-            return Layout((*shapes, (1, self.inputs)), matrices, gates=len(shapes))
+            return Layout((*shapes, (self.inputs, 1)), matrices, gates=len(shapes))
         return Layout(tuple(shapes), matrices)
 
 
@@ -113,7 +113,8 @@ def forward(
 
 
 def _gains(xp: Any, network: Architecture, gates: Any) -> Any:
-    """(..., 1, inputs) -> (..., 1, first layer's inputs). A number's ramps share its gate."""
+    """(..., inputs, 1) -> (..., 1, first layer's inputs). A number's ramps share its gate."""
+    gates = xp.reshape(gates, (*gates.shape[:-2], 1, -1))
     if network.embedded * network.bins:
         shared = gates[..., : network.embedded, None] * np.ones(network.bins, "f")
         gates = xp.concatenate([gates, xp.reshape(shared, (*gates.shape[:-1], -1))], -1)
