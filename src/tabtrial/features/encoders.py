@@ -191,17 +191,16 @@ def label_levels(column: "pd.Series[Any]", unit: Array) -> tuple[Array, Array, A
     codes, keys = _keys(column)
     level, labels = pd.factorize(keys, sort=True)
     level = level[codes]
-    counts = np.bincount(level)
-    is_shared = np.bincount(level, unit != _last(level, unit)[level]) > 0
+    return level, labels, storable(level, unit, len(labels))
+
+
+def storable(level: Array, unit: Array, levels: int) -> Array:
+    """The levels that enough rows hold, of more than one unit; the commonest first."""
+    counts, last = np.bincount(level, minlength=levels), np.zeros(levels, unit.dtype)
+    last[level] = unit
+    is_shared = np.bincount(level, unit != last[level], levels) > 0
     by_count = np.argsort(-counts, kind="stable")
-    return level, labels, by_count[((counts >= FEWEST_ROWS) & is_shared)[by_count]]
-
-
-def _last(level: Array, values: Array) -> Array:
-    """For each level, the value in its last row."""
-    found = np.zeros(level.max() + 1, values.dtype)
-    found[level] = values
-    return found
+    return by_count[((counts >= FEWEST_ROWS) & is_shared)[by_count]]
 
 
 def _label_table(level: Array, rows: Training, among: Array, count: int) -> Array:

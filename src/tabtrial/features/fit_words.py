@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabtrial.features.encoders import FEWEST_ROWS, Training
+from tabtrial.features.encoders import FEWEST_ROWS, Training, storable
 from tabtrial.features.words import CUTTERS, Words, distinct_texts, tf_idf
 from tabtrial.store import Array
 
@@ -39,8 +39,9 @@ class Corpus:
         """The encoders of `training`, which are the column's `rows`, and its own inputs."""
         fitted = []
         for cutter, (terms, present) in self._counted.items():
-            if len(kept := _common(present[rows], training.rows.unit)):
-                fitted.append(self._fit(cutter, terms[kept], present[rows][:, kept], training))
+            own = present[rows]
+            if len(kept := _common(own, training.rows.unit)):
+                fitted.append(self._fit(cutter, terms[kept], own[:, kept], training))
         return fitted
 
     def _fit(
@@ -65,13 +66,9 @@ def _holders(present: Any) -> Array:
 
 
 def _common(present: Any, unit: Array) -> Array:
-    """The terms that may be stored. As with labels, enough rows hold them, of several groups."""
-    units, holders = np.repeat(unit, np.diff(present.indptr)), _holders(present)
-    last = np.zeros(present.shape[1], unit.dtype)
-    last[present.indices] = units
-    is_shared = np.bincount(present.indices, units != last[present.indices], len(last)) > 0
-    allowed = np.flatnonzero((holders >= FEWEST_ROWS) & is_shared)
-    return np.sort(allowed[np.argsort(-holders[allowed], kind="stable")[:_MOST_TERMS]])
+    """The terms that may be stored, by the rule for labels."""
+    units = np.repeat(unit, np.diff(present.indptr))
+    return np.sort(storable(present.indices, units, present.shape[1])[:_MOST_TERMS])
 
 
 def _scores(present: Any, x: Any, training: Training) -> tuple[Array, Array]:
