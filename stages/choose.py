@@ -5,7 +5,6 @@ from contextlib import closing
 import stage
 
 from tabtrial import paths, store
-from tabtrial.model.loading import spare_scikit_learn
 from tabtrial.params.project import load_params
 from tabtrial.results.choose import choose
 from tabtrial.splitting.saved import load_known
@@ -16,8 +15,6 @@ from tabtrial.training.trained import TrainedStudy
 def main() -> None:
     params, known = load_params(), load_known(paths.SPLIT)
     studies = [store.load(paths.STUDIES / name, TrainedStudy) for name in params.studies]
-    if not params.refits and "text" not in known.folds.table.kinds.values():  # These fit more.
-        spare_scikit_learn([variant.model for study in studies for variant in study.variants])
     with closing(open_runner() if params.refits else LocalRunner()) as runner:
         choice = choose(params, studies, known, runner)
     store.save(paths.RANKING, choice.ranking)

@@ -6,7 +6,7 @@ import stage
 
 from tabtrial import paths, store
 from tabtrial.data.writing import write_csv
-from tabtrial.model.loading import load_model, spare_scikit_learn
+from tabtrial.model.loading import load_model
 from tabtrial.results import tables
 from tabtrial.results.evaluate import evaluate
 from tabtrial.results.ranking import Ranking
@@ -16,7 +16,6 @@ from tabtrial.splitting.saved import load_held
 
 def main() -> None:
     ranking = store.load(paths.RANKING, Ranking)
-    spare_scikit_learn(entry.model for entry in ranking.entries)
     numbers = [entry.finalist for entry in ranking.entries if entry.finalist is not None]
     finalists = (load_model(paths.FINALISTS / str(number), trust=True) for number in numbers)
     evaluation = evaluate(finalists, ranking, load_held(paths.TEST))

@@ -3,6 +3,7 @@
 import gc
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 WRONG_LIBRARY = (
@@ -11,9 +12,41 @@ WRONG_LIBRARY = (
 )
 
 try:
+    from tabtrial import paths, standby
     from tabtrial.errors import INTERRUPTED, program
+    from tabtrial.machine import confine_threads
 except ImportError:
     sys.exit(WRONG_LIBRARY)
+
+# The stages of each group share a standby, which imports their libraries ahead of need.
+TABLES = ("fetch", "split", "normalize")
+MODELS = ("train", "choose", "evaluate", "ship")
+REPORT, TRACK = ("report",), ("track",)
+START = {
+    **dict.fromkeys(TABLES, (MODELS, TABLES)),
+    "train": (MODELS,),
+    "choose": (TRACK, REPORT),
+}
+DISMISS = {"train": (TABLES,), "track": (TABLES, MODELS, REPORT, TRACK)}
+
+
+def run(main: Callable[..., None]) -> None:
+    with program():
+        _look_ahead(Path(sys.argv[0]).stem)
+        main(*sys.argv[1:])
+
+
+def _look_ahead(stage: str) -> None:
+    if stage == "check" and _is_work_likely():
+        stage = "fetch"
+    for groups, act in ((START, standby.start), (DISMISS, standby.dismiss)):
+        for group in groups.get(stage, ()):
+            act([paths.STAGES / f"{name}.py" for name in group])
+
+
+def _is_work_likely() -> bool:
+    ranked = paths.RANKING.stat().st_mtime if paths.RANKING.exists() else 0
+    return paths.PARAMS.exists() and paths.PARAMS.stat().st_mtime > ranked
 
 
 def _one_line(kind: type[BaseException], error: BaseException, trace: Any) -> None:
@@ -27,10 +60,7 @@ def _one_line(kind: type[BaseException], error: BaseException, trace: Any) -> No
         sys.__excepthook__(kind, error, trace)
 
 
-def run(main: Callable[..., None]) -> None:
-    with program():
-        main(*sys.argv[1:])
-
-
 sys.excepthook = _one_line
 gc.disable()  # Until `program` starts.
+standby.hand_over()
+confine_threads()

@@ -5,7 +5,7 @@ import sys
 import stage
 
 from tabtrial import paths
-from tabtrial.tracking.track import NotTracked, track
+from tabtrial.tracking.track import NotTracked, track, warm_up  # noqa: F401  For its standby.
 
 NEXT = f"""\
 Next:

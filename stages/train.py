@@ -9,14 +9,19 @@ from tabtrial import paths, store
 from tabtrial.features.inputs import Prepared
 from tabtrial.params.grid import recipes
 from tabtrial.params.project import load_params
-from tabtrial.tensorflow_setup import spare_keras
+from tabtrial.preload import preload
 from tabtrial.training.runner import open_runner
 from tabtrial.training.studies import train_study
 
 
+def warm_up() -> None:
+    studies = load_params().studies.items()
+    preload({path for study in studies for recipe in recipes(*study) for path in recipe.needs})
+
+
 def main(name: str) -> None:
     study, prepared = load_params().studies[name], store.load(paths.FEATURES / name, Prepared)
-    spare_keras([path for recipe in recipes(name, study) for path in recipe.needs])
+    warm_up()
     with closing(open_runner()) as runner:
         done = train_study(name, study, prepared, runner)
     store.save(paths.STUDIES / name, done.study)

@@ -1,12 +1,7 @@
 """How much tabtrial takes on. Work past a limit is refused before it starts."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
-
-import psutil
-
 from tabtrial.errors import Problem
+from tabtrial.machine import memory
 
 CLASSES = 1_000
 COLUMNS = 5_000
@@ -26,20 +21,6 @@ BYTES_PER_ACTIVATION = 16
 BYTES_PER_WEIGHT = 12
 BYTES_PER_SOURCE_BYTE = 4
 BYTES_PER_PARSED_BYTE = 16  # JSON and ARFF pass through Python's objects.
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def memory() -> int:
-    """The bytes that this process may use: the machine's, or less in a container or a ulimit."""
-    caps = [psutil.virtual_memory().total]
-    with suppress(OSError, ValueError):
-        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if hasattr(psutil, "RLIMIT_AS"):
-        caps.append(psutil.Process().rlimit(psutil.RLIMIT_AS)[0])
-    return int(min(cap for cap in caps if cap > 0))
 
 
 def require_memory(needed: float, what: str, remedy: str) -> None:

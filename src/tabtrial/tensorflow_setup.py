@@ -1,27 +1,26 @@
 """TensorFlow reads these once, so they are set before it, or anything that may import it, loads."""
 
 import os
-from collections.abc import Iterable
 from functools import cache
+
+from tabtrial.machine import cores
+
+# A small fit's time is mostly compiling. These take a third off that, and slow no loop.
+_QUICK_TO_COMPILE = (
+    "--xla_backend_optimization_level=1",
+    "--xla_llvm_disable_expensive_passes=true",
+    "--xla_llvm_enable_alias_scope_metadata=false",
+    "--xla_cpu_parallel_codegen_split_count=2",
+    "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true,"
+    "xla_cpu_disable_loop_unrolling=true,xla_cpu_disable_slp_vectorizer=true",
+)
 
 
 @cache
 def set_up_tensorflow() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
-    # Each core is a device of its own, with one thread. A fit's numbers then cannot depend on the
-    # number of cores, and no time goes to handing microseconds of work between threads.
-    os.environ["TF_OVERRIDE_GLOBAL_THREADPOOL"] = "true"
-    os.environ["TF_NUM_INTRAOP_THREADS"] = "1"
-    os.environ["XLA_FLAGS"] = (
-        f"{os.environ.get('XLA_FLAGS', '')} --xla_cpu_multi_thread_eigen=false"
-        # The older code generator compiles a fifth sooner, and its loops are no slower.
-        " --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
-    )
-
-
-def spare_keras(needs: Iterable[str]) -> None:
-    """For a program that needs no Keras: TensorFlow looks for the old one, which is absent, and
-    starts two seconds sooner."""
-    if not any("." in path or path == "keras" for path in needs):
-        os.environ["TF_USE_LEGACY_KERAS"] = "1"
+    os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(cores())
+    # Eigen would split a sum among its threads, and the last bits would depend on their number.
+    flags = os.environ.get("XLA_FLAGS", ""), "--xla_cpu_multi_thread_eigen=false"
+    os.environ["XLA_FLAGS"] = " ".join([*flags, *_QUICK_TO_COMPILE])

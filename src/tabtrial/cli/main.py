@@ -11,6 +11,7 @@ import click
 from tabtrial import __version__, load, paths
 from tabtrial.data.reading import Reading
 from tabtrial.errors import Problem, program
+from tabtrial.machine import confine_threads
 from tabtrial.settings import BadSetting, parse
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ def _command() -> Iterator[None]:
 @click.version_option(__version__)
 def main() -> None:
     """Which optimizer, normalization and feature set train the best model on your table?"""
+    confine_threads()
 
 
 @main.command()
@@ -130,10 +132,10 @@ def predict(file: Path, model: str, output: Path | None, ids: list[str], **optio
     with _command():
         from tabtrial.cli.predict import predict_file
         from tabtrial.model.answers import Question
-        from tabtrial.model.loading import spare_scikit_learn
+        from tabtrial.preload import preload
 
         loaded = _load(model, options["trust"])
-        spare_scikit_learn(loaded.needs)
+        preload(loaded.needs)
         question = Question(options["interval"], options["threshold"], options["explain"])
         predict_file(file, loaded, output, ids, question, _reading(options))
 

@@ -23,7 +23,7 @@ from tabtrial.data.reading import Reading
 from tabtrial.data.table import conform
 from tabtrial.data.writing import csv_bytes, with_few_digits
 from tabtrial.errors import Problem, suggest
-from tabtrial.limits import cores
+from tabtrial.machine import cores
 from tabtrial.model.answers import Question, answer
 from tabtrial.model.model import Model
 from tabtrial.model.watch import Watch

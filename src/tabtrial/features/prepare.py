@@ -19,7 +19,7 @@ from tabtrial.features.inputs import Inputs, Prepared
 from tabtrial.features.settings import FeatureSet
 from tabtrial.features.sharing import Shared
 from tabtrial.features.words import Words
-from tabtrial.limits import cores
+from tabtrial.machine import cores
 from tabtrial.rows import Rows
 from tabtrial.scoring.task import Task
 from tabtrial.settings import BadSetting

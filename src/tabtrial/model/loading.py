@@ -1,6 +1,5 @@
 """Open a saved model, of this format or an earlier one."""
 
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -50,12 +49,3 @@ def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
                 "trained. Restore that code, or train again."
             )
     return model
-
-
-def spare_scikit_learn(paths: Iterable[str]) -> None:
-    """For programs that only predict: XGBoost would spend a second importing it, for nothing.
-
-    `paths` name the models in use, or what they need.
-    """
-    if not any("." in path or path == "sklearn" for path in paths):
-        sys.modules.setdefault("sklearn", None)  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from tabtrial.features.feature_set import Features
-from tabtrial.limits import cores
+from tabtrial.machine import cores
 from tabtrial.model.members import Member
 from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record

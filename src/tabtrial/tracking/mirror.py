@@ -21,8 +21,8 @@ _ABOUT = (
 
 def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None, overrule: bool) -> str:
     """Say what was done. `own_store` is the project's database and artifact folder, if in use."""
-    if own_store and not own_store[0].exists():
-        _create_store(own_store[0])
+    if own_store:
+        create_store(own_store[0])
     client = MlflowClient()
     tags = {"mlflow.experimentKind": "custom_model_development", "mlflow.note.content": _ABOUT}
     location = None
@@ -45,8 +45,10 @@ def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None, overr
     return settle(client, name, version, result.contender, overrule)
 
 
-def _create_store(database: Path) -> None:
+def create_store(database: Path) -> None:
     """Whole or not at all: MLflow cannot open a database whose creation was cut short."""
+    if database.exists():
+        return
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         MlflowClient(f"sqlite:///{scratch}/new.db").search_experiments()
         shutil.copyfile(f"{scratch}/new.db", draft := database.with_suffix(".db-new"))

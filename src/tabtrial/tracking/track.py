@@ -15,6 +15,17 @@ class NotTracked(Problem):
     """MLflow could not be reached, or failed."""
 
 
+def warm_up() -> None:
+    """Do ahead what does not depend on the result."""
+    with chdir(paths.workspace()):
+        connection.configure(uri := connection.tracking_uri(paths.MLFLOW_DATABASE))
+        from tabtrial.tracking import gather, mirror  # noqa: F401
+
+        if connection.is_own_store(uri, paths.MLFLOW_DATABASE):
+            with FileLock(paths.TRACKING_LOCK):
+                mirror.create_store(paths.MLFLOW_DATABASE)
+
+
 def track(overrule: bool = False) -> str:
     """Say where the result is. `overrule` makes it the champion, whatever it is like."""
     root, results = Path.cwd(), (paths.RANKING, paths.EVALUATION, paths.CHAMPION)

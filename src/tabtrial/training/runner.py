@@ -7,6 +7,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
+from enum import IntEnum
 from functools import partial
 from typing import Any, Protocol
 
@@ -14,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from tabtrial.errors import Problem
 from tabtrial.families.pool import Pool
-from tabtrial.limits import cores
+from tabtrial.machine import cores
 from tabtrial.training.jobs import Job, Outcome
 from tabtrial.training.run import run_job
 
@@ -25,6 +26,14 @@ class Runner(Protocol):
     def close(self) -> None: ...
 
 
+class _Compiling(IntEnum):
+    """A free thread takes the lowest: the sooner a program compiles, the less anyone waits."""
+
+    NOT_BEGUN = 0
+    DONE = 1
+    UNDER_WAY = 2
+
+
 class LocalRunner:
     """Threads are enough: XLA, XGBoost and NumPy all let go of Python's lock."""
 
@@ -33,32 +42,33 @@ class LocalRunner:
         self._one_blas_thread = threadpool_limits(1, "blas")
         self._lock = threading.Lock()
         self._waiting: dict[Hashable, deque[tuple[Callable[[], Any], Future[Any]]]] = {}
-        self._compiled_by: defaultdict[Hashable, set[int]] = defaultdict(set)
+        self._programs = defaultdict[Hashable, _Compiling](lambda: _Compiling.NOT_BEGUN)
 
     async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]:
-        future: Future[list[Outcome]] = Future()
+        def progress(share: float) -> None:
+            self._programs[program] = _Compiling.DONE
+            report(share)
+
+        program, future = job.program(pool), Future[list[Outcome]]()
         with self._lock:
-            queue = self._waiting.setdefault(job.program(pool), deque())
-            queue.append((partial(run_job, job, pool, report), future))
+            queue = self._waiting.setdefault(program, deque())
+            queue.append((partial(run_job, job, pool, progress), future))
         self._threads.submit(self._run_next)
         return await asyncio.wrap_future(future)
 
     def _run_next(self) -> None:
-        """Each thread compiles for itself, so it prefers a shape that it knows, then a new one."""
-        me, known = threading.get_ident(), self._compiled_by
         with self._lock:
-            shape = min(
-                self._waiting, key=lambda shape: -1 if me in known[shape] else len(known[shape])
-            )
-            known[shape].add(me)
-            work, future = self._waiting[shape].popleft()
-            if not self._waiting[shape]:
-                del self._waiting[shape]
+            program = min(self._waiting, key=self._programs.__getitem__)
+            self._programs[program] = self._programs[program] or _Compiling.UNDER_WAY
+            work, future = self._waiting[program].popleft()
+            if not self._waiting[program]:
+                del self._waiting[program]
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(work())
             except Exception as error:
                 future.set_exception(error)
+        self._programs[program] = _Compiling.DONE
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

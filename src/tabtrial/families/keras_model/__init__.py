@@ -62,10 +62,11 @@ class KerasModels(InTheLoop):
         self, settings: KerasSettings, pool: Pool, fits: Sequence[Fit], report: Report
     ) -> list[Learned]:
         from tabtrial.families.keras_model.body import start_model
+        from tabtrial.families.network.backend import on_cpu
         from tabtrial.families.network.stacks import train_stack
 
         [fit], sizes = fits, (pool.x.shape[1], settings.outputs(len(pool.task.classes)))
-        with blame(settings.label):
+        with on_cpu(), blame(settings.label):
             start = start_model(settings.model, *sizes, settings.arguments, fit.state)
             return train_stack(start, settings, pool, fits, report)
 

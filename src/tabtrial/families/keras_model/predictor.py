@@ -32,8 +32,9 @@ class KerasModel(Predictor):
     def _loaded(self) -> Any:
         set_up_tensorflow()
         from tabtrial.families.keras_model.body import build, rebuild
+        from tabtrial.families.network.backend import on_cpu
 
-        with blame(self.call[0] if self.call else "Keras"):
+        with on_cpu(), blame(self.call[0] if self.call else "Keras"):
             if self.call:
                 path, outputs, given = self.call
                 model = build(resolve(path), self.inputs, outputs, json.loads(given), seed=0)
@@ -54,8 +55,11 @@ class KerasModel(Predictor):
         return {self.call[0]} if self.call else unknown_classes(json.loads(str(self.config)))
 
     def outputs(self, x: Array) -> Array:
+        from tabtrial.families.network.backend import on_cpu
+
         blocks = np.array_split(x.T, x.shape[1] // _BLOCK_ROWS + 1)
-        return np.concatenate([self._loaded(block, training=False) for block in blocks])
+        with on_cpu():
+            return np.concatenate([self._loaded(block, training=False) for block in blocks])
 
 
 def unknown_classes(config: Any) -> set[str]:

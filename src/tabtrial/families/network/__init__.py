@@ -46,6 +46,7 @@ class Networks(InTheLoop):
     def fit(
         self, settings: NetworkSettings, pool: Pool, fits: Sequence[Fit], report: Report
     ) -> list[Learned]:
+        from tabtrial.families.network.backend import on_cpu
         from tabtrial.families.network.stacks import Dense, Start, train_stack
 
         network = architecture(settings, pool.task, pool.x.shape[1], pool.numbers)
@@ -58,7 +59,7 @@ class Networks(InTheLoop):
             save=lambda weights, _: Network(architecture=network, weights=weights),
             dropout=settings.dropout,
         )
-        with nullcontext() if settings.is_built_in else blame(settings.optimizer):
+        with on_cpu(), nullcontext() if settings.is_built_in else blame(settings.optimizer):
             return train_stack(start, settings, pool, fits, report)
 
     def together(self, settings: NetworkSettings, pool: Pool) -> int:

@@ -1,37 +1,31 @@
 """TensorFlow, quiet and set up for small compiled loops, under NumPy's names."""
 
-import itertools
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
-from tabtrial.limits import cores
 from tabtrial.tensorflow_setup import set_up_tensorflow
 
 set_up_tensorflow()
 
 import tensorflow as tf  # noqa: E402
 from tensorflow.compiler.tf2xla.python import xla  # noqa: E402
+from tensorflow.python.eager.context import context  # noqa: E402
 
-__all__ = ["building", "dense", "own_device", "tf", "xp"]
+__all__ = ["building", "dense", "on_cpu", "tf", "xp"]
 
 with suppress(RuntimeError):  # A notebook, or a plugin, has started TensorFlow already.
     tf.config.set_visible_devices([], "GPU")
-    [_cpu, *_] = tf.config.list_physical_devices("CPU")
-    tf.config.set_logical_device_configuration(
-        _cpu, [tf.config.LogicalDeviceConfiguration()] * cores()
-    )
-_devices, _thread = itertools.cycle(tf.config.list_logical_devices("CPU")), threading.local()
+if context()._config is None:  # Idle threads would spin, on cores that XGBoost could use.
+    context()._config = tf.compat.v1.ConfigProto(experimental={"disable_thread_spinning": True})
 building = threading.RLock()  # Keras names and seeds things from global state.
 
 
-def own_device() -> Any:
-    """A scope in which TensorFlow works on the calling thread's device."""
-    if not hasattr(_thread, "device"):
-        _thread.device = next(_devices).name
-    return tf.device(_thread.device)
+def on_cpu() -> Any:
+    """A scope that keeps off any GPU that TensorFlow had found before we could hide it."""
+    return tf.device("/CPU:0")
 
 
 @tf.custom_gradient  # type: ignore[untyped-decorator]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from tabtrial.families.network.backend import own_device, tf, xp
+from tabtrial.families.network.backend import tf, xp
 from tabtrial.families.network.forward import Layout
 from tabtrial.families.network.losses import LOSSES
 from tabtrial.families.network.optimizer import Now, Optimizer, State, Tensor
@@ -110,15 +110,14 @@ def run_chunk(
     """`_run`, compiled. The arguments hold arrays or tensors."""
     arguments = stack, chunk, learner, kept
     flat = tf.nest.flatten(arguments)
-    # `tf.function`'s own look-up and checks take milliseconds, and it traces again on each device.
+    # `tf.function`'s own look-up and checks take milliseconds.
     key = shape, *(tuple(value.shape) for value in flat)
     if key not in PROGRAMS:
         with _tracing:
             if key not in PROGRAMS:
                 PROGRAMS[key] = _trace(shape, arguments)
-    with own_device():
-        program = PROGRAMS[key]
-        results = program.inference_fn.call_flat(*map(tf.constant, flat), *program.captured_inputs)
+    program = PROGRAMS[key]
+    results = program.inference_fn.call_flat(*map(tf.constant, flat), *program.captured_inputs)
     return tf.nest.pack_sequence_as((learner, kept, None), results)
 
 
