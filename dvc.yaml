@@ -59,6 +59,7 @@ stages:
       params:
       - studies.${key}
       deps:
+      - data/split
       - data/features/${key}
       - stages/train.py
       - digests/train/${key}.json
@@ -67,8 +68,6 @@ stages:
 
   choose:
     cmd: python stages/choose.py
-    params:
-    - params.yaml:
     deps:
     - data/split
     - models/studies
@@ -97,8 +96,6 @@ stages:
 
   report:
     cmd: python stages/report.py
-    params:
-    - params.yaml:
     deps:
     - data/raw
     - data/split
@@ -114,8 +111,6 @@ stages:
   # A refitted champion learns from the test rows here. No score depends on this stage.
   ship:
     cmd: python stages/ship.py
-    params:
-    - params.yaml:
     deps:
     - data/raw
     - data/split

@@ -109,6 +109,7 @@ def keras_network(
 def load_study(params_file: Path, study: str) -> Any:
     """A bundled study's settings and its normalized folds, as the train stage gets them."""
     from tabtrial.data.fetch import read_table
+    from tabtrial.features.prepare import prepare
     from tabtrial.params.project import load_params
     from tabtrial.splitting.split import split_table
     from tabtrial.training.normalize import normalize
@@ -116,4 +117,4 @@ def load_study(params_file: Path, study: str) -> Any:
     params = load_params(params_file)
     table, origin = read_table(params.data, [ROOT / params.data.source])
     parts = split_table(table.frame, origin, params.data, params.split)
-    return params.studies[study], normalize(params, study, parts.known)
+    return params.studies[study], prepare(normalize(params, study, parts.known, {}), parts.known)

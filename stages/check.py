@@ -1,5 +1,6 @@
 """Check params.yaml, and note what DVC cannot see: the sources, and the code of each stage."""
 
+import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -10,10 +11,11 @@ from tabtrial import paths
 from tabtrial.data.sources import checksum_of, is_url, local_path
 from tabtrial.digests import Tracer
 from tabtrial.params.grid import recipes
-from tabtrial.params.project import Params, check_params, load_params, scores_decisions
+from tabtrial.params.project import Params, check_params, load_params, read_params, scores_decisions
 
 WITHOUT_DIGEST = ("check", "track", "stage")  # Two always run, and the third is no stage.
 RUN_MODELS = ("choose", "evaluate", "ship")
+READ_ALL_PARAMS = ("choose", "report", "ship")
 
 
 def main() -> None:
@@ -40,9 +42,11 @@ def write_digests(params: Params) -> None:
     # DVC compares params without regard to their order, and cannot depend on an optional section.
     decides = any(scores_decisions(params, own) for own in expanded.values())
     rule = params.champion.model_dump(include={"costs", "threshold"}) if decides else None
+    whole = hashlib.sha256(repr(read_params(paths.PARAMS)).encode()).hexdigest()[:16]
     more: dict[str, dict[str, object]] = {
         "normalize": {"order of keys": list(params.data.derive), "decision": rule},
-        "choose": {"order of keys": list(params.studies)},
+        # DVC would copy them all into its lock file, and it reads that after every stage.
+        **{name: {"params": whole} for name in READ_ALL_PARAMS},
     }
     for script in paths.STAGES.glob("[!.]*.py"):
         if script.stem not in ("train", *WITHOUT_DIGEST):

@@ -1,15 +1,20 @@
-"""Fit a study's feature sets on the training rows, and apply them to each fold."""
+"""Fit a study's feature sets on each fold's training rows."""
 
 import stage
 
 from tabtrial import paths, store
+from tabtrial.features.saved import SavedSets
 from tabtrial.params.project import load_params
 from tabtrial.splitting.saved import load_known
 from tabtrial.training.normalize import normalize
 
 
 def main(study: str) -> None:
-    store.save(paths.FEATURES / study, normalize(load_params(), study, load_known(paths.SPLIT)))
+    circumstances = store.digest_of_files(paths.SPLIT, paths.DIGESTS / "normalize.json")
+    sets = SavedSets(paths.FITTED_SETS, circumstances)
+    sets.save(
+        paths.FEATURES / study, normalize(load_params(), study, load_known(paths.SPLIT), sets)
+    )
 
 
 if __name__ == "__main__":

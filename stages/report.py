@@ -5,7 +5,7 @@ import stage
 from tabtrial import paths, store
 from tabtrial.data.table import Origin, load_rows
 from tabtrial.params.project import load_params
-from tabtrial.reporting.page import Material, build_report
+from tabtrial.reporting.page import Material, build_report, warm_up  # noqa: F401  For its standby.
 from tabtrial.results.ranking import Evaluation, Ranking
 from tabtrial.splitting.saved import load_known
 

@@ -1,17 +1,21 @@
 """Train all of a study's variants; save their weights, curves and validation predictions."""
 
 import json
+from collections import Counter
 from contextlib import closing
 
 import stage
 
 from tabtrial import paths, store
-from tabtrial.features.inputs import Prepared
+from tabtrial.features.prepare import prepare
+from tabtrial.features.saved import load_normalized
 from tabtrial.params.grid import recipes
 from tabtrial.params.project import load_params
 from tabtrial.preload import preload
+from tabtrial.splitting.saved import load_known
+from tabtrial.training.memo import Memo
 from tabtrial.training.runner import open_runner
-from tabtrial.training.studies import train_study
+from tabtrial.training.studies import Done, train_study
 
 
 def warm_up() -> None:
@@ -20,22 +24,28 @@ def warm_up() -> None:
 
 
 def main(name: str) -> None:
-    study, prepared = load_params().studies[name], store.load(paths.FEATURES / name, Prepared)
     warm_up()
+    study, features = load_params().studies[name], paths.FEATURES / name
+    prepared = prepare(load_normalized(features), load_known(paths.SPLIT))
+    code = paths.DIGESTS / f"train/{name}.json"
+    memo = Memo(paths.last_trained(name), store.digest_of_files(paths.SPLIT, features, code))
     with closing(open_runner()) as runner:
-        done = train_study(name, study, prepared, runner)
+        done = train_study(name, study, prepared, runner, memo)
     store.save(paths.STUDIES / name, done.study)
+    memo.save()
 
     timings = paths.timings(store.digest(paths.STUDIES / name))
     timings.parent.mkdir(parents=True, exist_ok=True)
     timings.write_text(json.dumps(done.seconds))
+    print(account(done), *done.study.notes, sep="\n")
+
+
+def account(done: Done) -> str:
     variants = done.study.variants
-    stopped = sum(bool(variant.stopped) for variant in variants)
-    diverged = sum(variant.fitted is None for variant in variants) - stopped
-    raced = f" Stopped in the race: {stopped}." if study.race else ""
-    print(f"Variants: {len(variants):,}. Fits: {done.fits:,}. Diverged: {diverged}.{raced}")
-    for note in done.study.notes:
-        print(note)
+    stopped = Counter(bool(one.stopped) for one in variants if one.fitted is None)
+    said = f"Variants: {len(variants):,}. Fits: {done.fits:,}. Diverged: {stopped[False]}."
+    more = {"Stopped in the race": stopped[True], "Unchanged, so not trained again": done.recalled}
+    return " ".join([said, *(f"{what}: {count}." for what, count in more.items() if count)])
 
 
 if __name__ == "__main__":

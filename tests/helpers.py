@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 
 from tabtrial.data.fetch import read_frames
 from tabtrial.families.pool import Fit, make_pool
+from tabtrial.features.prepare import prepare
 from tabtrial.fitting import run_trial
 from tabtrial.params.project import check_params, parse_params
 from tabtrial.params.recipe import Recipe, layer
@@ -80,7 +81,7 @@ def cut(frame, given):
 
 def normalize(frame, given, study="main"):
     params, parts = cut(frame, given)
-    return normalizing.normalize(params, study, parts.known)
+    return prepare(normalizing.normalize(params, study, parts.known, {}), parts.known)
 
 
 def pool_of(frame, **sections):

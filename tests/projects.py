@@ -184,12 +184,13 @@ def champion_run(uri):
 
 
 def wait_for_its_own_code(dvc):
-    """Until the stage's Python has started and is importing the library."""
+    """Until the stage's Python has started, and is importing the library or is handed over."""
     for _ in range(20_000):
         with suppress(psutil.Error, OSError):
             for child in psutil.Process(dvc).children(recursive=True):
                 is_stage = child.cmdline()[1:] and child.cmdline()[1].startswith("stages/")
-                if is_stage and "pydantic_core" in Path(f"/proc/{child.pid}/maps").read_text():
+                is_importing = "pydantic_core" in Path(f"/proc/{child.pid}/maps").read_text()
+                if is_stage and (is_importing or child.net_connections("unix")):
                     return
         time.sleep(0.001)
     raise TimeoutError
@@ -214,8 +215,6 @@ def interrupt(project, stage, signal_number, when=None):
     def send(dvc):
         if when:
             when()
-        elif stage != "check":  # That one would be over.
-            time.sleep(0.1)
         os.killpg(dvc, signal_number)
 
     printed = disturb(project, stage, send)

@@ -17,6 +17,8 @@ from tabtrial.data.fetch import read_frames
 from tabtrial.data.reading import Reading
 from tabtrial.data.table import Origin
 from tabtrial.errors import Problem, suggest
+from tabtrial.features.inputs import FittedSet
+from tabtrial.features.prepare import prepare
 from tabtrial.imports import forget_compiled
 from tabtrial.model.answers import Question, present
 from tabtrial.model.model import Model
@@ -34,6 +36,7 @@ from tabtrial.starting.account import account
 from tabtrial.starting.decide import decide
 from tabtrial.starting.starter import starter_params
 from tabtrial.store import Array
+from tabtrial.threads import one_blas_thread
 from tabtrial.training.normalize import normalize
 from tabtrial.training.runner import Runner, open_runner
 from tabtrial.training.studies import train_study
@@ -69,10 +72,10 @@ def run_trial(params: Params, frame: pd.DataFrame, origin: Origin, runner: Runne
     """The stages from `split` to `ship`."""
     check_params(params)
     parts = split_table(frame, origin, params.data, params.split)
-    studies = [
-        train_study(name, study, normalize(params, name, parts.known), runner).study
-        for name, study in params.studies.items()
-    ]
+    fitted_sets, studies = dict[str, FittedSet](), []
+    for name, study in params.studies.items():
+        normalized = normalize(params, name, parts.known, fitted_sets)
+        studies.append(train_study(name, study, prepare(normalized, parts.known), runner).study)
     choice = choose(params, studies, parts.known, runner)
     evaluation = evaluate(choice.finalists, choice.ranking, parts.held)
     champion = with_test_scores(choice.finalists[0], evaluation)
@@ -139,7 +142,7 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
         text = _overlaid(starter_params("fit", decisions, {"source": FRAME}), sections)
         params = parse_params(YAML(typ="safe").load(text))
         table, origin = read(params.data)
-        with closing(open_runner()) as runner:
+        with one_blas_thread(), closing(open_runner()) as runner:
             trial = run_trial(params, table.frame, origin, runner)
     except BadSetting as bad:  # There is no params.yaml.
         raise Problem(f"{bad.key}: {bad.message}") from None

@@ -34,6 +34,8 @@ PREDICTIONS = Path("reports/plots/predictions.csv")
 REPORT = Path("reports/report.html")
 FIGURES = Path("reports/figures")
 
+FITTED_SETS = Path(".dvc/tmp/tabtrial/sets")  # Notes of which study holds which feature set.
+
 # These are shared by all experiments, so they are relative to `workspace()`.
 MLFLOW_DATABASE = Path("mlflow.db")
 MLFLOW_ARTIFACTS = Path("mlruns")
@@ -44,6 +46,11 @@ TRACKING_RECEIPT = Path(".dvc/tmp/tabtrial/tracked.txt")
 def workspace() -> Path:
     """The user's own folder, also while a queued or `--temp` experiment runs in a copy."""
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+
+
+def last_trained(study: str) -> Path:
+    """A copy of the study's latest variants, since DVC deletes its output before training it."""
+    return workspace() / ".dvc/tmp/tabtrial/trained" / study
 
 
 def timings(digest: str) -> Path:

@@ -45,7 +45,8 @@ def _find_dvc() -> int | None:
 def _circumstances() -> str:
     """All that a fork inherits. A stage that was started otherwise finds no standby."""
     variables = sorted(pair for pair in os.environ.items() if pair[0] not in _SET_FOR_EACH_STAGE)
-    files = [os.stat(file)[1:3] for file in (0, 1, 2, ".", "/proc/self/ns/pid")]  # noqa: PTH116
+    places = [Path("/proc/self", name) for name in ("fd/0", "fd/1", "fd/2", "cwd", "ns/pid")]
+    files = [place.stat()[1:3] if place.exists() else None for place in places]
     return repr((_DVC, sys.executable, sys.flags, os.sched_getaffinity(0), variables, files))
 
 
@@ -57,13 +58,20 @@ def hand_over() -> None:
     """If a standby waits for this script, let it run the script, and exit as that does."""
     if (standby := _connect(Path(sys.argv[0]))) is None:
         return
-    with standby, standby.makefile() as answers, suppress(ConnectionError):
-        standby.sendall(f"{json.dumps(sys.argv)}\n".encode())
-        if not (worker := answers.readline()):  # It was dismissed first.
-            return
-        signal.signal(signal.SIGINT, lambda *_: os.kill(int(worker), _INTERRUPT))
-        status = int(answers.readline() or -signal.SIGKILL)
-        os._exit(status if status >= 0 else 128 - status)
+
+    def interrupt(*_: object) -> None:
+        with suppress(ProcessLookupError):
+            os.kill(int(worker), _INTERRUPT)
+
+    with standby, standby.makefile() as answers:
+        worker = ""
+        with suppress(ConnectionError):
+            standby.sendall(f"{json.dumps(sys.argv)}\n".encode())
+            worker = answers.readline()
+        if worker:  # Or else it was dismissed first.
+            signal.signal(signal.SIGINT, interrupt)
+            status = int(answers.readline() or -signal.SIGKILL)
+            os._exit(status if status >= 0 else 128 - status)
 
 
 def start(scripts: Sequence[Path]) -> None:

@@ -3,7 +3,7 @@
 import hashlib
 import zipfile
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,13 @@ class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", ser_json_inf_nan="constants", defer_build=True
     )
+
+    def __copy__(self) -> Self:
+        """Without what was cached beside the fields, since a copy is made to change them."""
+        copy = super().__copy__()
+        for name in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]
+        return copy
 
     def __getstate__(self) -> dict[str, Any]:
         """For another process: only the fields, and nothing that was cached beside them."""
@@ -96,9 +103,15 @@ def _unknown_part(failure: ValidationError) -> str:
 
 def digest(*folders: Path) -> str:
     """A short name for what these saved records hold. Each archive seals its JSON file."""
+    return digest_of_files(*(folder / ARRAYS for folder in folders))
+
+
+def digest_of_files(*places: Path) -> str:
+    """Of the content of these files, and of all files in these folders."""
     total = hashlib.sha256()
-    for folder in folders:
-        with (folder / ARRAYS).open("rb") as file:
+    found = (path for place in places for path in [place, *sorted(place.rglob("*"))])
+    for path in (path for path in found if not path.is_dir()):
+        with path.open("rb") as file:
             total.update(hashlib.file_digest(file, "sha256").digest())
     return total.hexdigest()[:16]
 

@@ -11,6 +11,7 @@ from tabtrial.features.derive import with_derived
 from tabtrial.features.encoders import Training, fit_category, fit_cycles
 from tabtrial.features.fit_geography import fit_geography
 from tabtrial.features.geography import NEIGHBOURHOODS, positions
+from tabtrial.features.view import View
 from tabtrial.rows import Rows
 from tabtrial.splitting.shuffled import AtRandom
 
@@ -53,7 +54,7 @@ def test_an_unseen_label_is_all_zeros_and_case_does_not_matter():
     rows = training(pd.DataFrame({"town": pd.Categorical(["Ash"] * 4 + ["Elm"] * 3)}), range(7))
     [(encoder, _)] = fit_category("town", rows)
     new = pd.DataFrame({"town": pd.Categorical(["ELM", "Oak", None])})
-    assert encoder.encode(new).T.tolist() == [[False, True], [False, False], [False, False]]
+    assert encoder.encode(View(new)).T.tolist() == [[False, True], [False, False], [False, False]]
 
 
 def test_a_label_mean_never_holds_the_row_s_own_target():
@@ -74,7 +75,7 @@ def test_neighbourhood_means_agree_with_scikit_learn():
         np.radians(new[["lat", "lon"]])
     )
     np.testing.assert_allclose(
-        encoder.encode(new)[0] * encoder.spread[0] + encoder.centre[0], expected, rtol=1e-5
+        encoder.encode(View(new))[0] * encoder.spread[0] + encoder.centre[0], expected, rtol=1e-5
     )
 
 

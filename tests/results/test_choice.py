@@ -35,7 +35,7 @@ def test_a_score_is_the_mean_over_fits_and_a_model_their_average(result):
     fitted, prepared = result.variants["plain-adam"].fitted, result.studies[0].feature_sets[0][0]
     validation = result.parts.known.rows.frame.iloc[result.parts.known.folds.validation]
     fits = [
-        member.predict(prepared.transform(validation), result.ranking.task)
+        member.bound(member.unbounded(prepared.transform(validation), result.ranking.task))
         for member in fitted.members
     ]
     scores = [root_mean_squared_error(validation.price, fit) for fit in fits]

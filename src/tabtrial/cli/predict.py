@@ -12,7 +12,6 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from tabtrial.data import cells
@@ -28,8 +27,9 @@ from tabtrial.model.answers import Question, answer
 from tabtrial.model.model import Model
 from tabtrial.model.watch import Watch
 from tabtrial.store import Array
+from tabtrial.threads import MOST_THREADS, slices
 
-_THREADS = min(cores(), 8)
+_THREADS = min(cores(), MOST_THREADS)
 _EXPLAINED_ROWS = 8
 
 
@@ -70,9 +70,9 @@ def _predictions(
             columns |= {str(name): with_few_digits(x.to_numpy(), usual_error) for name, x in floats}
         return pa.table(passed | columns)
 
-    watch, spelling, pending = Watch(model.profile), model.table.spelling, deque[Future[pa.Table]]()
+    watch, spelling, pending = Watch(model.usual), model.table.spelling, deque[Future[pa.Table]]()
     threads = ThreadPoolExecutor(_THREADS)  # Not in the `with`, which would keep Ctrl-C waiting.
-    with threadpool_limits(1, "blas"), _progress(question.explain) as bar:
+    with _progress(question.explain) as bar:
         for block in read_blocks(file, model.reading(reading), [*model.table.file_columns, *ids]):
             block = conform(block, model.table, model.columns)
             typed, spelling = model.read(block, reading, spelling)
@@ -91,8 +91,7 @@ def _predictions(
 
 def _pieces(rows: int, explain: bool) -> list[slice]:
     """Explaining a row takes thousands of predictions, so a block would keep all waiting."""
-    size = _EXPLAINED_ROWS if explain else rows + 1
-    return [slice(start, start + size) for start in range(0, max(rows, 1), size)]
+    return slices(max(rows, 1), _EXPLAINED_ROWS if explain else rows + 1)
 
 
 def _progress(explain: bool) -> "tqdm[None]":

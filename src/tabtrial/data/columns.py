@@ -40,7 +40,7 @@ class Columns:
         self.notes: dict[str, str] = {}
         self.remarks: dict[str, str] = {}
         self._learning = earlier is None
-        self._known = (earlier or Spelling(format=2)).model_copy(deep=True)
+        self._known = earlier or Spelling(format=2)  # It is changed only while learning.
         self._own_markers = sorted({*self._known.missing, *map(str.strip, reading.missing)})
         self._decimals: dict[str, tuple[str | None, int | None]] = {}
         self._orders: set[bool] = set()

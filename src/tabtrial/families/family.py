@@ -104,6 +104,18 @@ class Predictor(Record):
         raise NotImplementedError
 
     @property
+    def shape(self) -> Hashable:
+        """Predictors of one kind and shape can be run `together`."""
+        return self.width
+
+    @classmethod
+    def together(cls, predictors: Sequence[Self]) -> Callable[[Sequence[Array]], Array]:
+        """From the inputs of each to all their outputs, as (predictors, rows, outputs)."""
+        return lambda inputs: np.stack(
+            [p.outputs(x) for p, x in zip(predictors, inputs, strict=True)]
+        )
+
+    @property
     def needs(self) -> tuple[str, ...]:
         """The packages that it imports to predict."""
         return ()

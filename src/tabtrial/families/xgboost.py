@@ -55,7 +55,8 @@ class Trees(Predictor):
         return ("xgboost",)
 
     def outputs(self, x: Array) -> Array:
-        margins = self._loaded.inplace_predict(np.ascontiguousarray(x.T), predict_type="margin")
+        rows = np.ascontiguousarray(x.T)
+        margins = self._loaded.inplace_predict(rows, predict_type="margin", validate_features=False)
         return np.asarray(margins).reshape(x.shape[1], -1)
 
 

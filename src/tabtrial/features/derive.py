@@ -89,7 +89,7 @@ def sources_of(
 
 
 def with_derived(frame: pd.DataFrame, derive: Mapping[str, str]) -> pd.DataFrame:
-    frame = frame.copy(deep=False)
+    frame = frame.copy(deep=False) if derive else frame
     for name, expression in derive.items():
         frame[name] = evaluate(
             name,

@@ -10,6 +10,7 @@ import pandas as pd
 
 from tabtrial.data.names import label_key
 from tabtrial.features.derive import numbers
+from tabtrial.features.view import View, label_keys
 from tabtrial.normalizers import Scaler, Step, fit_scaler
 from tabtrial.rows import Rows
 from tabtrial.splitting.splitter import Fold, Splitter
@@ -43,6 +44,8 @@ class Training:
 
 
 class Number(Record):
+    """This and `Gap` are applied many at a time, by `Numbers`."""
+
     kind: Literal["number"] = "number"
     column: str
     per: str | None = None  # A column to divide it by.
@@ -52,19 +55,12 @@ class Number(Record):
     def scaled(self, frame: pd.DataFrame) -> Array:
         return self.scaler.apply(_values(frame, self.column, self.per))
 
-    def encode(self, frame: pd.DataFrame) -> Array:
-        values = self.scaled(frame)
-        return np.where(np.isnan(values), self.fill, values)[None]
-
 
 class Gap(Record):
     """Whether a number is missing."""
 
     kind: Literal["gap"] = "gap"
     number: Number
-
-    def encode(self, frame: pd.DataFrame) -> Array:
-        return np.isnan(self.number.scaled(frame))[None]
 
 
 class Cycles(Record):
@@ -74,8 +70,8 @@ class Cycles(Record):
     column: str
     periods: list[float]
 
-    def encode(self, frame: pd.DataFrame) -> Array:
-        angles = 2 * np.pi * numbers(frame[self.column]) / np.array(self.periods)[:, None]
+    def encode(self, view: View) -> Array:
+        angles = 2 * np.pi * view.numbers((self.column,)) / np.array(self.periods)[:, None]
         return np.nan_to_num(np.concatenate([np.sin(angles), np.cos(angles)]))
 
 
@@ -87,9 +83,9 @@ class _Labels(Record):
     def _index(self) -> dict[str, int]:
         return {label_key(level): i for i, level in enumerate(self.levels)}
 
-    def positions(self, frame: pd.DataFrame) -> Array:
+    def positions(self, view: View) -> Array:
         """Each row's place in `levels`, or -1."""
-        codes, keys = _keys(frame[self.column])
+        codes, keys = view.labels(self.column)
         return np.asarray(np.array([self._index.get(key, -1) for key in keys])[codes])
 
 
@@ -98,8 +94,8 @@ class OneHot(_Labels):
 
     kind: Literal["one_hot"] = "one_hot"
 
-    def encode(self, frame: pd.DataFrame) -> Array:
-        return np.asarray(self.positions(frame) == np.arange(len(self.levels))[:, None])
+    def encode(self, view: View) -> Array:
+        return np.asarray(self.positions(view) == np.arange(len(self.levels))[:, None])
 
 
 class LabelMeans(_Labels):
@@ -108,8 +104,8 @@ class LabelMeans(_Labels):
     kind: Literal["label_means"] = "label_means"
     table: Array  # (k + 1, levels + 1); the last column is for unseen labels.
 
-    def encode(self, frame: pd.DataFrame) -> Array:
-        return self.table[:, self.positions(frame)]
+    def encode(self, view: View) -> Array:
+        return self.table[:, self.positions(view)]
 
 
 def fit_number(
@@ -188,7 +184,7 @@ def label_levels(column: "pd.Series[Any]", unit: Array) -> tuple[Array, Array, A
 
     A label that only one group has would name that group, and no row to come shares it.
     """
-    codes, keys = _keys(column)
+    codes, keys = label_keys(column)
     level, labels = pd.factorize(keys, sort=True)
     level = level[codes]
     return level, labels, storable(level, unit, len(labels))
@@ -227,18 +223,10 @@ def _shrunk_means(level: Array, y: Array, weight: Array, mass: Array) -> Array:
 
 def _values(frame: pd.DataFrame, column: str, per: str | None) -> Array:
     values = numbers(frame[column])
-    if per is None:
-        return values
+    return values if per is None else ratio(values, numbers(frame[per]))
+
+
+def ratio(values: Array, per: Array) -> Array:
     with np.errstate(all="ignore"):
-        ratio = values / numbers(frame[per])
-    return np.where(np.isfinite(ratio), ratio, np.nan)
-
-
-def _keys(column: "pd.Series[Any]") -> tuple[Array, Array]:
-    """Each row's code, and the key of each code."""
-    labels = column.array
-    codes, used = pd.factorize(labels.codes)
-    names = labels.categories[used[used >= 0]]
-    keys = np.full(len(used), "", object)
-    keys[used >= 0] = [label_key(name) for name in names.tolist()]
-    return codes, keys
+        found = values / per
+    return np.where(np.isfinite(found), found, np.nan)

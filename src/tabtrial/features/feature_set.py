@@ -1,61 +1,29 @@
-"""Fit a feature set on training rows, and apply it to any rows."""
+"""Check a feature set against the table, and fit it on training rows."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated
 
-import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from tabtrial.data.names import require
 from tabtrial.data.settings import WRITTEN
 from tabtrial.features.encoders import (
     ONE_HOT_LEVELS,
-    Cycles,
-    Gap,
-    LabelMeans,
     Number,
-    OneHot,
     Training,
     fit_category,
     fit_cycles,
     fit_number,
     fit_ratios,
 )
+from tabtrial.features.encoding import Encoder, Features
 from tabtrial.features.fit_geography import fit_geography
-from tabtrial.features.geography import GEOGRAPHY_INPUTS, Neighbours, Waves
+from tabtrial.features.geography import GEOGRAPHY_INPUTS
 from tabtrial.features.settings import FeatureSet
 from tabtrial.features.words import TEXT_INPUTS, Words
 from tabtrial.normalizers import OutOfDomain, Step
 from tabtrial.settings import BadSetting
-from tabtrial.store import Array, Record
-
-Encoder = Number | Gap | Cycles | OneHot | LabelMeans | Neighbours | Waves | Words
-_LARGEST = 1e30  # Well inside float32.
-
-
-class Features(Record):
-    """A feature set as fitted on one fold."""
-
-    columns: list[str]
-    encoders: list[Annotated[Encoder, Field(discriminator="kind")]]  # The numbers come first.
-
-    @property
-    def numbers(self) -> list[Number]:
-        return [encoder for encoder in self.encoders if isinstance(encoder, Number)]
-
-    def transform(self, frame: pd.DataFrame, read: dict[int, Array] | None = None) -> Array:
-        """(inputs, rows), float32. Sets that are given one `read` read a shared text only once."""
-        read, inputs = {} if read is None else read, []
-        for encoder in self.encoders:
-            if not isinstance(encoder, Words):
-                inputs.append(_encode(encoder, frame))
-                continue
-            if id(encoder.weights) not in read:
-                read[id(encoder.weights)] = _encode(encoder, frame)
-            inputs.append(read[id(encoder.weights)])
-        return _joined(inputs, len(frame))
+from tabtrial.store import Array
 
 
 @dataclass(frozen=True)
@@ -122,10 +90,10 @@ def plan_features(
 
 def fit_features(
     plan: Plan, rows: Training, others: pd.DataFrame, texts: Iterable[tuple[Words, Array]]
-) -> tuple[Features, Array]:
-    """The fitted set, and the training rows' inputs. `others` are only checked, for `log`.
+) -> tuple[Features, dict[int, Array]]:
+    """The fitted set and, by encoder's place, the training rows' inputs where those are special.
 
-    `texts` come fitted, since they are the same in every set.
+    `others` are only checked, for `log`. `texts` come fitted, since they are the same in every set.
     """
     fitted: list[tuple[Encoder, Array | None]] = list(texts)
     for column, kind in plan.kinds.items():
@@ -157,19 +125,7 @@ def fit_features(
         fitted += fit_geography(plan.coordinates, context, rows, plan.exact)
     fitted.sort(key=lambda pair: not isinstance(pair[0], Number))
     features = Features(columns=list(plan.kinds), encoders=[encoder for encoder, _ in fitted])
-    inputs = [_encode(encoder, rows.frame) if own is None else own for encoder, own in fitted]
-    return features, _joined(inputs, len(rows.frame))
-
-
-def _encode(encoder: Encoder, frame: pd.DataFrame) -> Array:
-    inputs = encoder.encode(frame)
-    if isinstance(encoder, Number):
-        inputs = np.clip(inputs, -_LARGEST, _LARGEST)
-    return inputs.astype(np.float32, copy=False)
-
-
-def _joined(inputs: list[Array], rows: int) -> Array:
-    return np.concatenate([np.empty((0, rows), np.float32), *inputs])
+    return features, {place: own for place, (_, own) in enumerate(fitted) if own is not None}
 
 
 def most_inputs(frame: pd.DataFrame, kinds: Mapping[str, str], located: bool) -> int:

@@ -14,8 +14,11 @@ from tabtrial.features.geography import (
     are_degrees,
     positions,
 )
+from tabtrial.features.numbers import Numbers
+from tabtrial.features.view import View
 from tabtrial.store import Array
 
+_ASSOCIATED_ROWS = 100_000
 _CURVE_BITS = 20
 _NEGLIGIBLE = 0.02  # A weight, where the mean is 1.
 
@@ -32,7 +35,7 @@ class Sources:
             self.counts &= ~pd.Index(rows.unit).duplicated()
 
     def values(self, context: list[Number]) -> Array:
-        columns = (number.encode(self.training.frame)[0] for number in context)
+        columns = Numbers(context).encode(View(self.training.frame))
         return np.column_stack([self.training.signal, *columns]).astype(np.float32)
 
     def single(self, among: Array) -> Array:
@@ -69,7 +72,10 @@ def fit_geography(
 ) -> list[tuple[Waves | Neighbours, Array | None]]:
     """The encoders, each with the training rows' own inputs where those are special."""
     frame, sources = training.frame, Sources(coordinates, training)
-    telling = sorted(others, key=lambda n: -_association(n.encode(frame)[0], training.signal))
+    sample = slice(None, None, 1 + len(frame) // _ASSOCIATED_ROWS)
+    inputs, signal = Numbers(others).encode(View(frame.iloc[sample])), training.signal[sample]
+    ties = [_association(x.astype(float), signal) for x in inputs]
+    telling = [others[i] for i in np.argsort(np.negative(ties), kind="stable")]
     points, values = sources.points, sources.values(context := telling[:CONTEXT_COLUMNS])
 
     def among(rows: Array) -> Neighbours | None:

@@ -1,5 +1,6 @@
 """Inputs from a latitude and a longitude: waves over the map, and what the neighbours are like."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -7,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.features.encoders import Number
+from tabtrial.features.view import View
 from tabtrial.store import Array, Record
+from tabtrial.threads import each
 
 NEIGHBOURHOODS = (4, 16, 64)
 _POOLED_NEIGHBOURHOODS = (2, 5, 20)  # In pools, of three rows each.
@@ -36,6 +39,10 @@ def positions(frame: pd.DataFrame, coordinates: list[str]) -> Array:
     return _EARTH_KM * np.stack(axes, axis=1)
 
 
+def _positions_in(view: View, coordinates: list[str]) -> Array:
+    return view.once(("positions", tuple(coordinates)), lambda: positions(view.frame, coordinates))
+
+
 class Waves(Record):
     """Fourier features: plane waves in random directions, from region-sized to street-sized."""
 
@@ -43,10 +50,10 @@ class Waves(Record):
     coordinates: list[str]
     frequencies: Array  # (waves, 3), in radians per km.
 
-    def encode(self, frame: pd.DataFrame) -> Array:
-        phases = np.einsum("wa,ra->wr", self.frequencies, positions(frame, self.coordinates))
+    def encode(self, view: View) -> Array:
+        phases = np.einsum("wa,ra->wr", self.frequencies, _positions_in(view, self.coordinates))
         phases = (phases % (2 * np.pi)).astype(np.float32)
-        return np.nan_to_num(np.concatenate([np.sin(phases), np.cos(phases)]), copy=False)
+        return np.where(np.isnan(phases[:1]), 0, np.concatenate([np.sin(phases), np.cos(phases)]))
 
 
 class Neighbours(Record):
@@ -66,39 +73,63 @@ class Neighbours(Record):
 
         return KDTree(self.points, balanced_tree=False)
 
-    def encode(self, frame: pd.DataFrame) -> Array:
-        return self.summarize(positions(frame, self.coordinates))
+    def encode(self, view: View) -> Array:
+        points = _positions_in(view, self.coordinates)
+        return self._inputs(view.once(id(self.points), lambda: self._around(points)))
 
     def summarize(self, points: Array, itself: Array | None = None) -> Array:
         """(inputs, rows). A training row passes its own place in `self.points` as `itself`."""
-        known = np.flatnonzero(~np.isnan(points).any(axis=1))
+
+        def summarize(rows: Array) -> Array:
+            return self._inputs(
+                self._around(points[rows], None if itself is None else itself[rows])
+            )
+
         # Rows that are near each other touch the same memory, so ask about them together.
         cell = np.max(self._tree.maxes - self._tree.mins) / 100 + 1e-9
-        known = known[np.lexsort(points[known].T // cell)]
+        order = np.lexsort(np.nan_to_num(points).T // cell)
+        found = np.hstack(each(summarize, np.array_split(order, len(order) // _BLOCK_ROWS + 1)))
+        inputs = np.empty_like(found)
+        inputs[:, order] = found
+        return inputs
+
+    def _around(self, points: Array, itself: Array | None = None) -> "_Around":
         wanted = NEIGHBOURHOODS if self.pooled is None else _POOLED_NEIGHBOURHOODS
-        sizes = np.minimum(wanted, len(self.points) - 1)
-        blocks = []
-        for rows in np.array_split(known, len(known) // _BLOCK_ROWS + 1):
-            distance, index = self._tree.query(points[rows], [*range(1, sizes[-1] + 2)], workers=-1)
-            skipped = np.zeros(index.shape, bool) if itself is None else index == itself[rows, None]
-            skipped[~skipped.any(axis=1), -1] = True
-            distance, index = (a[~skipped].reshape(len(rows), sizes[-1]) for a in (distance, index))
-            blocks.append(_describe(distance, self.values[index], sizes))
-        found = np.concatenate(blocks, axis=1)
-        inputs = np.zeros((len(found), len(points)), np.float32)
-        inputs[:, known] = (found - self.centre) / self.spread
+        sizes, known = np.minimum(wanted, len(self.points) - 1), ~np.isnan(points[:, 0])
+        distance, index = self._tree.query(points[known], [*range(1, sizes[-1] + 2)])
+        if itself is None:
+            return _Around.of(known, distance[:, :-1], index[:, :-1], sizes)
+        skipped = index == itself[known, None]
+        skipped[~skipped.any(axis=1), -1] = True
+        distance, index = (a[~skipped].reshape(-1, sizes[-1]) for a in (distance, index))
+        return _Around.of(known, distance, index, sizes)
+
+    def _inputs(self, around: "_Around") -> Array:
+        means = around.weights @ self.values.take(around.index, axis=0)
+        means = means.reshape(len(means), means.shape[1] * means.shape[2])
+        found = np.concatenate([means.T, around.reach], dtype=np.float32)
+        inputs = np.zeros((len(found), len(around.known)), np.float32)
+        inputs[:, around.known] = (found - self.centre) / self.spread
         return inputs
 
 
-def _describe(distance: Array, values: Array, sizes: Array) -> Array:
-    """distance: (rows, near), nearest first; values: (rows, near, k) -> (inputs, rows)."""
-    # Each neighbourhood weighs its rows equally; a last one fades with distance.
-    plain = (np.arange(distance.shape[1]) < sizes[:, None]) / sizes[:, None]
-    fading = np.exp(
-        _FADE * (distance[:, :1] - distance) / (distance.mean(axis=1, keepdims=True) + 1e-3)
-    )
-    weights = np.empty((len(distance), len(sizes) + 1, distance.shape[1]), np.float32)
-    weights[:, :-1], weights[:, -1] = plain, fading / fading.sum(axis=1, keepdims=True)
-    means = (weights @ values).reshape(len(distance), weights.shape[1] * values.shape[2])
-    reach = [np.log(distance[:, :size].mean(axis=1) + 0.1) for size in sizes]
-    return np.concatenate([means.T, reach], dtype=np.float32)
+@dataclass(frozen=True)
+class _Around:
+    """The neighbourhoods of some rows. The folds of a model share them."""
+
+    known: Array  # Which rows have a position. The other fields are of those alone.
+    index: Array  # (rows, near): points, the nearest first.
+    weights: Array  # (rows, neighbourhoods, near)
+    reach: Array  # (sizes, rows): how far away their points are.
+
+    @classmethod
+    def of(cls, known: Array, distance: Array, index: Array, sizes: Array) -> "_Around":
+        # Each neighbourhood weighs its rows equally; a last one fades with distance.
+        plain = (np.arange(distance.shape[1]) < sizes[:, None]) / sizes[:, None]
+        fading = np.exp(
+            _FADE * (distance[:, :1] - distance) / (distance.mean(axis=1, keepdims=True) + 1e-3)
+        )
+        weights = np.empty((len(distance), len(sizes) + 1, distance.shape[1]), np.float32)
+        weights[:, :-1], weights[:, -1] = plain, fading / fading.sum(axis=1, keepdims=True)
+        reach = [np.log(distance[:, :size].mean(axis=1) + 0.1) for size in sizes]
+        return cls(known, index, weights, np.array(reach))

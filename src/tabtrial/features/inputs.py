@@ -1,13 +1,33 @@
-"""A study's inputs, as `normalize` hands them to `train`."""
+"""A study's feature sets: as `normalize` saves them, and as inputs to train on."""
 
-from tabtrial.features.feature_set import Features
+from dataclasses import dataclass
+
+from tabtrial.features.encoding import Features
 from tabtrial.normalizers import Step
 from tabtrial.rows import Truth
 from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
 
 
-class Inputs(Record):
+class FittedSet(Record):
+    """One feature set, for each fold. Most inputs are quicker to make again than to store."""
+
+    name: str
+    without: str | None
+    derive: dict[str, str]
+    fitted: list[Features]
+    # By encoder's place: the training rows' inputs that come from other rows' targets.
+    own: list[dict[int, Array]]
+
+
+class Normalized(Record):
+    task: Task
+    normalize_target: list[Step]
+    sets: list[FittedSet]
+
+
+@dataclass(frozen=True)
+class Inputs:
     """One feature set. Its rows go fold by fold: training rows, then validation rows."""
 
     name: str
@@ -16,7 +36,8 @@ class Inputs(Record):
     x: Array  # (rows, inputs), float32. A fold with fewer inputs is padded with zeros.
 
 
-class Prepared(Record):
+@dataclass(frozen=True)
+class Prepared:
     task: Task
     normalize_target: list[Step]
     sizes: list[tuple[int, int]]  # Each fold's training and validation rows.

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tabtrial.features.encoders import LabelMeans, Training, fit_label_means
-from tabtrial.features.feature_set import Encoder, Features
+from tabtrial.features.encoding import Encoder, Features
 from tabtrial.features.fit_geography import Sources
 from tabtrial.features.geography import Neighbours
 from tabtrial.features.words import Words

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.data.prose import spaced
+from tabtrial.features.view import View
 from tabtrial.settings import one_of
 from tabtrial.store import Array, Record
 
@@ -49,8 +50,11 @@ class Words(Record):
     def _index(self) -> dict[str, int]:
         return {term: i for i, term in enumerate(self.terms.tobytes().decode().split("\n"))}
 
-    def encode(self, frame: pd.DataFrame) -> Array:
-        codes, texts = distinct_texts(frame[self.column])
+    def encode(self, view: View) -> Array:
+        return view.once(id(self.weights), lambda: self._read(view.frame[self.column]))
+
+    def _read(self, column: "pd.Series[Any]") -> Array:
+        codes, texts = distinct_texts(column)
         present = self._present(texts)
         scores = tf_idf(present, self.rarity) @ self.weights
         return np.vstack([scores.T, self.lengths(present)])[:, codes]

@@ -1,5 +1,6 @@
 """The result of one fit, as it predicts from a feature set's inputs."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -28,21 +29,14 @@ class Member(Record):
     span: tuple[float, float] | None = None  # The least and the greatest number that it trained on.
     keeps_sign: bool = True  # If they were all on one side of 0, so are its predictions.
 
-    def predict(self, x: Array, task: Task) -> Array:
-        """(inputs, rows) -> (rows, 1) in the target's units, or (rows, classes)."""
-        return self.bound(self.unbounded(x, task))
-
     def unbounded(self, x: Array, task: Task) -> Array:
-        if spare := self.predictor.width - len(x):  # Another fold had more inputs.
-            x = np.pad(x, [(0, spare), (0, 0)])
+        """(inputs, rows) -> (rows, 1) in the target's units, or (rows, classes)."""
         with np.errstate(all="ignore"):  # Wild inputs or weights overflow, and the result shows it.
-            return finish(self.predictor.outputs(x), self.target, task)
+            outputs = self.predictor.outputs(widened(x, self.predictor.width))
+            return finish(outputs, self.target, task)
 
     def bound(self, predicted: Array) -> Array:
-        """An overflow says nothing, so it becomes the middle of what is possible."""
-        if (limits := self.limits) is None:
-            return np.nan_to_num(predicted, nan=1 / predicted.shape[1])
-        return np.clip(np.nan_to_num(predicted, nan=sum(limits) / 2), *limits)
+        return Bounds([self]).hold(predicted[None])[0]
 
     @property
     def limits(self) -> tuple[float, float] | None:
@@ -55,9 +49,29 @@ class Member(Record):
             return low, high
         return max(low, 0) if least >= 0 else low, min(high, 0) if most <= 0 else high
 
-    def is_wild(self, predicted: Array) -> Array:
-        """(rows,): which unbounded predictions lie far off, and not just across 0."""
-        if self.span is None:
-            return np.isnan(predicted[:, 0])
-        least, most = self.span
-        return np.asarray(~(np.abs(predicted[:, 0] - (least + most) / 2) <= 1.5 * (most - least)))
+
+class Bounds:
+    """For the predictions of some members, as (members, rows, outputs)."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        ends = [(*m.span, *m.limits) for m in members if m.span and m.limits]
+        self._ends = np.array(ends).T[..., None, None] if ends else None
+
+    def hold(self, predicted: Array) -> Array:
+        """An overflow says nothing, so it becomes the middle of what is possible."""
+        if self._ends is None:
+            return np.nan_to_num(predicted, nan=1 / predicted.shape[-1])
+        _, _, low, high = self._ends
+        return np.where(np.isnan(predicted), (low + high) / 2, np.clip(predicted, low, high))
+
+    def are_wild(self, predicted: Array) -> Array:
+        """(members, rows): which lie far off, and not just across 0."""
+        if self._ends is None:
+            return np.isnan(predicted[..., 0])
+        least, most, _, _ = self._ends
+        return ~(np.abs(predicted - (least + most) / 2) <= 1.5 * (most - least))[..., 0]
+
+
+def widened(x: Array, inputs: int) -> Array:
+    """Another fold may have had more inputs."""
+    return x if len(x) == inputs else np.pad(x, [(0, inputs - len(x)), (0, 0)])

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,18 @@ import pandas as pd
 from pydantic import Field
 
 from tabtrial import store
-from tabtrial.data.block import Block, block_of_frame
+from tabtrial.data.block import Block
 from tabtrial.data.columns import Columns, Spelling
+from tabtrial.data.frames import FrameReader
 from tabtrial.data.reading import Reading
-from tabtrial.data.table import Schema, conform
+from tabtrial.data.table import Schema
 from tabtrial.errors import Problem, UnlikeTraining
 from tabtrial.features.derive import with_derived
 from tabtrial.model.answers import Question, answer
 from tabtrial.model.members import Member
-from tabtrial.model.parts import Part, average
+from tabtrial.model.parts import Average, Part
 from tabtrial.model.profile import Usual
-from tabtrial.model.watch import Watch
+from tabtrial.model.watch import UsualColumns, Watch
 from tabtrial.scoring.calibration import temper
 from tabtrial.scoring.intervals import Residuals
 from tabtrial.scoring.task import Task
@@ -82,10 +84,8 @@ class Model(Record):
         `interval` such as 0.9, `lower` and `upper`. `explain` adds `base` and each column's
         `contribution_<column>`. `threshold` overrules the model's own, for two classes.
         """
-        block = conform(block_of_frame(frame), self.table, self.columns)
-        typed, _ = self.read(block, Reading(), self.table.spelling)
-        watch = Watch(self.profile)
-        answers = answer(self, typed, Question(interval, threshold, explain), watch)
+        watch = Watch(self.usual)
+        answers = answer(self, self._reader(frame), Question(interval, threshold, explain), watch)
         if remarks := watch.remarks():
             warnings.warn(" ".join(remarks), UnlikeTraining, stacklevel=2)
         return answers.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else answers
@@ -122,6 +122,10 @@ class Model(Record):
     def kinds(self) -> dict[str, str]:
         return {name: self.table.kinds[name] for name in self.columns}
 
+    @cached_property
+    def usual(self) -> UsualColumns:
+        return UsualColumns(self.profile)
+
     def reading(self, given: Reading) -> Reading:
         """For a file of new rows, which may mark missing values as the training file did."""
         return given.model_copy(update={"missing": [*given.missing, *self.table.spelling.missing]})
@@ -135,7 +139,7 @@ class Model(Record):
 
     def predict_typed(self, frame: pd.DataFrame, watch: Watch | None = None) -> Array:
         """(rows, 1) in the target's units, or (rows, classes) probabilities."""
-        total, bounded = average(self.parts, with_derived(frame, self.derive), self.task)
+        total, bounded = self._average(with_derived(frame, self.derive))
         if watch:
             watch.see(frame, bounded)
         return temper(self._bound(total), self.temperature)
@@ -147,8 +151,20 @@ class Model(Record):
         return lower, upper
 
     def _bound(self, values: Array) -> Array:
-        limits = [own for member in self.members if (own := member.limits)]
-        return np.clip(values, np.min(limits), np.max(limits)) if limits else values
+        return np.clip(values, *self._limits)
+
+    @cached_property
+    def _limits(self) -> tuple[float, float]:
+        ends = [end for member in self.members for end in member.limits or ()]
+        return min(ends, default=-np.inf), max(ends, default=np.inf)
+
+    @cached_property
+    def _average(self) -> Average:
+        return Average(self.parts, self.task)
+
+    @cached_property
+    def _reader(self) -> FrameReader:
+        return FrameReader(self.table, self.kinds)
 
 
 def _some(names: Iterable[str]) -> str:

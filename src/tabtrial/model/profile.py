@@ -33,43 +33,39 @@ class Usual(Record):
     def _keys(self) -> set[str]:
         return set(map(label_key, self.labels))
 
-    def is_odd(self, column: "pd.Series[Any]", margin: float = 0) -> Array:
-        """`margin` widens the range, by a share of its width."""
+    def is_odd(self, column: "pd.Series[Any]") -> Array:
         if column.dtype == "category":
-            unseen = [
-                label_key(label) not in self._keys for label in column.cat.categories.tolist()
-            ]
-            return np.append(np.array(unseen, bool), False)[column.cat.codes.to_numpy()]
+            unseen = [label_key(one) not in self._keys for one in column.array.categories.tolist()]
+            return np.array([*unseen, False])[column.array.codes]
         if self.span is None:
             return np.asarray(column.notna())
         (least, most), values = self.span, numbers(column)
-        room = margin * (most - least)
-        return np.asarray((values < least - room) | (values > most + room))
+        return np.asarray((values < least) | (values > most))
 
 
 def describe_columns(known: Known) -> dict[str, Usual]:
-    rows, folds, pools = known.rows, known.folds.folds, _pools(known.rows, known.folds.table.target)
-    profile = {}
-    for name, column in rows.frame.drop(columns=known.folds.table.target).items():
-        kind = known.folds.table.kinds[name]
-        # Held-out rows show how odd ordinary new ones are: in time, every date is out of range.
-        odd = sum(
-            seen_in(column.iloc[f.train], kind, rows.unit[f.train])
-            .is_odd(column.iloc[f.validation])
-            .sum()
-            for f in folds
-        )
-        usual = seen_in(column, kind, rows.unit)
+    rows, table = known.rows, known.folds.table
+    pools, profile = _pools(rows, table.target), {}
+    for name, column in rows.frame.drop(columns=table.target).items():
+        usual = seen_in(column, kind := table.kinds[name], rows.unit)
         profile[name] = usual.model_copy(
             update={
                 "empty": float((column.isna().sum() + 1) / (len(column) + 2)),
-                "odd": 1.0
-                if kind == "text"
-                else float((odd + 2) / (len(known.folds.validation) + 3)),
-                "reference": [_typical(column.iloc[pool], usual) for pool in pools],
+                "odd": 1.0 if kind == "text" else _odd_share(column, kind, known),
+                "reference": [_typical(column.array.take(pool), usual) for pool in pools],
             }
         )
     return profile
+
+
+def _odd_share(column: "pd.Series[Any]", kind: str, known: Known) -> float:
+    """Held-out rows show how odd ordinary new ones are: in time, every date is out of range."""
+    odd = held = 0
+    for fold in known.folds.folds:
+        usual = seen_in(column.take(fold.train), kind, known.rows.unit[fold.train])
+        odd += int(usual.is_odd(column.take(fold.validation)).sum())
+        held += len(fold.validation)
+    return (odd + 2) / (held + 3)
 
 
 def reference_rows(profile: dict[str, Usual], kinds: dict[str, str]) -> pd.DataFrame:
@@ -115,11 +111,12 @@ def _pools(rows: Rows, target: str) -> list[Array]:
     return [pools[i] for i in random.permutation(REFERENCE_ROWS)]
 
 
-def _typical(cells: "pd.Series[Any]", usual: Usual) -> float | str | None:
-    if cells.count() < FEWEST_ROWS:
+def _typical(cells: Any, usual: Usual) -> float | str | None:
+    """`cells` are a pandas array."""
+    if len(cells := cells[~cells.isna()]) < FEWEST_ROWS:
         return None
     if cells.dtype == "category":
-        held = cells.dropna().tolist()
+        held = cells.tolist()
         return max(sorted(set(held).intersection(usual.labels)), key=held.count, default=None)
-    values = numbers(cells.dropna())
+    values = numbers(cells)
     return float(round(values.mean()) if (values % 1 == 0).all() else f"{values.mean():.10g}")

@@ -2,44 +2,70 @@
 
 import math
 import threading
-from collections import Counter
 
+import numpy as np
 import pandas as pd
 
+from tabtrial.features.view import View
 from tabtrial.model.profile import Usual
 from tabtrial.store import Array
+from tabtrial.threads import slices
 
 _FALSE_ALARMS = 1e-3  # For all the columns together.
 _NOTABLE = 0.05  # A share of the rows.
 _MOST_NAMED = 20
+_BLOCK_ROWS = 16_384
+
+
+class UsualColumns:
+    """A model's profile, with its numbers and dates side by side, to be compared in one go."""
+
+    def __init__(self, profile: dict[str, Usual]) -> None:
+        spans = {name: usual.span for name, usual in profile.items() if usual.span}
+        self._spanned, self._ends = (
+            tuple(spans),
+            np.reshape([*spans.values()], (-1, 2)).T[..., None],
+        )
+        self._others = {name: usual for name, usual in profile.items() if name not in spans}
+        self.profile = {name: profile[name] for name in (*spans, *self._others)}
+        places = {name: place for place, name in enumerate(profile)}
+        self.places = [places[name] for name in self.profile]  # In the table.
+
+    def count(self, frame: pd.DataFrame) -> Array:
+        """(columns, 3): the cells that are empty, odd, and out of range by its whole width."""
+        values, (least, most) = View(frame).numbers(self._spanned), self._ends
+        beyond = np.maximum(least - values, values - most)
+        counts = np.stack([np.isnan(values), beyond > 0, beyond > most - least]).sum(axis=2).T
+        others = [
+            (np.count_nonzero((column := frame[name]).array.isna()), usual.is_odd(column).sum(), 0)
+            for name, usual in self._others.items()
+        ]
+        return np.vstack([counts, np.array(others, int).reshape(-1, 3)])
 
 
 class Watch:
     """Counts over any number of blocks, from any thread."""
 
-    def __init__(self, profile: dict[str, Usual]) -> None:
-        self._profile, self._lock = profile, threading.Lock()
+    def __init__(self, usual: UsualColumns) -> None:
+        self._usual, self._lock = usual, threading.Lock()
         self._rows = self._bounded = 0
-        self._counts: Counter[tuple[str, str]] = Counter()
+        self._counts = np.zeros((len(usual.profile), 3), int)
 
     def see(self, frame: pd.DataFrame, bounded: Array) -> None:
-        counts = {}
-        for name, usual in self._profile.items():
-            column = frame[name]
-            counts[name, "empty"] = int(column.isna().sum())
-            counts[name, "odd"] = odd = int(usual.is_odd(column).sum())
-            if odd and usual.span:
-                counts[name, "far"] = int(usual.is_odd(column, margin=1).sum())
+        blocks = slices(len(frame), _BLOCK_ROWS)
+        counts = [self._usual.count(frame[rows] if blocks[1:] else frame) for rows in blocks]
         with self._lock:
-            self._counts.update(counts)
+            self._counts += sum(counts)
             self._rows += len(frame)
             self._bounded += int(bounded.sum())
 
     def shifts(self) -> list[str]:
         """A sentence for each column that is unlike training's."""
+        shares, columns = self._counts / max(self._rows, 1), list(self._usual.profile.items())
+        suspects = np.flatnonzero(self._counts.any(axis=1)).tolist()
         found = []
-        for name, usual in self._profile.items() if self._rows else ():
-            odd, far, empty = (self._counts[name, k] / self._rows for k in ("odd", "far", "empty"))
+        for i in sorted(suspects, key=self._usual.places.__getitem__):
+            (name, usual), (empty, odd, far) = columns[i], shares[i].tolist()
             if far > _NOTABLE or self._is_unlike(odd, usual.odd):
                 what = (
                     "a label that it never learned" if usual.labels else "outside training's range"
@@ -71,4 +97,4 @@ class Watch:
             return False
         pairs = ((share, usual), (1 - share, 1 - usual))
         surprise = self._rows * sum(p * math.log(p / q) for p, q in pairs if p > 0)
-        return surprise > math.log(len(self._profile) / _FALSE_ALARMS)
+        return surprise > math.log(len(self._counts) / _FALSE_ALARMS)

@@ -11,8 +11,9 @@ import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from tabtrial.results.ranking import Ranking
 from tabtrial.scoring.metrics import METRICS
@@ -63,7 +64,9 @@ def chart(into: list[Chart], title: str, x: str, y: str) -> Iterator[Axes]:
         axes.locator_params(nbins=5)
         yield axes
         file = io.BytesIO()
-        figure.savefig(file, format="svg", dpi=130, metadata={"Date": None})
+        # `savefig` would draw everything once more, to lay it out.
+        figure.set_dpi(130)
+        FigureCanvasSVG(figure).print_svg(file, metadata={"Date": None})
     into.append(Chart(title, file.getvalue()))
 
 
@@ -79,7 +82,7 @@ def log_scale(axes: Axes, which: str) -> None:
     low, high = getattr(axes.dataLim, f"interval{which}")
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7))
     axis.set_major_formatter(FuncFormatter(_tick))
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(NullLocator())
 
 
 def score_label(ranking: Ranking, rows: str = "") -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc
 
 from tabtrial.data.prose import mean_words
 from tabtrial.features.derive import numbers
@@ -110,9 +111,8 @@ def _shifted(a: "pd.Series[Any]", b: "pd.Series[Any]", level: float) -> bool:
     moved = np.abs(np.subtract(*(counts / counts.sum(axis=1, keepdims=True)))).sum() / 2
     if moved <= _NOTABLE_SHIFT:
         return False
-    from scipy.stats import chi2_contingency  # Slow to import, and seldom needed.
-
-    return bool(chi2_contingency(counts, correction=False).pvalue < level)
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return bool(chdtrc(counts.shape[1] - 1, ((counts - expected) ** 2 / expected).sum()) < level)
 
 
 def _histogram(values: Array, is_date: bool = False) -> Histogram:

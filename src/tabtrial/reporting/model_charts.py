@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter
 
 from tabtrial.reporting.canvas import BLACK, BLUE, GREY, ORANGE, PALETTE, Chart, chart, shortened
 from tabtrial.results.ranking import Ranking
-from tabtrial.scoring.calibration import reliability
+from tabtrial.scoring.calibration import reliability, roc_curve
 from tabtrial.store import Array
 
 _MOST_POINTS = 6000
@@ -141,15 +141,13 @@ def _confusion(charts: list[Chart], ranking: Ranking) -> None:
 
 
 def _roc(charts: list[Chart], ranking: Ranking) -> None:
-    from sklearn.metrics import roc_curve  # A second that a report on numbers is spared.
-
     classes, truth = ranking.task.classes, ranking.truth
     present = [int(i) for i in np.unique(truth.target)]
     lines = {}
     for i in [ranking.task.positive] if len(classes) == 2 else present:
-        curve = roc_curve(truth.target == i, ranking.predicted[:, i], sample_weight=truth.weight)
+        curve = roc_curve(truth.target == i, ranking.predicted[:, i], truth.weight)
         shown = np.unique(np.linspace(0, len(curve[0]) - 1, 150).astype(int))
-        lines[i] = [rates[shown] for rates in curve[:2]]
+        lines[i] = [rates[shown] for rates in curve]
     weakest = sorted(lines, key=lambda i: np.trapezoid(lines[i][1], lines[i][0]))[:5]
     title = "ROC" + " of the five weakest classes" * (len(lines) > 5)
     with chart(charts, title, "false positive rate", "true positive rate") as axes:

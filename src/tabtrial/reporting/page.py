@@ -4,6 +4,7 @@ import base64
 import platform
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import jinja2
@@ -15,7 +16,7 @@ from tabtrial.errors import redact
 from tabtrial.features.derive import with_derived
 from tabtrial.params.project import Params
 from tabtrial.reporting import bars, columns, training_charts
-from tabtrial.reporting.canvas import colour_of, score_label
+from tabtrial.reporting.canvas import chart, colour_of, score_label
 from tabtrial.reporting.findings import findings
 from tabtrial.reporting.model_charts import champion_charts, effect_charts
 from tabtrial.reporting.tuning import tunings
@@ -87,9 +88,9 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
         | installed(*_PACKAGES),
     )
     files = {
-        f"{group}-{number}-{_slug(chart.title)}.svg": chart.svg
+        f"{group}-{number}-{_slug(drawn.title)}.svg": drawn.svg
         for group, members in charts.items()
-        for number, chart in enumerate(members, 1)
+        for number, drawn in enumerate(members, 1)
     }
     return page, files
 
@@ -98,6 +99,14 @@ def _slug(title: str) -> str:
     return re.sub(r"[^a-z0-9]+", "-", title.lower())[:40].strip("-")
 
 
+def warm_up() -> None:
+    """Do ahead what does not depend on the result: find the fonts, and compile the page."""
+    _template()
+    with chart([], "", "x", "y") as axes:
+        axes.scatter([0], [0], rasterized=True)
+
+
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),

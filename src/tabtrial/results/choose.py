@@ -6,7 +6,7 @@ from typing import Any
 
 from tabtrial.data.names import require
 from tabtrial.errors import Problem, suggest
-from tabtrial.features.prepare import coordinates_of, shared_tables
+from tabtrial.features.fit_sets import coordinates_of, shared_tables
 from tabtrial.features.sharing import Shared
 from tabtrial.model.model import Model, Promise, Roles
 from tabtrial.model.parts import Part

@@ -5,7 +5,7 @@ import pandas as pd
 
 from tabtrial.features.derive import with_derived
 from tabtrial.model.model import Model
-from tabtrial.model.parts import average
+from tabtrial.model.parts import Average
 from tabtrial.scoring.calibration import temper
 from tabtrial.scoring.compare import rows_noise
 from tabtrial.splitting.split import Known
@@ -46,6 +46,7 @@ def _shuffled(model: Model, fold: int, frame: pd.DataFrame, random: np.random.Ge
     """(1 + columns, rows, outputs), from the fits that never trained on this fold's rows."""
     parts = [part for part in model.parts if part.members[0][1].fold == fold]
     share = sum(share for part in parts for share, _ in part.members)
+    average = Average(parts, model.task)
     columns, order = [None, *model.columns], random.permutation(len(frame))
     step, predicted = max(_BATCH_CELLS // max(frame.size, 1), 1), []
     for start in range(0, len(columns), step):
@@ -56,7 +57,7 @@ def _shuffled(model: Model, fold: int, frame: pd.DataFrame, random: np.random.Ge
             for name, values in frame.items()
         }
         stacked = pd.DataFrame(versions, index=pd.RangeIndex(len(frame) * len(group)))
-        predicted.append(average(parts, with_derived(stacked, model.derive), model.task)[0] / share)
+        predicted.append(average(with_derived(stacked, model.derive))[0] / share)
     return temper(np.concatenate(predicted), model.temperature).reshape(
         len(columns), len(frame), -1
     )

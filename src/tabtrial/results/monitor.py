@@ -106,7 +106,7 @@ def _score(model: Model, block: Block, reading: Reading) -> _Scored:
         except BadSetting as bad:
             raise Problem(f"{block.file}: {bad.message}") from None
     blocks = _blocks(frame, truth, roles)
-    watch = Watch(model.profile)
+    watch = Watch(model.usual)
     predicted = model.predict_typed(frame[model.columns], watch)
     absent = [name for name in helpers if name and name not in present]
     remarks = [

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from tabtrial.features.encoders import Number
-from tabtrial.features.feature_set import Features
+from tabtrial.features.encoding import Features
 from tabtrial.rows import Blocks, Truth
 from tabtrial.scoring.compare import Gap, against_the_best, compare
 from tabtrial.scoring.evidence import Evidence

@@ -41,3 +41,12 @@ def reliability(truth: Truth, probabilities: Array, positive: int) -> tuple[Arra
     groups = np.array_split(np.argsort(stated, kind="stable"), min(max(len(truth) // 30, 1), 10))
     stated_means, shares = np.array([truth.take(rows).mean(pairs[rows]) for rows in groups]).T
     return stated_means, shares
+
+
+def roc_curve(is_event: Array, score: Array, weight: Array) -> tuple[Array, Array]:
+    """False and true positive rates as the threshold falls. scikit-learn is slow to import."""
+    _, level = np.unique(-score, return_inverse=True)
+    false, true = (
+        np.cumsum([0, *np.bincount(level, weight * hit)]) for hit in (~is_event, is_event)
+    )
+    return false / (false[-1] or 1), true / (true[-1] or 1)

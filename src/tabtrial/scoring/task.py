@@ -113,10 +113,10 @@ class Task(Record):
 
     def confusion(self, truth: Truth, predicted: Array) -> Array:
         """(actual, predicted): the weight of the rows. Those of an unknown class are left out."""
-        from sklearn.metrics import confusion_matrix
-
-        pair, labels = (truth.target.astype(int), self.decide(predicted)), np.arange(self.outputs)
-        return np.asarray(confusion_matrix(*pair, labels=labels, sample_weight=truth.weight))
+        counts, known = np.zeros((self.outputs, self.outputs)), truth.target >= 0
+        pair = truth.target[known].astype(int), self.decide(predicted)[known]
+        np.add.at(counts, pair, truth.weight[known])
+        return counts
 
     def settled(self, truth: Truth, predicted: Array) -> "Task":
         """With a threshold of "f1" fitted on these rows."""

@@ -15,6 +15,10 @@ class Effort:
     prototypes: int
     places: int | None  # In the race, if there is one.
 
+    @property
+    def is_quick(self) -> bool:
+        return self.name == "quick"
+
 
 EFFORTS = {
     effort.name: effort

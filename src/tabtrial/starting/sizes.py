@@ -22,20 +22,20 @@ def sizes(decisions: Decisions) -> dict[str, Any]:
     skewed = not folds.classes and target.skew() > _SKEWED
     outputs = len(folds.classes) if len(folds.classes) > 2 else 1
     rounds = outputs * min(fits, 5) * (1 + skewed)  # A race spares most of the further folds.
-    is_quick, has_kernel = effort.name == "quick", fits > 1 and inputs <= _KERNEL_INPUTS
+    has_kernel = fits > 1 and inputs <= _KERNEL_INPUTS
 
     def seeds(usual: float) -> int:
         return max(round(effort.seeds * usual), 1)
 
     return {
         "compare_seeds": seeds(5 if fits == 1 else 2 if rows > 5000 else 4),
-        "compare_steps": (1000 if rows < 1000 else 2000) // (2 if is_quick else 1),
+        "compare_steps": (1000 if rows < 1000 else 2000) // (2 if effort.is_quick else 1),
         "seeds": seeds(2 if fits == 1 else 10 / fits),
         "skewed": skewed,
         "has_folds": fits > 1,
         "has_kernel": has_kernel,
         # On a small table, compiling a network would be most of a quick run.
-        "has_networks": not (is_quick and has_kernel),
+        "has_networks": not (effort.is_quick and has_kernel),
         **_networks(rows, numbers, outputs, effort),
         **_trees(rows, inputs, rounds, effort),
     }
@@ -65,15 +65,15 @@ def _trees(rows: int, inputs: int, rounds: int, effort: Effort) -> dict[str, Any
     budget = _TREE_BUDGET * effort.trees * max(rows / 50_000, 1) ** 0.3
     allowed = max(int(budget / (rows * (inputs + 20) + 50_000) / rounds), 30)
     depths, most = {"shallow": 3, "middle": 6, "deep": 9}, int(2000 * effort.trees**0.5)
-    if allowed < 1000 or effort.name == "quick":  # Too few to share among three depths.
+    if allowed < 1000 or effort.is_quick:  # Too few to share among three depths.
         depths, allowed = {"deep": 7 if rows < 100_000 else 9}, 3 * allowed
     trees = min(allowed, most)
     rate = min(max(round(30 / trees, 2), round(0.04 / effort.trees**0.5, 2)), 0.5)
     return {
         "depths": depths,
         "trees": trees,
-        # With many inputs and few rows, the bins cost more time than the rows.
-        "coarse": len(depths) == 1 and inputs >= 40 and rows < 100_000,
+        # With many inputs and few rows, a deep tree's bins cost more time than its rows.
+        "coarse": inputs >= 40 and rows < 100_000,
         "tree_rate": rate,
         "tree_patience": max(round(0.3 / rate) * 10, 10),
     }

@@ -1,11 +1,11 @@
-"""From the split to a study's inputs. What can be wrong only given the table is found here."""
+"""Fit a study's feature sets, and find what can be wrong only given the table."""
 
 from tabtrial import limits
 from tabtrial.families.family import Size
 from tabtrial.features.derive import with_derived
 from tabtrial.features.feature_set import Plan
-from tabtrial.features.inputs import Prepared
-from tabtrial.features.prepare import Wanted, plan_sets, prepare
+from tabtrial.features.fit_sets import Earlier, Wanted, fit_sets, plan_sets
+from tabtrial.features.inputs import Normalized
 from tabtrial.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
 from tabtrial.params.grid import recipes, require_all_used, require_few_variants
 from tabtrial.params.project import Params, scores_decisions
@@ -15,7 +15,7 @@ from tabtrial.settings import BadSetting
 from tabtrial.splitting.split import Known
 
 
-def normalize(params: Params, study: str, known: Known) -> Prepared:
+def normalize(params: Params, study: str, known: Known, earlier: Earlier) -> Normalized:
     """Every study and feature set is checked, so that the last one's fault waits for no work."""
     task, plans = plain_task(params, known), plan_sets(params.data, params.features, known)
     deciding = params.champion.deciding(task)
@@ -32,7 +32,7 @@ def normalize(params: Params, study: str, known: Known) -> Prepared:
             _check_target(params, own, known)
     # Unless a score rests on the decision, a new rule for it leaves the trained fits as they are.
     task = deciding if scores_decisions(params, expanded[study]) else task
-    return prepare(params.data, plans, wanted[study], known, task)
+    return fit_sets(params.data, plans, wanted[study], known, task, earlier)
 
 
 def plain_task(params: Params, known: Known) -> Task:

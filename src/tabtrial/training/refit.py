@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabtrial.families.pool import Fit
-from tabtrial.features.feature_set import Features
-from tabtrial.features.prepare import plan_sets, prepare
+from tabtrial.features.encoding import Features
+from tabtrial.features.fit_sets import fit_sets, plan_sets
+from tabtrial.features.prepare import prepare
 from tabtrial.model.members import Member
 from tabtrial.params.project import Params
 from tabtrial.params.recipe import Recipe, layer
@@ -47,7 +48,8 @@ def refit(
     known = Known(rows, folds.model_copy(update={"folds": [fold]}))
     wanted = dict.fromkeys((variant.features, variant.without) for variant in variants)
     plans = plan_sets(params.data, params.features, known)
-    trainer = Trainer("refit", prepare(params.data, plans, wanted, known, task), runner)
+    normalized = fit_sets(params.data, plans, wanted, known, task, {})
+    trainer = Trainer("refit", prepare(normalized, known), runner)
 
     async def train(variant: Described) -> Fits:
         recipe = Recipe.of(layer(variant.recipe))

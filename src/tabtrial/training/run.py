@@ -10,6 +10,7 @@ from tabtrial.imports import resolve
 from tabtrial.limits import SCORED_VALIDATION_ROWS
 from tabtrial.model.members import Member
 from tabtrial.normalizers import Scaler
+from tabtrial.threads import one_blas_thread
 from tabtrial.training.jobs import Job, Outcome, Result
 
 _SQUARED = ("rmse", "mse", "r2")
@@ -20,12 +21,13 @@ def run_job(job: Job, pool: Pool, report: Report = lambda _: None) -> list[Outco
     for path in job.recipe.needs if job.recipe.rate else ():  # Outside the timing.
         resolve(path)
     start = time.perf_counter()
-    learned = job.recipe.family.fit(job.recipe.settings, pool, job.fits, report)
-    seconds = (time.perf_counter() - start) / len(learned)
-    return [
-        Outcome(one.score, one.curve, None if fit.search else _result(one, fit, pool), seconds)
-        for one, fit in zip(learned, job.fits, strict=True)
-    ]
+    with one_blas_thread():
+        learned = job.recipe.family.fit(job.recipe.settings, pool, job.fits, report)
+        seconds = (time.perf_counter() - start) / len(learned)
+        return [
+            Outcome(one.score, one.curve, None if fit.search else _result(one, fit, pool), seconds)
+            for one, fit in zip(learned, job.fits, strict=True)
+        ]
 
 
 def _result(learned: Learned, fit: Fit, pool: Pool) -> Result | None:

@@ -11,8 +11,6 @@ from enum import IntEnum
 from functools import partial
 from typing import Any, Protocol
 
-from threadpoolctl import threadpool_limits
-
 from tabtrial.errors import Problem
 from tabtrial.families.pool import Pool
 from tabtrial.machine import cores
@@ -39,7 +37,6 @@ class LocalRunner:
 
     def __init__(self, threads: int | None = None) -> None:
         self._threads = ThreadPoolExecutor(threads or cores())
-        self._one_blas_thread = threadpool_limits(1, "blas")
         self._lock = threading.Lock()
         self._waiting: dict[Hashable, deque[tuple[Callable[[], Any], Future[Any]]]] = {}
         self._programs = defaultdict[Hashable, _Compiling](lambda: _Compiling.NOT_BEGUN)
@@ -72,7 +69,6 @@ class LocalRunner:
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
-        self._one_blas_thread.restore_original_limits()
 
 
 def open_runner(scheduler: str | None = None) -> Runner:

@@ -10,6 +10,7 @@ import numpy as np
 from tabtrial.features.inputs import Prepared
 from tabtrial.params.grid import Variant, grid, recipes
 from tabtrial.params.study import Study, Tune
+from tabtrial.training.memo import Memo
 from tabtrial.training.race import race
 from tabtrial.training.runner import Runner
 from tabtrial.training.trained import Trained, TrainedStudy
@@ -21,9 +22,12 @@ class Done:
     study: TrainedStudy
     seconds: dict[str, float]  # Of one core, by variant. Kept apart, because they never repeat.
     fits: int
+    recalled: int  # Variants that needed no training.
 
 
-def train_study(name: str, study: Study, prepared: Prepared, runner: Runner) -> Done:
+def train_study(
+    name: str, study: Study, prepared: Prepared, runner: Runner, memo: Memo | None = None
+) -> Done:
     async def ask(base: Variant) -> list[Trained]:
         if study.sensitivity:
             return await _sensitivity(trainer, base, study.sensitivity)
@@ -38,14 +42,14 @@ def train_study(name: str, study: Study, prepared: Prepared, runner: Runner) -> 
             return await race(trainer, grid(name, study), study.race)
         return [v for found in await asyncio.gather(*map(ask, grid(name, study))) for v in found]
 
-    trainer = Trainer(name, prepared, runner)
+    trainer = Trainer(name, prepared, runner, memo)
     trained = TrainedStudy(
         task=prepared.task,
         feature_sets=[inputs.fitted for inputs in prepared.sets],
         variants=trainer.complete(ask_all()),
         notes=sorted({note for recipe in recipes(name, study) if (note := recipe.settings.note)}),
     )
-    return Done(trained, dict(trainer.seconds), trainer.fits)
+    return Done(trained, dict(trainer.seconds), trainer.fits, trainer.recalled)
 
 
 class _Around:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tabtrial.families.pool import Pool
-from tabtrial.features.feature_set import Features
+from tabtrial.features.encoding import Features
 from tabtrial.model.members import Member
 from tabtrial.scoring.evidence import Evidence, mean_score, weigh
 from tabtrial.scoring.task import Task

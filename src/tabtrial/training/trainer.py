@@ -14,10 +14,12 @@ from tqdm import tqdm
 
 from tabtrial.families.pool import Fit, Pool, make_pool
 from tabtrial.features.inputs import Prepared
+from tabtrial.imports import is_users_own
 from tabtrial.params.grid import Variant
 from tabtrial.params.recipe import Recipe, spelt
 from tabtrial.settings import spell
 from tabtrial.training.jobs import Job, Outcome, Result, make_jobs
+from tabtrial.training.memo import Memo
 from tabtrial.training.runner import Runner
 from tabtrial.training.search import Search, search_rate
 from tabtrial.training.trained import Trained, mean_curve, summarize
@@ -50,10 +52,12 @@ class Attempt:
 
 
 class Trainer:
-    def __init__(self, study: str, prepared: Prepared, runner: Runner) -> None:
-        self.study, self.prepared, self.runner = study, prepared, runner
+    def __init__(
+        self, study: str, prepared: Prepared, runner: Runner, memo: Memo | None = None
+    ) -> None:
+        self.study, self.prepared, self.runner, self._memo = study, prepared, runner, memo
         self.seconds: dict[str, float] = defaultdict(float)
-        self.fits = 0
+        self.fits = self.recalled = 0
         self._pools: dict[tuple[int, str], Pool] = {}
         self._turns = asyncio.Semaphore(_VARIANTS_AT_ONCE)
         self._bar = tqdm(desc=study, total=1, bar_format=_BAR, leave=False, disable=None)
@@ -80,8 +84,20 @@ class Trainer:
     async def train(
         self, variant: Variant, role: str = "grid", parent: Variant | None = None
     ) -> Trained:
-        async with self._turns:
-            return self.record(await self.attempt(variant), role=role, parent=parent)
+        recipe = variant.recipe
+        # Code that is not ours may read files that we know nothing of.
+        memo = None if any(map(is_users_own, recipe.needs)) else self._memo
+        stated = {name: one.value for name, one in sorted(recipe.used().items())}
+        key = repr((variant.name, variant.changes, stated, role, parent and parent.name))
+        if memo and (found := memo.get(key)):
+            trained, self.seconds[variant.name] = found
+            self.recalled += 1
+        else:
+            async with self._turns:
+                trained = self.record(await self.attempt(variant), role=role, parent=parent)
+        if memo:
+            memo[key] = trained, self.seconds[variant.name]
+        return trained
 
     async def attempt(
         self, variant: Variant, last: int = 0, earlier: Attempt | None = None

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 import psutil
 from distributed import get_worker
-from threadpoolctl import threadpool_limits
 
 from tabtrial.digests import Tracer, Uses, hash_of
 from tabtrial.errors import Problem
@@ -38,7 +37,6 @@ def environment(uses: Uses) -> dict[str, str]:
 
 def objection(wanted: dict[str, str], needs: Iterable[str]) -> str | None:
     """Runs on a worker: why it must not be given jobs with these needs."""
-    threadpool_limits(1, "blas")
     uses = used_by_jobs(needs)
     files, own = sorted({*uses.library, *uses.own}), environment(uses)
     _note_what_is_imported(files)

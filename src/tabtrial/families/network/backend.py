@@ -59,6 +59,7 @@ xp = SimpleNamespace(
     **{name: getattr(tf, name) for name in _SAME_NAME.split()},
     arange=tf.range,
     astype=tf.cast,
+    clip=tf.clip_by_value,
     concatenate=tf.concat,
     log=tf.math.log,
     log1p=tf.math.log1p,

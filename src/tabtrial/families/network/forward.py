@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from statistics import NormalDist
 from typing import Annotated, Any
 
@@ -101,15 +101,23 @@ def forward(
     dense: Callable[[Any, Any, Any], Any] = lambda matrix, bias, x: matrix @ x + bias,
     drop: Callable[[Any, int], Any] = lambda units, layer: units,
 ) -> Any:
-    """x: (..., inputs, rows) -> (..., outputs, rows), before any sigmoid or softmax."""
+    """x: (..., inputs, rows) -> (..., outputs, rows), before any sigmoid or softmax.
+
+    `tensors` have been `gated`.
+    """
     if network.embedded * network.bins:
         x = xp.concatenate([x, _ramps(xp, x[..., : network.embedded, :], network.bins)], -2)
-    if network.gates:  # On the first matrix, which is smaller than a batch of many rows.
-        tensors = [tensors[0] * _gains(xp, network, tensors[-1]), *tensors[1:-1]]
     for layer in range(len(network.hidden)):
         x = dense(tensors[2 * layer], tensors[2 * layer + 1], x)
         x = drop(ACTIVATIONS[network.activation](xp, x), layer)
     return dense(tensors[-2], tensors[-1], x)
+
+
+def gated(xp: Any, network: Architecture, tensors: Sequence[Any]) -> Sequence[Any]:
+    """Gates act on the first matrix, which is smaller than a batch of many rows."""
+    if not network.gates:
+        return tensors
+    return [tensors[0] * _gains(xp, network, tensors[-1]), *tensors[1:-1]]
 
 
 def _gains(xp: Any, network: Architecture, gates: Any) -> Any:
@@ -123,7 +131,12 @@ def _gains(xp: Any, network: Architecture, gates: Any) -> Any:
 
 def _ramps(xp: Any, x: Any, bins: int) -> Any:
     """A piecewise-linear embedding: ramps between the quantiles of a standard normal."""
-    edges = np.array([NormalDist().inv_cdf(p) for p in np.linspace(0.004, 0.996, bins + 1)], "f")
-    centres, widths = (edges[1:] + edges[:-1])[:, None] / 2, np.diff(edges)[:, None]
-    ramps = xp.minimum(xp.maximum((x[..., None, :] - centres) * (1 / widths), -0.5), 0.5)
+    centres, slopes = _centres_and_slopes(bins)
+    ramps = xp.clip((x[..., None, :] - centres) * slopes, -0.5, 0.5)
     return xp.reshape(ramps, (*x.shape[:-2], x.shape[-2] * bins, x.shape[-1]))
+
+
+@cache
+def _centres_and_slopes(bins: int) -> tuple[Any, Any]:
+    edges = np.array([NormalDist().inv_cdf(p) for p in np.linspace(0.004, 0.996, bins + 1)], "f")
+    return (edges[1:] + edges[:-1])[:, None] / 2, 1 / np.diff(edges)[:, None]

@@ -1,16 +1,19 @@
 """A trained network, as NumPy runs it."""
 
+from collections.abc import Callable, Hashable, Sequence
+from typing import Self
+
 import numpy as np
 
 from tabtrial.families.family import Learned, Predictor
-from tabtrial.families.network.forward import Architecture, forward
+from tabtrial.families.network.forward import Architecture, forward, gated
 from tabtrial.normalizers import Scaler
 from tabtrial.store import Array
+from tabtrial.threads import slices
 
-# Rows always go through the matrix products in tiles of one shape, so that not even the last bit
-# of a prediction depends on how many other rows there are.
-_TILE_ROWS = 256
-_CACHED_VALUES = 100_000
+# Few rows go through many fits at once, and many rows through one fit, a block at a time.
+_CACHED_VALUES = 65_536
+_FEWEST_ROWS = 128
 
 
 class Network(Predictor):
@@ -22,20 +25,33 @@ class Network(Predictor):
     def width(self) -> int:
         return self.architecture.inputs
 
+    @property
+    def shape(self) -> Hashable:
+        return self.architecture
+
     def outputs(self, x: Array) -> Array:
-        """(inputs, rows) -> (rows, outputs)."""
-        network, rows = self.architecture, x.shape[1]
-        tensors = network.layout.unflatten(np, self.weights)
-        tiles = -(-rows // _TILE_ROWS)
-        step = max(1, _CACHED_VALUES // (_TILE_ROWS * max(map(max, network.layout.shapes))))
-        result = np.empty((tiles, _TILE_ROWS, network.outputs), np.float32)
-        for start in range(0, tiles, step):
-            block = x[:, start * _TILE_ROWS : (start + step) * _TILE_ROWS]
-            if spare := -block.shape[1] % _TILE_ROWS:
-                block = np.hstack([block, np.zeros((len(x), spare), x.dtype)])
-            tiled = np.ascontiguousarray(block.reshape(len(x), -1, _TILE_ROWS).transpose(1, 0, 2))
-            result[start : start + step] = forward(np, network, tensors, tiled).transpose(0, 2, 1)
-        return result.reshape(-1, network.outputs)[:rows]
+        return self.together([self])([x])[0]
+
+    @classmethod
+    def together(cls, predictors: Sequence[Self]) -> Callable[[Sequence[Array]], Array]:
+        network = predictors[0].architecture
+        weights = np.stack([predictor.weights for predictor in predictors])
+        tensors = gated(np, network, network.layout.unflatten(np, weights))
+        tensors = [np.ascontiguousarray(tensor) for tensor in tensors]
+        widest = max(map(max, network.layout.shapes))
+
+        def outputs(inputs: Sequence[Array]) -> Array:
+            rows = inputs[0].shape[1]
+            size = max(_CACHED_VALUES // widest, _FEWEST_ROWS)
+            found = np.empty((len(predictors), network.outputs, rows), np.float32)
+            for fits in slices(len(predictors), max(size // max(rows, 1), 1)):
+                own = [tensor[fits] for tensor in tensors]
+                for block in slices(rows, size):
+                    x = np.stack([one[:, block] for one in inputs[fits]])
+                    found[fits, :, block] = forward(np, network, own, x)
+            return found.transpose(0, 2, 1)
+
+        return outputs
 
 
 def affine(matrix: Array, bias: Array, centre: float = 0) -> Learned:

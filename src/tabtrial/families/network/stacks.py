@@ -10,7 +10,7 @@ import numpy as np
 from tabtrial.families.family import Learned, Predictor, Report
 from tabtrial.families.network.backend import dense, tf, xp
 from tabtrial.families.network.draws import BATCHES, DROPOUT, Batches, rate_factors
-from tabtrial.families.network.forward import Architecture, Layout, forward
+from tabtrial.families.network.forward import Architecture, Layout, forward, gated
 from tabtrial.families.network.loop import Body, Chunk, Drop, Kept, Learner, Shape, Stack, run_chunk
 from tabtrial.families.network.losses import LOSSES, Loss
 from tabtrial.families.network.optimizer import Now, State, Tensor
@@ -42,6 +42,7 @@ class Dense:
         self, tensors: list[Tensor], memory: State, x: Tensor, drop: Drop | None
     ) -> tuple[Tensor, State, Tensor]:
         in_training = (dense, drop) if drop else ()
+        tensors = list(gated(xp, self.network, tensors))
         return forward(xp, self.network, tensors, x, *in_training), memory, 0.0
 
     def constrained(self, weights: Tensor) -> Tensor:

@@ -1,0 +1,67 @@
+"""Some rows, as encoders read them. What several encoders need is worked out once."""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from tabtrial.data.names import label_key
+from tabtrial.features.derive import numbers
+from tabtrial.store import Array
+
+_MANY_COLUMNS = 8
+
+T = TypeVar("T")
+
+
+class View:
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.frame, self._known = frame, dict[Hashable, Any]()
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        if key not in self._known:
+            self._known[key] = work()
+        return self._known[key]
+
+    def numbers(self, columns: tuple[str, ...]) -> Array:
+        """(columns, rows), as float64. A date counts in days."""
+        return self.once(columns, lambda: self._numbers(columns))
+
+    def labels(self, column: str) -> tuple[Array, Array]:
+        return self.once(column, lambda: label_keys(self.frame[column]))
+
+    def _numbers(self, columns: tuple[str, ...]) -> Array:
+        if len(columns) < _MANY_COLUMNS:
+            found = [numbers(self.frame[name]) for name in columns]
+            return np.array(found, float).reshape(len(columns), len(self))
+        # Taking a column costs pandas more than a few rows' arithmetic costs us.
+        places = np.array([self._places[name] for name in columns])
+        are_floats = self._are_floats[places]
+        values = np.empty((len(columns), len(self)))
+        values[are_floats] = self.frame.take(places[are_floats], axis=1).to_numpy().T
+        for i in np.flatnonzero(~are_floats).tolist():
+            values[i] = numbers(self.frame[columns[i]])
+        return values
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.frame.columns.tolist())}
+
+    @cached_property
+    def _are_floats(self) -> Array:
+        return np.array([dtype.kind == "f" for dtype in self.frame.dtypes.tolist()])
+
+
+def label_keys(column: "pd.Series[Any]") -> tuple[Array, Array]:
+    """Each row's code, and the key of each code."""
+    labels = column.array
+    codes, used = pd.factorize(labels.codes)
+    names = labels.categories[used[used >= 0]]
+    keys = np.full(len(used), "", object)
+    keys[used >= 0] = [label_key(name) for name in names.tolist()]
+    return codes, keys
