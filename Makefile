@@ -19,9 +19,9 @@ experiments: $(VIEWER)
 	@"$(TOOLS)dvc" exp show --only-changed --drop 'Created|.*/[^:]*$$|.*test_.*' --keep 'champion.validation'
 
 ui: $(VIEWER)
-	@echo "Open http://127.0.0.1:$(PORT)/#/experiments/1/runs?workflowType=machine_learning&viewStateShareKey=results"
+	@echo "Open http://127.0.0.1:$(PORT)/results"
 	@MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false MLFLOW_ENABLE_AI_GATEWAY=false "$(TOOLS)mlflow" ui \
-		--host 127.0.0.1 --port $(PORT) --workers 1 --uvicorn-opts "--log-level warning"
+		--app-name tabtrial --host 127.0.0.1 --port $(PORT) --workers 1 --uvicorn-opts "--log-level warning"
 
 # A virtual environment holds its own path, so it is made again when the project has moved.
 WANTED = { echo "$(CURDIR)"; cat requirements.txt requirements.lock $(wildcard pyproject.toml); }

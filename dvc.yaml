@@ -148,7 +148,7 @@ plots:
     y:
       reports/plots/curves.csv: score
 - predicted against actual:
-    template: scatter
+    template: stages/plots/predictions.json
     title: The champion on validation rows
     x: actual
     y:

@@ -24,7 +24,8 @@ from common import ROOT, practice_data, run, show
 from tabtrial import store
 from tabtrial.data.table import truth_of
 from tabtrial.features.derive import numbers, with_derived
-from tabtrial.features.prepare import plan_sets, prepare
+from tabtrial.features.fit_sets import plan_sets
+from tabtrial.features.prepare import prepare
 from tabtrial.params.project import load_params, read_params
 from tabtrial.results.ranking import Evaluation, Ranking
 from tabtrial.rows import Rows, independent

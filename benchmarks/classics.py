@@ -21,11 +21,13 @@ from tabtrial import store
 from tabtrial.data.table import load_rows, truth_of
 from tabtrial.families.pool import Pool, make_pool
 from tabtrial.features.derive import with_derived
-from tabtrial.features.inputs import Prepared
+from tabtrial.features.prepare import prepare
+from tabtrial.features.saved import load_normalized
 from tabtrial.params.grid import grid
 from tabtrial.params.project import load_params
 from tabtrial.params.recipe import Recipe
 from tabtrial.rows import independent
+from tabtrial.splitting.saved import load_known
 from tabtrial.splitting.split import Folds
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.studies import train_study
@@ -182,7 +184,10 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
         return middle if low == high else f"{middle} ({low} to {high})"
 
     ours = np.reshape(
-        [score(m.fold, lambda x, m=m: m.predict(x, task)) for m in variant.fitted.members],
+        [
+            score(m.fold, lambda x, m=m: m.bound(m.unbounded(x, task)))
+            for m in variant.fitted.members
+        ],
         (-1, len(folds)),
     )
     median, peer = np.median(ours.mean(axis=1)), ""
@@ -191,7 +196,9 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
         median < reported - 0.02 if metric == "accuracy" else median > 1.05 * reported
     )
     if variant.has_optimizer and variant.role == "grid" and (missed or reported == ASK_KERAS):
-        prepared = store.load(project / "data/features" / study, Prepared)
+        prepared = prepare(
+            load_normalized(project / "data/features" / study), load_known(project / "data/split")
+        )
         pool = make_pool(prepared, prepared.sets[variant.feature_set], prepared.normalize_target)
         recipe = next(v.recipe for v in grid(study, params.studies[study]) if v.name == name)
         if (key := (project, title)) not in _KERAS_FITS:

@@ -1,5 +1,7 @@
 """Mirror the result into MLflow, once, and show the ranking."""
 
+import os
+import shlex
 import sys
 
 import stage
@@ -20,9 +22,9 @@ def main() -> None:
     try:
         print(track())
     except NotTracked as fault:  # If this stage failed, DVC would not keep the experiment.
-        print(
-            f"WARNING: {fault} It is kept, and the next `dvc repro` on it logs it.", file=sys.stderr
-        )
+        name = os.environ.get("DVC_EXP_NAME")
+        again = f"dvc exp apply {shlex.quote(name)} && dvc repro" if name else "dvc repro"
+        print(f"WARNING: {fault} It is kept. Mend that, then run `{again}`.", file=sys.stderr)
     print(f"\n{paths.SUMMARY.read_text('utf-8')}\n\n{NEXT}")
 
 

@@ -24,9 +24,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-# Ctrl-C reaches every process of a terminal's group. Only the one that DVC started heeds it, and
-# passes it on as this, so that a stage is interrupted exactly once.
-_INTERRUPT = signal.SIGUSR1 if sys.platform == "linux" else signal.SIGINT
 _SET_FOR_EACH_STAGE = ("DVC_STAGE", "_")
 
 
@@ -60,15 +57,15 @@ def hand_over() -> None:
         return
 
     def interrupt(*_: object) -> None:
-        with suppress(ProcessLookupError):
-            os.kill(int(worker), _INTERRUPT)
+        with suppress(ConnectionError):
+            standby.sendall(b"!")
 
     with standby, standby.makefile() as answers:
-        worker = ""
+        has_begun = False
         with suppress(ConnectionError):
             standby.sendall(f"{json.dumps(sys.argv)}\n".encode())
-            worker = answers.readline()
-        if worker:  # Or else it was dismissed first.
+            has_begun = bool(answers.readline())
+        if has_begun:  # Or else it was dismissed first.
             signal.signal(signal.SIGINT, interrupt)
             status = int(answers.readline() or -signal.SIGKILL)
             os._exit(status if status >= 0 else 128 - status)
@@ -123,8 +120,9 @@ def _stand_by(scripts: Sequence[Path], listeners: list[socket.socket], dvc: int)
         select.select([dvc], [], [])
         os._exit(0)
 
+    # Ctrl-C reaches every process of the group. Only the one that DVC started heeds it, and
+    # passes it on, so that a stage is interrupted exactly once.
     signal.signal(signal.SIGINT, lambda *_: None)
-    signal.signal(_INTERRUPT, signal.default_int_handler)
     threading.Thread(target=end_with_dvc, daemon=True).start()
     for script in scripts:
         with suppress(Exception):  # The stage will meet the same fault, and report it.
@@ -146,14 +144,17 @@ def _stand_by(scripts: Sequence[Path], listeners: list[socket.socket], dvc: int)
 
 
 def _work(arguments: list[str], stage: socket.socket) -> NoReturn:
-    def end_with_stage() -> None:
+    def follow_stage(main_thread: int) -> None:
+        """Be interrupted when it is, and end if it is killed."""
         with suppress(OSError):
-            stage.recv(1)
+            while stage.recv(1):
+                signal.pthread_kill(main_thread, signal.SIGRTMIN)
         os._exit(1)
 
     try:
-        stage.sendall(b"%d\n" % os.getpid())
-        threading.Thread(target=end_with_stage, daemon=True).start()
+        signal.signal(signal.SIGRTMIN, signal.default_int_handler)
+        stage.sendall(b"begun\n")
+        threading.Thread(target=follow_stage, args=[threading.get_ident()], daemon=True).start()
         sys.argv = arguments
         runpy.run_path(arguments[0], run_name="__main__")  # `program` ends the process.
     except BaseException as error:

@@ -109,7 +109,7 @@ def test_label_means_follow_the_weights():
     rows = training(frame, np.where(heavy, 1, -1) * (np.arange(800) // 20))
     rows = replace(rows, rows=rows.rows.model_copy(update={"weight": 2 * heavy + 1e-6}))
     means, _ = fit_category("shop", rows)[1]
-    assert np.corrcoef(means.encode(frame)[0], np.arange(800))[0, 1] > 0.99
+    assert np.corrcoef(means.encode(View(frame))[0], np.arange(800))[0, 1] > 0.99
 
 
 @pytest.mark.parametrize(

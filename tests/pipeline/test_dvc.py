@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
 
 import pytest
+import vl_convert
 from ruamel.yaml import YAML
 
-from helpers import ROOT
+from helpers import ROOT, graded, houses
 from projects import Project, champion_run, command, logged, wait_until
 
 STAGES = {
@@ -150,3 +152,44 @@ def test_keys_that_dvc_mishandles_work_or_are_refused_in_one_line(finished, tmp_
     with project.params() as params:
         params["studies"] = {2024: {"features": "few", "model": "linear"}}
     assert "studies.2024: DVC needs the key" in project.run("dvc", "repro", fails=True)
+
+
+@pytest.mark.xdist_group("finished")
+def test_an_edit_to_one_optimizer_trains_only_it_and_gives_what_a_fresh_run_would(
+    finished, tmp_path
+):
+    project = finished.copy(tmp_path / "copy")
+    with project.params() as params:
+        params["studies"]["networks"]["optimizers"]["adam"]["learning_rate"] = 0.0200001
+        params["studies"]["simple"]["features"] = ["few", "plain"]
+    project.repro("train")
+    assert "Fits: 2. Diverged: 0. Unchanged, so not trained again: 1." in project.output
+    shutil.rmtree(project.folder / ".dvc/tmp/tabtrial")
+    lock = (project.folder / "dvc.lock").read_text()
+    project.repro("--force", "train")
+    assert "Unchanged" not in project.output
+    assert (project.folder / "dvc.lock").read_text() == lock
+
+    with project.params() as params:
+        params["features"]["plain"]["normalize"] = "robust"
+    project.repro("train@networks")
+    assert "Fits: 4." in project.output
+
+
+@pytest.mark.xdist_group("finished")
+@pytest.mark.parametrize(
+    ("labels", "shown"),
+    [
+        (None, ["RMSE", "actual price", "predicted price"]),
+        (["dear", "cheap"], ["log loss", "share that came true", "stated probability of dear"]),
+    ],
+)
+def test_the_plots_say_what_their_axes_are(labels, shown, finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    if labels:
+        graded(houses(), labels).to_csv(project.folder / "data/sources/houses.csv", index=False)
+        project.repro("evaluate")
+    plots = json.loads(project.run("dvc", "plots", "show", "--json"))["data"].values()
+    drawn = "".join(vl_convert.vegalite_to_svg(plot["content"]) for [plot] in plots)
+    assert [label for label in shown if f">{label}" not in drawn] == []
+    assert ">score<" not in drawn

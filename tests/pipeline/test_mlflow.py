@@ -1,23 +1,18 @@
 """Tracking, serving and the UI, against real MLflow servers."""
 
-import http.client
 import json
 import re
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
 import requests
-from playwright.sync_api import expect
 from sklearn.metrics import root_mean_squared_error
 
 import tabtrial
 from helpers import houses
-from projects import champion_run, free_port, logged, mlflow_server
+from projects import logged, mlflow_server
 
 pytestmark = pytest.mark.xdist_group("finished")
 
@@ -94,74 +89,39 @@ def test_the_champion_is_served_from_outside_the_project(finished, tmp_path):
         assert as_csv["predictions"][0] != as_csv["predictions"][1]
 
 
-@contextmanager
-def failing_after(allowed, address):
-    """The address of a relay to a server, which goes dead after `allowed` requests."""
-    left = iter(range(allowed))
-
-    class Relay(BaseHTTPRequestHandler):
-        def relay(self):
-            if next(left, None) is None:
-                return
-            upstream = http.client.HTTPConnection(address.removeprefix("http://"))
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            upstream.request(self.command, self.path, body, dict(self.headers))
-            answer = upstream.getresponse()
-            self.send_response(answer.status)
-            self.end_headers()
-            self.wfile.write(answer.read())
-
-        do_GET = do_POST = do_PUT = do_PATCH = relay
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
-        threading.Thread(target=server.serve_forever).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
-def test_a_server_that_is_down_then_fails_part_way_then_works(finished, tmp_path):
+def test_an_experiment_with_an_old_result_is_found_by_its_name(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
-
-    def at(address):
-        return {"MLFLOW_TRACKING_URI": address.replace("//", "//ada:hunter2@")}
-
-    down = at(f"http://127.0.0.1:{free_port()}")
-    printed = project.run(
-        "dvc", "exp", "run", "--name", "kept", "-S", "features.few.columns=[area]", env=down
-    )
-    assert re.search("WARNING: this result was not logged.*Connection refused", printed)
-    assert "kept" in project.run("dvc", "exp", "list")
-    with mlflow_server(
-        "server", "--backend-store-uri", "sqlite:///server.db", cwd=tmp_path
-    ) as address:
-        with failing_after(30, address) as relay:
-            printed += project.run("dvc", "repro", env=at(relay))
-        assert printed.count("WARNING: this result was not logged") == 2
-        assert mlflow.MlflowClient(address).search_runs(["1"])
-        for _ in range(2):
-            printed += project.run("dvc", "repro", env=at(address))
-        assert [run.info.run_id for run in logged(address)] == [champion_run(address)]
-    assert "hunter2" not in printed
-    assert b"hunter2" not in (tmp_path / "server.db").read_bytes()
+    project.repro()
+    for name in ("control", "again", "again"):
+        project.run("dvc", "exp", "run", "--temp", "--force", "--name", name)
+    [parent] = logged(project.store)
+    assert re.fullmatch(r"repro \w+, control, again", parent.info.run_name)
 
 
-def test_a_review_in_the_ui(finished, page):
-    expect.set_options(timeout=60_000)
-    [parent] = logged(finished.store)
-    with mlflow_server("ui", cwd=finished.folder) as address:
-        runs = f"{address}/#/experiments/1/runs"
-        page.goto(f"{runs}?workflowType=machine_learning&viewStateShareKey=results")
-        expect(page.get_by_role("columnheader", name="test_rmse").first).to_be_visible()
-        page.get_by_role("link", name=parent.info.run_name).click()
-        expect(page.get_by_text("The champion is")).to_be_visible()
-        page.goto(f"{runs}/{parent.info.run_id}/artifacts/report.html")
-        expect(
-            page.frame_locator("iframe").get_by_role("heading", name="Leaderboard")
-        ).to_be_visible()
-        page.goto(f"{runs}?viewStateShareKey=optimizers")
-        expect(page.get_by_role("link", name="networks/plain-momentum")).to_be_visible()
-        page.goto(f"{address}/#/models/houses/versions/1")
-        expect(page.get_by_text("Inputs (8)")).to_be_visible()
-        page.close()
+def test_a_champion_that_was_deleted_is_logged_again_from_a_linked_cache(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    project.repro()
+    client = mlflow.MlflowClient(project.store, project.store)
+    client.delete_registered_model("houses")
+    client.delete_logged_model(logged(project.store)[0].data.tags["tabtrial.champion_model"])
+    project.run("dvc", "config", "cache.type", "symlink")
+    project.run("dvc", "checkout", "--relink")
+    table = "data/sources/houses.csv"
+    for columns in (["area", "rooms", "town"], ["area", "rooms", "town", "garden", "lat"]):
+        with project.params() as params:
+            params["features"]["few"]["columns"] = columns
+        project.repro()
+        assert "WARNING" not in project.output
+        registered = project.run("tabtrial", "predict", table, "--model", "models:/houses@champion")
+        assert registered == project.run("tabtrial", "predict", table)
+    first, second = (client.get_model_version("houses", number).description for number in "12")
+    assert "features.few.columns is " in second
+    assert first.splitlines()[0] != second.splitlines()[0]
+
+
+def test_an_experiment_that_someone_deleted_stays_deleted(finished, tmp_path):
+    project = finished.copy(tmp_path / "copy")
+    (client := mlflow.MlflowClient(project.store)).delete_experiment("1")
+    project.repro()
+    assert "Change name in params.yaml, or run `mlflow experiments restore -x 1`" in project.output
+    assert client.get_experiment("1").lifecycle_stage == "deleted"

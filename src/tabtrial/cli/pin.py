@@ -82,11 +82,17 @@ def _metadata(version: str) -> dict[str, str]:
         for wanted, _, marker in (wish.partition(";") for wish in wishes):
             condition = f"({marker.strip()}) and " if marker else ""
             fields.append(f"Requires-Dist: {wanted}; {condition}extra == '{extra}'")
-    scripts = [f"{name} = {target}" for name, target in project["scripts"].items()]
+    entry_points = [
+        line
+        for group, named in (
+            {"console_scripts": project["scripts"]} | project["entry-points"]
+        ).items()
+        for line in (f"[{group}]", *(f"{name} = {target}" for name, target in named.items()))
+    ]
     parts = {
         "METADATA": fields,
         "WHEEL": ["Wheel-Version: 1.0", "Root-Is-Purelib: true", "Tag: py3-none-any"],
-        "entry_points.txt": ["[console_scripts]", *scripts],
+        "entry_points.txt": entry_points,
     }
     return {name: "\n".join(lines) + "\n" for name, lines in parts.items()}
 

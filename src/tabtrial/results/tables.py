@@ -8,6 +8,7 @@ import pandas as pd
 from tabtrial.data.writing import rounded
 from tabtrial.results.ranking import Entry, Evaluation, Ranking
 from tabtrial.scoring.calibration import reliability
+from tabtrial.scoring.metrics import METRICS
 
 _PLOTTED_CURVES = 10
 _PLOTTED_ROWS = 2000
@@ -68,14 +69,19 @@ def curves(ranking: Ranking) -> pd.DataFrame:
         for rows, score in zip(("training", "validation"), scores, strict=True)
     ]
     flat = [(0, ranking.variants[0].title, "validation", ranking.variants[0].score)]
-    return pd.DataFrame(points or flat, columns=["step", "variant", "rows", "score"])
+    table = pd.DataFrame(points or flat, columns=["step", "variant", "rows", "score"])
+    return table.assign(metric=METRICS[ranking.task.metric].label)
 
 
 def predicted_against_actual(ranking: Ranking) -> pd.DataFrame:
     """The champion on validation rows. For classes: stated probabilities against frequencies."""
-    if ranking.task.classes:
+    if classes := ranking.task.classes:
         predicted, actual = reliability(ranking.truth, ranking.predicted, ranking.task.positive)
+        about = classes[ranking.task.positive] if len(classes) == 2 else "the predicted class"
+        labels = "share that came true, in equal groups of rows", f"stated probability of {about}"
     else:
         rows = slice(None, None, -(-len(ranking.truth) // _PLOTTED_ROWS))
         predicted, actual = ranking.predicted[rows, 0], ranking.truth.target[rows]
-    return pd.DataFrame({"actual": np.asarray(actual), "predicted": np.asarray(predicted)})
+        labels = f"actual {ranking.target}", f"predicted {ranking.target}"
+    table = pd.DataFrame({"actual": np.asarray(actual), "predicted": np.asarray(predicted)})
+    return table.assign(actual_is=labels[0], predicted_is=labels[1])

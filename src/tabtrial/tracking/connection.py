@@ -19,8 +19,10 @@ _QUIET_AND_QUICK = {
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_RECORD_ENV_VARS_IN_MODEL_LOGGING": "false",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    # A busy server is asked again after 0, 2 and 4 s, or when it says. MLflow would wait minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_JITTER": "0.2",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
 }
 _LOCATIONS = {
@@ -61,7 +63,7 @@ def cause(error: BaseException) -> str:
     while link:
         plainest = link if isinstance(link, OSError | sqlite3.Error) else plainest
         link = link.__context__
-    return redact(" ".join(str(plainest).split()))[:160]
+    return redact(" ".join(str(plainest).split()))[:240]
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Receipt:
         self.path.write_text(f"{self._state()}\n{message}", "utf-8")
 
     def _state(self) -> str:
-        stored, experiment = self.database.stat(), "DVC_EXP_NAME" in os.environ
+        stored, experiment = self.database.stat(), os.environ.get("DVC_EXP_NAME")
         store = self.database.resolve(), stored.st_size, stored.st_mtime_ns
         return repr((self.project, self.fingerprint, experiment, *store))
 

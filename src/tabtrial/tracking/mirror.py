@@ -7,42 +7,61 @@ from tempfile import TemporaryDirectory
 import mlflow
 from mlflow import MlflowClient
 
+from tabtrial.errors import Problem
 from tabtrial.tracking.connection import ARTIFACT_ROOT_TAG, follow_move
-from tabtrial.tracking.models import register
+from tabtrial.tracking.earlier import find_result, has_model
 from tabtrial.tracking.promotion import settle
-from tabtrial.tracking.runs import Result, find_result, log_result, markdown
+from tabtrial.tracking.runs import Result, add_name, log_champion, log_result
+from tabtrial.tracking.search import CHAMPION_TAG
+from tabtrial.tracking.versions import register
+from tabtrial.tracking.views import save_views
 
 _ABOUT = (
-    "For scores, choose Views, then Latest results. Each top-level run is one result of "
-    "`dvc repro` or `dvc exp run`: its description holds the findings, and its artifacts the "
-    "report. Under it is a run for each variant, the best first."
+    "For scores, choose Views: Latest results has the variants of the last run, and All results "
+    "a row for each `dvc repro` or `dvc exp run`. That row's description holds the findings, and "
+    "its artifacts the report."
 )
 
+OwnStore = tuple[Path, Path] | None  # The project's database and artifact folder, if in use.
 
-def mirror(name: str, result: Result, own_store: tuple[Path, Path] | None, overrule: bool) -> str:
-    """Say what was done. `own_store` is the project's database and artifact folder, if in use."""
+
+def mirror(name: str, result: Result, own_store: OwnStore, overrule: bool) -> str:
+    """Say what was done."""
     if own_store:
         create_store(own_store[0])
     client = MlflowClient()
+    experiment = _experiment(client, name, own_store)
+    mlflow.set_experiment(experiment_id=experiment)
+
+    if found := find_result(client, experiment, result.fingerprint, bool(own_store)):
+        if result.experiment:
+            add_name(client, found, result.experiment)
+        if not has_model(client, found.data.tags[CHAMPION_TAG]):
+            log_champion(client, found.info.run_id, result)
+    parent = client.get_run(found.info.run_id if found else log_result(client, experiment, result))
+    save_views(client, parent, result.contender.ranking)
+    version = register(client, name, parent, result)
+    if result.experiment:
+        return f"its champion is models:/{name}/{version}"
+    return settle(client, name, version, result.contender, overrule)
+
+
+def _experiment(client: MlflowClient, name: str, own_store: OwnStore) -> str:
+    """Its id. It is made if there is none."""
     tags = {"mlflow.experimentKind": "custom_model_development", "mlflow.note.content": _ABOUT}
     location = None
-    experiment = client.get_experiment_by_name(name)
     if own_store:
         database, artifacts = own_store
         tags[ARTIFACT_ROOT_TAG] = location = artifacts.resolve().as_uri()
         follow_move(database, location)
-    if experiment is None:
-        experiment = client.get_experiment(client.create_experiment(name, location, tags))
-    elif experiment.lifecycle_stage == "deleted":
-        client.restore_experiment(experiment.experiment_id)
-    mlflow.set_experiment(experiment_id=experiment.experiment_id)
-
-    found = find_result(client, experiment.experiment_id, result.fingerprint, bool(own_store))
-    run, model = found or log_result(client, experiment.experiment_id, result)
-    version = register(client, name, run, model, markdown(result.findings[:1]))
-    if result.experiment:
-        return f"its champion is models:/{name}/{version}"
-    return settle(client, name, version, result.contender, overrule)
+    if (found := client.get_experiment_by_name(name)) is None:
+        return client.create_experiment(name, location, tags)
+    if found.lifecycle_stage == "deleted":
+        raise Problem(
+            f'someone deleted the experiment "{name}". Change name in params.yaml, or run '
+            f"`mlflow experiments restore -x {found.experiment_id}`"
+        )
+    return str(found.experiment_id)
 
 
 def create_store(database: Path) -> None:

@@ -1,16 +1,14 @@
-"""Saved models as MLflow models that take raw rows, and the champion in the registry."""
+"""Saved models as MLflow models that take raw rows."""
 
-import io
 import json
 import shutil
-from contextlib import chdir, redirect_stderr
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import mlflow
 import pandas as pd
-from mlflow import MlflowClient
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
@@ -33,7 +31,7 @@ def log_model(project: Path, place: Path, name: str, run_id: str, tags: dict[str
     with chdir(project):  # An experiment's copy has its own plugins.
         uses = Tracer().uses(*model.needs)
     with mlflow.start_run(run_id), TemporaryDirectory() as scratch:
-        artifacts = {"model": str(shutil.copytree(folder, Path(scratch, "model")))}  # No links.
+        artifacts = {"model": str(_plain_copy(folder, Path(scratch, "model")))}
         if uses.own:
             artifacts["plugins"] = str(_gathered(project, uses, Path(scratch, "plugins")))
         logged = mlflow.pyfunc.log_model(
@@ -47,17 +45,6 @@ def log_model(project: Path, place: Path, name: str, run_id: str, tags: dict[str
             tags=tags,
         )
     return str(logged.model_id)
-
-
-def register(client: MlflowClient, name: str, run_id: str, model_id: str, about: str) -> str:
-    """The registry's version of this run's champion, made if there is none."""
-    for version in client.search_model_versions(f"run_id = '{run_id}'"):
-        if version.name == name:
-            return str(version.version)
-    with redirect_stderr(io.StringIO()):  # It announces itself.
-        made = str(mlflow.register_model(f"models:/{model_id}", name).version)
-    client.update_model_version(name, made, about)
-    return made
 
 
 def _signature(model: Model) -> ModelSignature:
@@ -80,6 +67,11 @@ def _example(model: Model) -> pd.DataFrame:
     return pd.DataFrame(
         json.loads(rows.astype(truths).to_json(orient="records", date_format="iso"))
     )
+
+
+def _plain_copy(folder: Path, place: Path) -> Path:
+    """DVC may have made its files read-only links into its cache."""
+    return shutil.copytree(folder, place, copy_function=shutil.copyfile)
 
 
 def _gathered(project: Path, uses: Uses, folder: Path) -> Path:

@@ -2,24 +2,23 @@
 
 import json
 import re
+import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mlflow import MlflowClient
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
 
 from tabtrial import paths, store
 from tabtrial.results.ranking import Entry, Evaluation
 from tabtrial.results.rivalry import Contender
 from tabtrial.tracking.models import log_model
 from tabtrial.tracking.promotion import TRAIL
-from tabtrial.tracking.views import save_views
+from tabtrial.tracking.search import CHAMPION_TAG, PARENT_TAG, RESULT_TAG
 
-RESULT_TAG = "tabtrial.result"
-CHAMPION_TAG = "tabtrial.champion_model"  # Set last, so it also says that the runs are complete.
-_PARENT_TAG = "mlflow.parentRunId"
+_LONGEST_NAME = 250  # Of a run, on PostgreSQL and MySQL.
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,13 @@ class Result:
     commit: str | None
     experiment: str | None  # DVC's name for it.
 
+    @property
+    def name(self) -> str:
+        return self.experiment or f"repro {self.fingerprint[:7]}"
 
-def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tuple[str, str]:
-    """The ids of the parent run and of the champion's model."""
+
+def log_result(client: MlflowClient, experiment_id: str, result: Result) -> str:
+    """Gives the parent run's id."""
     ranking, now = result.contender.ranking, int(time.time() * 1000)
     tags = {
         RESULT_TAG: result.fingerprint,
@@ -51,29 +54,26 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
         "test_rows": result.evaluation.new_rows,
         "mlflow.note.content": markdown(result.findings),
     }
-    name = result.experiment or f"repro {result.fingerprint[:7]}"
-    parent = client.create_run(experiment_id, now, shared | own, name).info.run_id
+    parent = client.create_run(experiment_id, now, shared | own, run_name(result.name)).info.run_id
     scores = _scores(ranking.champion.scores, result.evaluation.scores.get(ranking.champion_title))
     for entry in reversed(ranking.variants):  # The best is written last, and stays.
         scores[f"best/{entry.study}"] = scores[f"best/{entry.study}/{entry.method}"] = entry.score
     _log(client, parent, result.settings, [Metric(k, v, now, 0) for k, v in scores.items()])
     client.log_inputs(parent, [_dataset(result)])
-    for path in result.files:
-        client.log_artifact(parent, str(path))
     with TemporaryDirectory() as scratch:
-        store.save(Path(scratch), result.contender.trail())
-        client.log_artifacts(parent, scratch, TRAIL)
+        for path in result.files:  # They may be links into DVC's cache, which MLflow refuses.
+            (shutil.copytree if path.is_dir() else shutil.copyfile)(path, Path(scratch, path.name))
+        store.save(Path(scratch, TRAIL), result.contender.trail())
+        client.log_artifacts(parent, scratch)
 
-    champion = {"variant": ranking.champion_title}
-    champion_model = log_model(result.project, paths.CHAMPION, "champion", parent, champion)
     bests = {entry.study: entry for entry in reversed(ranking.variants)}
-    runs = {}
     for rank, entry in enumerate(ranking.entries, 1):
         # The UI lists the latest first, so the best variant is given the latest start.
         start, seconds = now - rank, result.seconds.get(entry.title)
-        own = {_PARENT_TAG: parent, "verdict": entry.verdict, "mlflow.note.content": _about(entry)}
-        run = client.create_run(experiment_id, start, shared | own, entry.title).info.run_id
-        runs[entry.title] = run
+        own = {PARENT_TAG: parent, "verdict": entry.verdict, "mlflow.note.content": _about(entry)}
+        run = client.create_run(
+            experiment_id, start, shared | own, run_name(entry.title)
+        ).info.run_id
         settings = {"study": entry.study, **entry.printed}
         _log(client, run, settings, _metrics(entry, result, seconds, now))
         if entry is bests.get(entry.study):
@@ -81,47 +81,33 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> tupl
             log_model(result.project, folder, f"study {entry.study}", run, {"variant": entry.title})
         status = {"diverged": "FAILED", "stopped": "KILLED"}.get(entry.verdict, "FINISHED")
         client.set_terminated(run, status, start + round(1000 * (seconds or 0)))
-    save_views(client, experiment_id, runs, ranking)
     client.set_terminated(parent, end_time=now + round(1000 * sum(result.seconds.values())))
-    client.log_batch(parent, tags=[RunTag(CHAMPION_TAG, champion_model)])
-    return parent, champion_model
+    log_champion(client, parent, result)
+    return parent
 
 
-def find_result(
-    client: MlflowClient, experiment_id: str, fingerprint: str, sole_writer: bool
-) -> tuple[str, str] | None:
-    """What `log_result` gave for this result, if it finished. Half-written results are deleted.
+def log_champion(client: MlflowClient, parent: str, result: Result) -> None:
+    about = {"variant": result.contender.ranking.champion_title}
+    model = log_model(result.project, paths.CHAMPION, "champion", parent, about)
+    client.set_tag(parent, CHAMPION_TAG, model)
 
-    On a shared server, another result may be half-written because someone is logging it now.
-    """
-    which = "LIKE '%'" if sole_writer else f"= '{fingerprint}'"
-    found = None
-    for run in client.search_runs(
-        [experiment_id], f"tags.`{RESULT_TAG}` {which} AND tags.champion LIKE '%'"
-    ):
-        if CHAMPION_TAG not in run.data.tags:
-            _delete(client, experiment_id, run.info.run_id)
-        elif run.data.tags[RESULT_TAG] == fingerprint:
-            found = run.info.run_id, run.data.tags[CHAMPION_TAG]
-    return found
+
+def add_name(client: MlflowClient, parent: Run, name: str) -> None:
+    """An experiment that repeats an earlier result can still be found by its own name."""
+    if run_name(name) not in (names := parent.info.run_name.split(", ")):
+        client.update_run(parent.info.run_id, name=", ".join([*names, name])[-_LONGEST_NAME:])
+
+
+def run_name(name: str) -> str:
+    """Variants that share a long start differ at their ends."""
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
 def markdown(sentences: list[str]) -> str:
     """A list in which every character of users' names stays text."""
     escaped = (re.sub(r"[\\`*_\[\]<>&$#|~@:]", lambda c: f"&#{ord(c[0])};", s) for s in sentences)
     return "\n".join(f"- {sentence}" for sentence in escaped)[:5000]
-
-
-def _delete(client: MlflowClient, experiment_id: str, parent: str) -> None:
-    children = client.search_runs(
-        [experiment_id], f"tags.`{_PARENT_TAG}` = '{parent}'", max_results=50_000
-    )
-    runs = [*(child.info.run_id for child in children), parent]
-    for model in client.search_logged_models([experiment_id], max_results=1000):
-        if model.source_run_id in runs:
-            client.delete_logged_model(model.model_id)
-    for run in runs:
-        client.delete_run(run)
 
 
 def _scores(validation: dict[str, float], test: dict[str, float] | None) -> dict[str, float]:

@@ -1,0 +1,72 @@
+"""The short ways of predicting give what the long ones do."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from sklearn import metrics
+
+import tabtrial
+from helpers import QUICK, graded, houses, settings, trial
+from tabtrial.normalizers import NORMALIZERS, Step, fit_scaler
+from tabtrial.scalers import Scalers
+from tabtrial.scoring.calibration import roc_curve
+
+
+@pytest.mark.parametrize("name", NORMALIZERS)
+def test_chains_side_by_side_do_what_each_does_alone(name, rng):
+    chain = [Step(name=name, arguments=list(NORMALIZERS[name].example))]
+    seen = [
+        rng.lognormal(size=500),
+        rng.lognormal(size=90).round(1) + 0.1,
+        4 * rng.lognormal(size=900),
+    ]
+    scalers = [fit_scaler(chain, values) for values in seen] + [fit_scaler(chain, seen[0])]
+    scalers += [fit_scaler(chain, np.ones(3))] * (name != "power")
+    new = np.r_[rng.normal(2, 9, 300), seen[1], np.nan, 0, -1e12, 1e12]
+    for way in ("apply", "undo"):
+        np.testing.assert_allclose(
+            getattr(Scalers(scalers), way)(np.tile(new, (len(scalers), 1))),
+            [getattr(scaler, way)(new) for scaler in scalers],
+            rtol=1e-12,
+            atol=1e-12,
+        )
+
+
+@pytest.mark.filterwarnings("ignore::tabtrial.UnlikeTraining")
+@pytest.mark.parametrize("labels", [None, ["a", "b", "c"]])
+def test_a_model_of_many_folds_is_the_weighted_sum_of_its_fits(labels):
+    frame = graded(houses(), labels) if labels else houses()
+    models = {"network": QUICK | {"gates": True, "embedding": 4}, "xgboost": {"trees": 9}}
+    sections = {"features": {"plain": {"normalize": "auto"}}, "split": {"folds": 4}}
+    given = settings({"models": models}, {"coordinates": ["lat", "lon"]}, **sections)
+    result = trial(frame, given)
+    typed = result.parts.held.test.frame
+    for model in result.finalists:
+        expected = sum(
+            share * member.bound(member.unbounded(part.features.transform(typed), model.task))
+            for part in model.parts
+            for share, member in part.members
+        )
+        plain = model.model_copy(update={"temperature": 1.0})
+        np.testing.assert_allclose(plain.predict_typed(typed), expected, rtol=1e-5, atol=1e-7)
+
+
+@pytest.mark.filterwarnings("ignore::tabtrial.UnlikeTraining")
+def test_plain_numbers_are_read_as_the_whole_reader_reads_them(champion_folder):
+    model, rows = tabtrial.load(champion_folder), houses(6, seed=3).set_axis([*"uvwxyz"])
+    rows["noise"] = np.array([np.inf, -np.inf, np.nan, 0, 1, 2], np.float32)
+    expected = model.predict(pa.Table.from_pandas(rows)).prediction
+    np.testing.assert_array_equal(model.predict(rows.iloc[:, ::-1]).prediction, expected)
+    for row, prediction in zip(rows.to_dict("records"), expected, strict=True):
+        for given in (row, row | {"rooms": str(row["rooms"])}, pd.DataFrame([row])):
+            assert model.predict(given).prediction.tolist() == [pytest.approx(prediction, rel=1e-5)]
+    with pytest.raises(tabtrial.Problem, match='missing column "rooms"'):
+        model.predict(rows.drop(columns="rooms"))
+
+
+def test_the_roc_curve_is_scikit_learn_s(rng):
+    score, weight = rng.random(200).round(1), rng.random(200)
+    is_event = rng.random(200) < score
+    peer = metrics.roc_curve(is_event, score, sample_weight=weight, drop_intermediate=False)
+    np.testing.assert_allclose(roc_curve(is_event, score, weight), peer[:2], atol=1e-12)
