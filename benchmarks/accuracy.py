@@ -24,7 +24,7 @@ from common import ROOT, practice_data, run, show
 from tabtrial import store
 from tabtrial.data.table import truth_of
 from tabtrial.features.derive import numbers, with_derived
-from tabtrial.features.fit_sets import plan_sets
+from tabtrial.features.fit_sets import fit_sets, plan_sets
 from tabtrial.features.prepare import prepare
 from tabtrial.params.project import load_params, read_params
 from tabtrial.results.ranking import Evaluation, Ranking
@@ -89,7 +89,7 @@ class Finished:
             self.params.data,
         )
         plans = plan_sets(data, self.params.features, known)
-        x = prepare(data, plans, [("auto", None)], known, self.task).sets[0].x
+        x = prepare(fit_sets(data, plans, [("auto", None)], known, self.task, {}), known).sets[0].x
         return self.task.score(rows, cat_boost(self.task, x[:cut], train.target)(x[cut:]))
 
 

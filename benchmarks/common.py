@@ -1,16 +1,24 @@
 """What the benchmarks share: running commands, making projects, and plain Keras as the peer."""
 
+import itertools
 import os
 import re
+import signal
+import socket
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+import psutil
+import requests
 from tabulate import tabulate
 
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
@@ -25,56 +33,102 @@ ENVIRONMENT = os.environ | {
 @dataclass(frozen=True)
 class Ran:
     seconds: float
-    megabytes: float  # The peak of the largest single process.
+    megabytes: float  # The peak of all its processes together, with shared pages counted once.
     output: str = ""
+    stages: dict[str, float] = field(default_factory=dict)  # Of a DVC command: their seconds.
 
     def __str__(self) -> str:
         return f"{self.seconds:.1f} s, {self.megabytes / 1024:.2f} GB"
 
 
 def run(*command: object, cwd: Path | None = None, env: dict[str, str] | None = None) -> Ran:
-    start = time.perf_counter()
+    start, is_over = time.perf_counter(), threading.Event()
     process = subprocess.Popen(
         list(map(str, command)),
         cwd=cwd,
-        env=ENVIRONMENT | (env or {}),
+        env=ENVIRONMENT | {"PYTHONUNBUFFERED": "1"} | (env or {}),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
+        process_group=0,
     )
-    output = process.stdout.read() if process.stdout else ""
-    _, status, usage = os.wait4(process.pid, 0)
+    with ThreadPoolExecutor(1) as watcher:
+        peak = watcher.submit(_peak_bytes, process.pid, is_over)
+        try:
+            lines = [(time.perf_counter(), line) for line in process.stdout]
+            _, status, usage = os.wait4(process.pid, 0)
+            end = time.perf_counter()
+        finally:
+            is_over.set()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    output = "".join(line for _, line in lines)
     if status:
         sys.exit(f"{command} failed:\n{output}")
-    return Ran(time.perf_counter() - start, usage.ru_maxrss / 1024, output)
+    megabytes = max(peak.result() / 2**20, usage.ru_maxrss / 1024)
+    return Ran(end - start, megabytes, output, _stage_times(lines, end))
 
 
-def fastest(times: int, *command: object, cwd: Path | None = None) -> Ran:
-    return min((run(*command, cwd=cwd) for _ in range(times)), key=lambda ran: ran.seconds)
+def _peak_bytes(group: int, is_over: threading.Event) -> int:
+    """A stage may run in a process that is no child of the command's, so watch its group."""
+
+    def used(process: int) -> int:
+        with suppress(OSError, psutil.Error):
+            return (
+                psutil.Process(process).memory_full_info().pss
+                if os.getpgid(process) == group
+                else 0
+            )
+        return 0
+
+    peak = 0
+    while not is_over.wait(0.5):
+        peak = max(peak, sum(map(used, psutil.pids())))
+    return peak
 
 
-# Stands in for `python` on the path, so that stages are timed inside a real `dvc repro`.
-_TIMED_PYTHON = """#!{python} -IS
-import os, sys, time
-start = time.perf_counter()
-stage = os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ)
-_, status, usage = os.wait4(stage, 0)
-print("timed", sys.argv[1], time.perf_counter() - start, usage.ru_maxrss / 1024)
-sys.exit(bool(status))
-"""
+def _stage_times(lines: list[tuple[float, str]], end: float) -> dict[str, float]:
+    """All studies together, each with DVC's own work after it."""
+    starts = [(at, m[1]) for at, line in lines if (m := re.match(r"Running stage '(\w+)", line))]
+    seconds = Counter[str]()
+    for (start, name), (stop, _) in itertools.pairwise([*starts, (end, "")]):
+        seconds[name] += stop - start
+    return dict(seconds)
 
 
-def repro(project: Path) -> dict[str, Ran]:
-    """One `dvc repro`, by stage, all studies together. What is left over is DVC's own time."""
-    with TemporaryDirectory() as folder:
-        Path(folder, "python").write_text(_TIMED_PYTHON.format(python=sys.executable))
-        Path(folder, "python").chmod(0o700)
-        path = f"{folder}{os.pathsep}{ENVIRONMENT['PATH']}"
-        whole = run("dvc", "repro", cwd=project, env={"PATH": path})
-    stages: dict[str, list[Ran]] = {}
-    for name, *figures in re.findall(r"^timed stages/(\w+)\.py (\S+) (\S+)$", whole.output, re.M):
-        stages.setdefault(name, []).append(Ran(*map(float, figures)))
-    return {"`dvc repro`": whole} | {name: together(runs) for name, runs in stages.items()}
+def fastest(times: int, *command: object, **options: Any) -> Ran:
+    return min((run(*command, **options) for _ in range(times)), key=lambda ran: ran.seconds)
+
+
+def disk_used(folder: Path) -> float:
+    """In GB."""
+    return sum(path.stat().st_size for path in folder.rglob("*")) / 2**30
+
+
+@contextmanager
+def served(project: Path, env: dict[str, str] | None = None) -> Iterator[str]:
+    """The address at which MLflow serves the project's champion."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+    model, quiet = f"models:/{project.name}@champion", subprocess.DEVNULL
+    server = subprocess.Popen(
+        ["mlflow", "models", "serve", "-m", model, "--env-manager", "local", "--port", str(port)],
+        cwd=project,
+        env=ENVIRONMENT | (env or {}),
+        stdout=quiet,
+        stderr=quiet,
+        process_group=0,
+    )
+    try:
+        while server.poll() is None:
+            with suppress(requests.ConnectionError):
+                requests.get(f"http://127.0.0.1:{port}/health", timeout=60)
+                break
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}/invocations"
+    finally:
+        for process in [*psutil.Process(server.pid).children(recursive=True), server]:
+            process.kill()
 
 
 def together(runs: Sequence[Ran]) -> Ran:

@@ -2,7 +2,8 @@
 
     python benchmarks/kept.py [normal] [quick] [thorough] [TABLE]...
 
-Each table gets a process of its own. The times are its first split's, so they include compiling.
+Each table gets a process of its own. The times are its first split's, so they include compiling,
+and importing TensorFlow.
 """
 
 import sys
@@ -47,14 +48,12 @@ def autogluon(name: str, limit: int) -> float:
 
 
 def ours(name: str, effort: str) -> list[Measured]:
-    import tabtrial.families.network.backend  # noqa: F401  Importing is no part of training.
-
     return [measure(TABLES[name], split, {"effort": effort}) for split in TABLES[name].splits()]
 
 
 def compare(effort: str, chosen: list[str]) -> None:
     names, limit = (LONG, 600) if effort == "thorough" else (TABLES, 120)
-    rows, ratios = [], []
+    rows, ratios, waits = [], [], []
     for name in chosen or names:
         with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
             runs = process.submit(ours, name, effort).result()
@@ -63,6 +62,7 @@ def compare(effort: str, chosen: list[str]) -> None:
             (autogluon(name, limit), cat_boost(name)),
         )
         ratios.append([error / peer for peer in peers])
+        waits.append(runs[0].seconds if error <= peers[0] else np.inf)
         covered = "" if runs[0].coverage is None else f"{np.mean([r.coverage for r in runs]):.0%}"
         errors = [f"{one:,.0f}" if one > 999 else f"{one:.4g}" for one in (error, *peers)]
         times = [f"{runs[0].training:.1f} s", f"{runs[0].seconds:.0f} s"]
@@ -73,6 +73,10 @@ def compare(effort: str, chosen: list[str]) -> None:
     show(header, rows)
     columns = zip(peers, zip(*ratios, strict=True), strict=True)
     show(["against", *SUMMARY], [[peer, *summary(list(own))] for peer, own in columns])
+    wait = np.median(waits)  # A table on which we stay behind counts as never.
+    print(
+        f"\nMedian time to reach AutoGluon's error: {wait:.1f} s, {limit / wait:.1f} times as soon."
+    )
 
 
 if __name__ == "__main__":

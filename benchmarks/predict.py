@@ -13,8 +13,12 @@ import pandas as pd
 
 from common import ROOT, fastest, keras_network, run, show
 
-ROWS = 1_000_000
 BATCHES = (4096, 32_768, 262_144)
+
+
+def million_rows(file: Path) -> None:
+    table = pd.read_parquet(ROOT / "data/sources/california.parquet").iloc[:, :-1]
+    table.sample(1_000_000, replace=True, random_state=0).to_csv(file, index=False)
 
 
 def export(folder: Path) -> None:
@@ -63,7 +67,7 @@ def main(folder: Path) -> None:
     run(sys.executable, __file__, "export", folder)
     table = pd.read_parquet(ROOT / "data/sources/california.parquet").iloc[:, :-1]
     table[:1].to_csv(folder / "one.csv", index=False)
-    table.sample(ROWS, replace=True, random_state=0).to_csv(folder / "million.csv", index=False)
+    million_rows(folder / "million.csv")
 
     def ours(file: str, model: str) -> object:
         return fastest(
@@ -85,7 +89,6 @@ def main(folder: Path) -> None:
     np.testing.assert_allclose(
         *(pd.read_csv(folder / f) for f in ("ours.csv", "keras.csv")), rtol=1e-3, atol=20
     )
-    blend = run("tabtrial", "predict", "million.csv", "--output", "ours.csv", cwd=folder)
     show(
         ["work", "time", "peak memory", "times as fast"],
         [
@@ -93,9 +96,9 @@ def main(folder: Path) -> None:
                 name,
                 f"{ran.seconds:.2f} s",
                 f"{ran.megabytes:,.0f} MB",
-                f"{rival.seconds / ran.seconds:.1f}" if rival else "",
+                f"{rival.seconds / ran.seconds:.1f}",
             ]
-            for name, ran, rival in [*rows, ("a million rows, default blend", blend, None)]
+            for name, ran, rival in rows
         ],
     )
 

@@ -1,27 +1,21 @@
-"""Time each interface on generated tables, from `init` at its defaults to a served model.
+"""Time each interface on generated tables, at the defaults.
 
 python benchmarks/scale.py [CASE]...
 """
 
 import json
-import socket
-import subprocess
 import sys
-import time
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pyarrow.csv
-import requests
 from ruamel.yaml import YAML
 
-from common import ENVIRONMENT, repro, run, show, together
+from common import disk_used, run, show, together
 
 CASES = {
     "200": {"rows": 200},
@@ -33,6 +27,7 @@ CASES = {
     "100-classes": {"rows": 20_000, "classes": 100},
     "500-variants": {"rows": 20_000},
 }
+LONGEST = ("normalize", "train")
 
 
 def generate(file: Path, rows: int, numbers: int = 17, labels: int = 12, classes: int = 0) -> None:
@@ -74,31 +69,6 @@ def xgboost_score(project: Path) -> None:
         print(metrics.root_mean_squared_error(test.y, model.predict(new)))
 
 
-def served(project: Path, row: str) -> float:
-    """The median milliseconds that the served champion takes to answer one row."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    command = f"mlflow models serve -m models:/project@champion --env-manager local --port {port}"
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    server, times = psutil.Popen(command.split(), cwd=project, env=ENVIRONMENT, **quiet), []
-    try:
-        for _ in range(600):
-            with suppress(requests.ConnectionError):
-                body = {"dataframe_records": json.loads(row)}
-                answer = requests.post(
-                    f"http://127.0.0.1:{port}/invocations", json=body, timeout=120
-                )
-                answer.raise_for_status()
-                times.append(1000 * answer.elapsed.total_seconds())
-            if len(times) == 5:
-                break
-            time.sleep(0.1)
-    finally:
-        for process in [*server.children(recursive=True), server]:
-            process.kill()
-    return float(np.median(times))
-
-
 def many_variants(file: Path) -> None:
     params = YAML().load(file)
     vary = {
@@ -115,24 +85,17 @@ def measure(case: str, scratch: Path) -> dict[str, str]:
     found = {"`init`": run("tabtrial", "init", project, "--data", table, "--target", "y")}
     if case == "500-variants":
         many_variants(project / "params.yaml")
-    found |= repro(project)
     inside = partial(run, cwd=project)
+    found["`dvc repro`"] = inside("dvc", "repro")
     found["`predict`, every row"] = inside("tabtrial", "predict", table, "--output", "../out.csv")
     total = together([found[name] for name in ("`init`", "`dvc repro`", "`predict`, every row")])
     champion = json.loads((project / "reports/metrics.json").read_text())["champion"]
-    disk = sum(path.stat().st_size for path in project.rglob("*"))
-    found["idle `dvc repro`"] = inside("dvc", "repro")
-    half = YAML().load(project / "params.yaml")["studies"]["compare"]["steps"] // 2
-    found["`dvc exp run`"] = inside("dvc", "exp", "run", "-S", f"studies.compare.steps={half}")
-    found["`tabtrial.load`"] = inside(
-        "python", "-c", "import tabtrial; tabtrial.load('models/champion')"
-    )
-
     cells = {name: str(ran) for name, ran in ({"`init` to `predict`": total} | found).items()}
-    cells["disk, with DVC's cache"] = f"{disk / 2**30:.2f} GB"
-    cells["served, one row"] = (
-        f"{served(project, pd.read_csv(table, nrows=1).to_json(orient='records')):.0f} ms"
-    )
+    cells |= {
+        f"of which `{name}`": f"{found['`dvc repro`'].stages[name]:.0f} s" for name in LONGEST
+    }
+    cells["disk, with DVC's cache"] = f"{disk_used(project):.2f} GB"
+    cells["idle `dvc repro`"] = f"{inside('dvc', 'repro').seconds:.1f} s"
     peer = float(run(sys.executable, __file__, "xgboost", project).output.split()[-1])
     cells["test error; XGBoost's"] = f"{list(champion.values())[1]:.3f}; {peer:.3f}"
     return cells

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TypeVar
 
 import numpy  # noqa: F401  Its BLAS must be loaded before it can be found.
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 from tabtrial.machine import cores
 
@@ -38,6 +38,8 @@ def one_blas_thread() -> Iterator[None]:
         with _lock:
             _holders -= 1
             if not _holders:
+                # Or else only the thread that set the limit could lift it.
+                OpenBLASController.clear_controlling_thread(force=True)
                 _limit.close()
 
 

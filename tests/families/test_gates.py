@@ -2,18 +2,17 @@ import numpy as np
 import pandas as pd
 
 from helpers import fit_once, houses, pool_of
-from tabtrial.families.network.forward import GATE_GAIN, Architecture, forward
+from tabtrial.families.network.forward import GATE_GAIN, Architecture, forward, gated
 
 
 def test_a_gate_scales_its_input_and_that_input_s_ramps(rng):
     plain = Architecture(inputs=3, hidden=(4,), outputs=1, embedded=2, bins=5)
-    gated = Architecture(**dict(plain) | {"gates": True})
+    with_gates = Architecture(**dict(plain) | {"gates": True})
     tensors, x = [rng.normal(size=shape) for shape in plain.layout.shapes], rng.normal(size=(3, 9))
     gains = np.array([[0.5, 0, 2]])
     by_hand = [tensors[0] * np.r_[gains[0], [0.5] * 5, [0] * 5], *tensors[1:]]
-    np.testing.assert_allclose(
-        forward(np, gated, [*tensors, gains.T / GATE_GAIN], x), forward(np, plain, by_hand, x)
-    )
+    scaled = gated(np, with_gates, [*tensors, gains.T / GATE_GAIN])
+    np.testing.assert_allclose(forward(np, with_gates, scaled, x), forward(np, plain, by_hand, x))
 
 
 def test_a_keras_optimizer_trains_gates_as_the_built_in_one_does():

@@ -28,7 +28,7 @@ def expect_variants(page, link, project):
     page.goto(link)
     board = project.leaderboard
     titles = (board.study + "/" + board.variant).str.replace("blend/", "").tolist()
-    names = page.get_by_role("link", name=re.compile("^(networks/|simple/|blend$|repro )"))
+    names = page.get_by_role("link", name=re.compile(r"^(networks\W|simple\W|blend$|repro )"))
     expect(names).to_have_count(len(titles))
     shown = sorted(names.all(), key=lambda name: name.bounding_box()["y"])
     assert [name.inner_text() for name in shown] == titles
@@ -36,7 +36,7 @@ def expect_variants(page, link, project):
 
 
 def test_a_review_in_the_ui(finished, page, tmp_path):
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=45_000)
     project = finished.copy(tmp_path / "copy")
     with project.params() as params:
         params["studies"]["simple"]["variants"] = {"with a name that is far longer than most": {}}

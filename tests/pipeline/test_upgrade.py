@@ -104,7 +104,7 @@ def test_edits_are_merged_or_else_named_and_set_aside_only_when_asked(old):
     replace(old.folder / "Makefile", "PORT ?= 5000", "PORT ?= 5050")
     replace(old.folder / "Makefile", "--workers 1", "--workers 2")
     old.commit()
-    replace(old.folder / "dvc.yaml", "title: The champion on", "title: Our model on")
+    replace(old.folder / "dvc.yaml", "x: step\n", "x: step\n    y_label: ours\n")
     replace(old.folder / ".gitignore", ".venv/\n", ".venv/\n/notes/\n")
     (old.folder / "stages/export.py").write_text("print('mine')\n")
     before = contents(old)
@@ -119,7 +119,7 @@ def test_edits_are_merged_or_else_named_and_set_aside_only_when_asked(old):
     assert files_in(old.folder / "before-upgrade", ".") == {name: before[name] for name in clashes}
     after = contents(old)
     assert after["dvc.yaml"] == (ROOT / "dvc.yaml").read_bytes().replace(
-        b"The champion on", b"Our model on"
+        b"x: step\n", b"x: step\n    y_label: ours\n"
     )
     assert b"/notes/\n" in after[".gitignore"]
     assert after["stages/export.py"] == before["stages/export.py"]
@@ -129,7 +129,7 @@ def test_edits_are_merged_or_else_named_and_set_aside_only_when_asked(old):
 def test_an_edit_is_seen_without_the_history_and_other_line_ends_are_no_edit(old):
     for path in (old.folder / "stages").rglob("*.py"):
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    replace(old.folder / "dvc.yaml", "title: The champion on", "title: Our model on")
+    replace(old.folder / "dvc.yaml", "x: step\n", "x: step\n    y_label: ours\n")
     shutil.rmtree(old.folder / ".git")
     old.run("git", "init")
     with pytest.raises(Problem, match=r"Your edits to dvc\.yaml cannot"):

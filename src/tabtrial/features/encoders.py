@@ -86,7 +86,7 @@ class _Labels(Record):
     def positions(self, view: View) -> Array:
         """Each row's place in `levels`, or -1."""
         codes, keys = view.labels(self.column)
-        return np.asarray(np.array([self._index.get(key, -1) for key in keys])[codes])
+        return np.asarray(np.array([self._index.get(key, -1) for key in keys], int)[codes])
 
 
 class OneHot(_Labels):

@@ -12,8 +12,10 @@ from tabtrial.params.project import load_params
 __all__ = ["app"]
 
 # MLflow keeps its mode in the browser. The first mode, GenAI, hides the runs and the registry.
+# On a first visit, its assistant would also take a third of the page.
 _OPEN = """<!doctype html><title>tabtrial</title><link rel="icon" href="data:,"><script>
 localStorage.setItem("mlflow.workflowType_v1", JSON.stringify("machine_learning"));
+localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true");
 const query = new URLSearchParams({experiment_name: {{ name | tojson }}});
 fetch(`ajax-api/2.0/mlflow/experiments/get-by-name?${query}`)
   .then(answer => answer.json())

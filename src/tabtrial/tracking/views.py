@@ -22,9 +22,9 @@ def save_views(client: MlflowClient, parent: Run, ranking: Ranking) -> None:
     """Point them at the result whose run is `parent`."""
     metric = ranking.task.metric
     validation, test = (f"metrics.`{rows}_{metric}`" for rows in ("validation", "test"))
-    columns = [validation, f"metrics.`validation_{metric}_spread`", test, "tags.`verdict`"]
+    columns = [validation, test, "tags.`verdict`"]
     columns += [f"params.`{name}`" for name in ("optimizer", "features", "learning_rate")]
-    columns += ["metrics.`training_seconds`"]
+    columns += [f"metrics.`validation_{metric}_spread`", "metrics.`training_seconds`"]
     longest = max(len(run_name(entry.title)) for entry in ranking.entries)
     variants = _showing(columns, longest) | {
         "searchFilter": variants_of(parent),
@@ -46,7 +46,8 @@ def save_views(client: MlflowClient, parent: Run, ranking: Ranking) -> None:
 
 
 def _showing(columns: list[str], longest_name: int) -> dict[str, Any]:
-    widths = dict.fromkeys(columns, 130) | {_NAME: min(110 + 7 * longest_name, 700)}
+    widths = {column: 150 if column.startswith("metrics") else 110 for column in columns}
+    widths[_NAME] = min(70 + 7 * longest_name, 700)
     return {"selectedColumns": columns, "columnOrder": [_NAME, *columns], "columnWidths": widths}
 
 
