@@ -116,7 +116,8 @@ def test_a_champion_that_was_deleted_is_logged_again_from_a_linked_cache(finishe
         assert registered == project.run("tabtrial", "predict", table)
     first, second = (client.get_model_version("houses", number).description for number in "12")
     assert "features.few.columns is " in second
-    assert first.splitlines()[0] != second.splitlines()[0]
+    assert first.startswith("RMSE ")
+    assert "Since version" not in first
 
 
 def test_an_experiment_that_someone_deleted_stays_deleted(finished, tmp_path):

@@ -43,7 +43,6 @@ def test_a_review_in_the_ui(finished, page, tmp_path):
     project.repro()
     with make_ui(project) as link:
         expect_variants(page, link, project)
-        page.screenshot(path=tmp_path / "variants.png")
         for column in ("test_rmse", "optimizer", "features", "verdict"):
             expect(page.get_by_role("columnheader", name=column).first).to_be_visible()
 
@@ -59,7 +58,6 @@ def test_a_review_in_the_ui(finished, page, tmp_path):
         page.wait_for_url("**/runs?*")
         page.goto(f"{home}#/experiments/1/runs?viewStateShareKey=all")
         expect(page.get_by_role("link", name=re.compile("^repro "))).to_have_count(2)
-        page.screenshot(path=tmp_path / "all.png")
         page.get_by_role("link", name=parent.info.run_name).click()
         expect(page.get_by_text("The champion is")).to_be_visible()
         page.goto(f"{home}#/experiments/1/runs/{parent.info.run_id}/artifacts/report.html")
@@ -68,8 +66,9 @@ def test_a_review_in_the_ui(finished, page, tmp_path):
 
         page.goto(home)
         page.get_by_role("link", name="Model registry").click()
+        page.get_by_role("button", name="Try it now").click()
         page.get_by_role("link", name="houses").click()
-        page.screenshot(path=tmp_path / "registry.png")
+        expect(page.get_by_text(re.compile(r"^RMSE [\d.]+ on validation"))).to_have_count(2)
         page.get_by_role("link", name="Version 1").click()
         expect(page.get_by_text("Inputs (8)")).to_be_visible()
 

@@ -74,7 +74,7 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> str:
         run = client.create_run(
             experiment_id, start, shared | own, run_name(entry.title)
         ).info.run_id
-        settings = {"study": entry.study, **entry.printed}
+        settings = {"study": entry.study, "features": entry.features, **entry.printed}
         _log(client, run, settings, _metrics(entry, result, seconds, now))
         if entry is bests.get(entry.study):
             folder = paths.FINALISTS / str(entry.finalist)

@@ -9,6 +9,7 @@ from mlflow.entities import Run
 from mlflow.exceptions import MlflowException
 
 from tabtrial.results.summary import figure
+from tabtrial.scoring.metrics import METRICS
 from tabtrial.tracking.runs import Result, markdown
 from tabtrial.tracking.search import CHAMPION_TAG, every
 
@@ -23,18 +24,21 @@ def register(client: MlflowClient, name: str, parent: Run, result: Result) -> st
             return str(version.version)
     with redirect_stderr(io.StringIO()):  # It announces itself.
         made = int(mlflow.register_model(source, name).version)
-    about = [_scores(result), *_changes(client, name, made - 1, parent), *result.findings[:1]]
-    client.update_model_version(name, str(made), markdown(about))
+    ranking, rows = result.contender.ranking, result.contender.origin.rows
+    about = [f"{ranking.champion_title}, from {result.name}, on a table of {rows:,} rows."]
+    about += [*_changes(client, name, made - 1, parent), *result.findings[:1]]
+    client.update_model_version(name, str(made), f"{_scores(result)}\n\n{markdown(about)}"[:5000])
     return str(made)
 
 
 def _scores(result: Result) -> str:
+    """The list of versions shows only a description's first few words, and those as written."""
     ranking = result.contender.ranking
     metric, champion = ranking.task.metric, ranking.champion
     test = result.evaluation.scores.get(champion.title, {}).get(metric)
-    scores = f"validation_{metric} {figure(champion.score)}"
-    scores += "" if test is None else f", test_{metric} {figure(test)}"
-    return f"{result.name}: {champion.title}, {scores}, from {result.contender.origin.rows:,} rows."
+    scores = f"{figure(champion.score)} on validation rows"
+    scores += "" if test is None else f", and {figure(test)} on test rows"
+    return f"{METRICS[metric].label} {scores}."
 
 
 def _changes(client: MlflowClient, name: str, earlier: int, parent: Run) -> list[str]:
