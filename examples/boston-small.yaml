@@ -92,7 +92,7 @@ studies:
     steps: 3000
     seeds: 10
 
-  # Two more telling columns in place of B, a z-scored target, and each column left out in turn.
+  # RM and LSTAT in place of B, a z-scored target, and each column left out in turn.
   better:
     features: rooms
     normalize_target: zscore

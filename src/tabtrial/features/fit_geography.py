@@ -75,8 +75,8 @@ def fit_geography(
     sample = slice(None, None, 1 + len(frame) // _ASSOCIATED_ROWS)
     inputs, signal = Numbers(others).encode(View(frame.iloc[sample])), training.signal[sample]
     ties = [_association(x.astype(float), signal) for x in inputs]
-    telling = [others[i] for i in np.argsort(np.negative(ties), kind="stable")]
-    points, values = sources.points, sources.values(context := telling[:CONTEXT_COLUMNS])
+    closest = [others[i] for i in np.argsort(np.negative(ties), kind="stable")]
+    points, values = sources.points, sources.values(context := closest[:CONTEXT_COLUMNS])
 
     def among(rows: Array) -> Neighbours | None:
         if sources.counts[rows].sum() < (3 if exact else 3 * FEWEST_ROWS):

@@ -88,9 +88,9 @@ def _scores(present: Any, x: Any, training: Training) -> tuple[Array, Array]:
     for signal in training.signal.T.astype(np.float32):
         y = signal[:, None] - signal @ weight / total
         y /= np.sqrt((weight * y * y).sum(axis=0) / total) + 1e-9
-        telling = np.square(present.T @ (weight * y) / (mass + _PRIOR_ROWS))
-        telling /= (mass * telling).sum(axis=0) / np.maximum(mass.sum(axis=0), 1e-9) + 1e-9
-        for prior in (np.ones(1, np.float32), telling):
+        strength = np.square(present.T @ (weight * y) / (mass + _PRIOR_ROWS))
+        strength /= (mass * strength).sum(axis=0) / np.maximum(mass.sum(axis=0), 1e-9) + 1e-9
+        for prior in (np.ones(1, np.float32), strength):
             solved = _ridge(x, y, weight, prior)
             predicted, held_out = x @ solved, np.zeros(len(rows), np.float32)
             for problem, fold in enumerate(inner):

@@ -62,7 +62,7 @@ class Neighbours(Record):
     kind: Literal["neighbours"] = "neighbours"
     coordinates: list[str]
     points: Array  # (points, 3), in km.
-    values: Array  # (points, k): the target's signal, then the most telling columns.
+    values: Array  # (points, k): the target's signal, then the columns that correlate most with it.
     centre: Array  # (inputs, 1)
     spread: Array
     pooled: list[Number] | None = None  # If the points are pools: the columns among `values`.
