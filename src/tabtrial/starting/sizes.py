@@ -74,6 +74,7 @@ def _trees(rows: int, inputs: int, rounds: int, effort: Effort) -> dict[str, Any
         "trees": trees,
         # With many inputs and few rows, a deep tree's bins cost more time than its rows.
         "coarse": inputs >= 40 and rows < 100_000,
+        "is_large": rows >= 500_000,  # Trees then differ little from one seed to the next.
         "tree_rate": rate,
         "tree_patience": max(round(0.3 / rate) * 10, 10),
     }

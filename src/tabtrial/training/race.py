@@ -17,7 +17,10 @@ _ENOUGH_ROWS = 1200  # To judge by.
 async def race(trainer: Trainer, variants: Sequence[Variant], places: int) -> list[Trained]:
     pool = trainer.pool_of(variants[0].recipe)
     folds = _judged_folds(pool)
-    attempts = await asyncio.gather(*(trainer.attempt(variant, folds) for variant in variants))
+    # A fit of trees cannot use a second core, as a network's can, so it must not be left to last.
+    in_turn = sorted(variants, key=lambda variant: bool(variant.recipe.settings.free))
+    begun = {one.name: asyncio.create_task(trainer.attempt(one, folds)) for one in in_turn}
+    attempts = await asyncio.gather(*(begun[variant.name] for variant in variants))
     rivals = [attempt for attempt in attempts if attempt.is_sound]
     winners = _winners(rivals, pool, folds, places) if rivals else []
 
