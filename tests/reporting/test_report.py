@@ -1,11 +1,13 @@
 import base64
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from helpers import QUICK, graded, houses, settings, to_yaml, trial
+from tabtrial.reporting import bars
 from tabtrial.reporting.findings import findings
 from tabtrial.reporting.page import Material, build_report
 from tabtrial.results.summary import difference
@@ -212,3 +214,19 @@ def test_no_gap_is_rounded_to_nothing():
         "-0.000004",
         "0.0000",
     ]
+
+
+def test_one_wild_interval_does_not_flatten_the_others():
+    ranking = trial(houses(), settings(QUICK | {"vary": {"seed": [0, 1, 2, 3]}})).ranking
+    last = ranking.variants[-1]
+    wild = last.model_copy(update={"gap": replace(last.gap, high=1e9)})
+    entries = [wild if entry is last else entry for entry in ranking.entries]
+    drawn = bars.gaps(ranking.model_copy(update={"entries": entries}))
+    assert "1,000,000,000" in drawn.bars[-1].text
+    assert min(drawn.percent(bar.end) - drawn.percent(bar.start) for bar in drawn.bars) > 3
+
+
+def test_nothing_is_said_of_a_constant_champion_s_columns_or_weak_spots():
+    html = report(houses(), settings({"models": ["constant"]}))
+    assert "Column importance" not in headings(html)
+    assert "errs most" not in html

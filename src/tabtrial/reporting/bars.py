@@ -12,6 +12,7 @@ from tabtrial.results.summary import difference, figure
 
 _MOST_BARS = 25
 _BEST_BARS = 12
+_FARTHEST = 10  # An interval is cut off at this many times the usual one's reach.
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,13 @@ def gaps(ranking: Ranking) -> Bars | None:
     """The closest rivals. Far-off ones would squeeze the intervals that matter into a line."""
     sign = ranking.task.sign
     rivals = [(entry, entry.gap) for entry in ranking.variants if entry.gap]
-    bars = []
+    reaches, bars = [gap.worse_by(sign)[1] for _, gap in rivals[:_BEST_BARS]], []
+    edge = _FARTHEST * float(np.quantile(reaches or [0], 0.5, method="lower")) or np.inf
     for entry, gap in rivals[:_BEST_BARS]:
         low, high = gap.worse_by(sign)
         text = f"{entry.verdict}: {_gap(ranking, low)} to {_gap(ranking, high)}"
-        bars.append(Bar(entry.title, low, high, text, colour_of(entry.method), sign * gap.size))
+        start, end, dot = (min(value, edge) for value in (low, high, sign * gap.size))
+        bars.append(Bar(entry.title, start, end, text, colour_of(entry.method), dot))
     return Bars(bars, left_out=len(rivals) - len(bars)) if bars else None
 
 
@@ -78,6 +81,8 @@ def against_linear(ranking: Ranking) -> Bars | None:
 
 
 def importance(ranking: Ranking) -> Bars | None:
+    if not ranking.champion.learns:
+        return None
     return _first(
         Bar(
             name,

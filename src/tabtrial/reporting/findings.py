@@ -93,6 +93,8 @@ def _columns(ranking: Ranking) -> Iterator[str]:
 
 def _weakness(ranking: Ranking) -> Iterator[str]:
     truth, predicted = ranking.truth.target, ranking.predicted
+    if not ranking.champion.learns:
+        return
     if len(classes := ranking.task.classes) > 2:
         confusion = ranking.task.confusion(ranking.truth, predicted)
         counts, right = confusion.sum(axis=1), np.diag(confusion)
@@ -118,6 +120,9 @@ def _weakness(ranking: Ranking) -> Iterator[str]:
 def _unfinished(ranking: Ranking) -> Iterator[str]:
     by_verdict = grouped(ranking.entries, lambda entry: entry.verdict)
     if diverged := by_verdict.get("diverged"):
-        yield f"Diverged: {few(diverged, 'variants')}."
+        yield (
+            f"Training diverged, to errors beyond all measure, for {few(diverged, 'variants')}. "
+            "A lower learning rate, or normalized features, may mend that."
+        )
     if stopped := by_verdict.get("stopped"):
         yield f"Stopped after a few fits, having lost a race: {few(stopped, 'variants')}."
