@@ -18,9 +18,9 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80)
 hypothesis.settings.load_profile("seeded")
 
-# MLflow's UI asks its own server for a login and for presigned links, and does without. On a busy
-# machine, it also logs the browser's notice that a layout took more than one frame.
-HARMLESS = "users/current|presigned|ResizeObserver loop"
+# MLflow's UI asks its server for a login, presigned links and an assistant, and does without. On a
+# busy machine, it also logs the browser's notice that a layout took more than one frame.
+HARMLESS = "users/current|presigned|assistant/|ResizeObserver loop"
 
 
 @pytest.fixture

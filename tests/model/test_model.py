@@ -27,7 +27,7 @@ def test_order_extra_columns_letter_case_and_text_cells_do_not_matter(model):
 def test_a_row_s_prediction_does_not_depend_on_the_other_rows(model):
     together = model.predict(NEW)
     for rows in ([0], [699, 3], list(range(300, 600))):
-        pd.testing.assert_frame_equal(model.predict(NEW.loc[rows]), together.loc[rows], rtol=1e-6)
+        pd.testing.assert_frame_equal(model.predict(NEW.loc[rows]), together.loc[rows], rtol=1e-5)
 
 
 def test_unknown_and_missing_values_still_predict(model):

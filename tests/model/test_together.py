@@ -7,10 +7,13 @@ import pytest
 from sklearn import metrics
 
 import tabtrial
-from helpers import QUICK, graded, houses, settings, trial
+from helpers import QUICK, graded, houses, pool_of, recipe, settings, trial
+from tabtrial.families.pool import Fit
 from tabtrial.normalizers import NORMALIZERS, Step, fit_scaler
 from tabtrial.scalers import Scalers
 from tabtrial.scoring.calibration import roc_curve
+from tabtrial.training.jobs import Job
+from tabtrial.training.run import run_job
 
 
 @pytest.mark.parametrize("name", NORMALIZERS)
@@ -70,3 +73,16 @@ def test_the_roc_curve_is_scikit_learn_s(rng):
     is_event = rng.random(200) < score
     peer = metrics.roc_curve(is_event, score, sample_weight=weight, drop_intermediate=False)
     np.testing.assert_allclose(roc_curve(is_event, score, weight), peer[:2], atol=1e-12)
+
+
+@pytest.mark.parametrize("labels", [None, ["no", "yes"], ["a", "b", "c"]])
+def test_a_few_rows_meet_the_leaves_that_xgboost_finds(labels):
+    pool = pool_of(graded(houses(), labels) if labels else houses())
+    shapes = [{"depth": 2, "trees": 7}, {"depth": 12, "trees": 30}, {"min_leaf": 1e6, "trees": 3}]
+    jobs = [Job(recipe(model="xgboost", **shape), (Fit(0.3, 0, 0),)) for shape in shapes]
+    trees = [run_job(job, pool)[0].result.member.predictor for job in jobs]
+    together = trees[0].together(trees)
+    for start in range(0, 90, 3):  # Training rows lie exactly on the cuts.
+        inputs = [pool.x[start + 50 * i :][:3].T for i in range(3)]
+        expected = [one.outputs(x) for one, x in zip(trees, inputs, strict=True)]
+        np.testing.assert_allclose(together(inputs), expected, atol=1e-5)

@@ -1,18 +1,21 @@
 """Boosted trees."""
 
-from functools import cached_property
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from tabtrial.families.family import Family, Iterative, Learned, Predictor, Rate, Report
+from tabtrial.families.forest import Forest
 from tabtrial.families.outputs import finish
 from tabtrial.families.pool import Fit, Pool
 from tabtrial.scoring.metrics import METRICS
 from tabtrial.settings import Count, NonNegative
 from tabtrial.store import Array
 
+_FEW_ROWS = 4
 _OBJECTIVES = {1: "reg:squarederror", 2: "binary:logistic"}  # By the number of outputs.
 
 Share = Annotated[float, Field(gt=0, le=1)]
@@ -58,6 +61,26 @@ class Trees(Predictor):
         rows = np.ascontiguousarray(x.T)
         margins = self._loaded.inplace_predict(rows, predict_type="margin", validate_features=False)
         return np.asarray(margins).reshape(x.shape[1], -1)
+
+    @classmethod
+    def together(cls, predictors: Sequence[Self]) -> Callable[[Sequence[Array]], Array]:
+        by_xgboost, width = super().together(predictors), predictors[0].width
+
+        @cache
+        def flattened() -> tuple[Forest, Array]:
+            """With what XGBoost adds to the leaves."""
+            zeros = np.zeros((len(predictors), width, 1), np.float32)
+            margins = by_xgboost(list(zeros))[:, 0]
+            forest = Forest([one.booster.tobytes() for one in predictors], width, margins.shape[1])
+            return forest, margins - forest.sum_of_leaves(zeros)
+
+        def outputs(inputs: Sequence[Array]) -> Array:
+            if not 0 < inputs[0].shape[1] <= _FEW_ROWS:
+                return by_xgboost(inputs)
+            (forest, base), rows = flattened(), np.stack(inputs).transpose(2, 0, 1)
+            return np.stack([base + forest.sum_of_leaves(row) for row in rows], axis=1)
+
+        return outputs
 
 
 class XGBoost(Family):

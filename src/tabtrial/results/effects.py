@@ -8,8 +8,11 @@ import pandas as pd
 
 from tabtrial.features.encoders import FEWEST_ROWS
 from tabtrial.model.model import Model
+from tabtrial.results.held_out import OwnFits
 from tabtrial.results.ranking import Effect
 from tabtrial.splitting.split import Known
+from tabtrial.store import Array
+from tabtrial.threads import each
 
 _COLUMNS = 6
 _ROWS = 80
@@ -26,20 +29,19 @@ def effects(
         for name, (loss, error) in importance.items()
         if loss > 2 * error and name not in model.roles.position and model.kinds[name] != "text"
     ]
-    sample = np.random.default_rng(0).permutation(known.folds.validation)[:_ROWS]
-    rows = known.rows.take(sample)
     grids = {name: _grid(known.rows.frame[name]) for name in chosen[:_COLUMNS]}
     grids = {name: grid for name, grid in grids.items() if len(grid) > 1}
     if not grids:
         return []
-    frame = rows.frame[model.columns].reset_index(drop=True)
-    versions = [
-        frame.assign(**{name: grid.array.take(np.full(len(frame), point))})
-        for name, grid in grids.items()
-        for point in range(len(grid))
-    ]
-    predicted = model.predict_typed(pd.concat(versions, ignore_index=True))
-    means = iter([rows.mean(version) for version in np.split(predicted, len(versions))])
+    random, folds = np.random.default_rng(0), known.folds.folds
+    samples = [random.permutation(fold.validation)[: -(-_ROWS // len(folds))] for fold in folds]
+
+    def predict(fold: int) -> Array:
+        frame = known.rows.frame[model.columns].iloc[samples[fold]]
+        return _at_each_point(OwnFits(model, fold), frame, grids)
+
+    predicted = np.concatenate(each(predict, range(len(folds))), axis=1)
+    means = map(known.rows.truth.take(np.concatenate(samples)).mean, predicted)
 
     found = []
     for name, grid in grids.items():
@@ -51,6 +53,19 @@ def effects(
             Effect(column=name, values=values, means=curves[:, output], output=int(output))
         )
     return found
+
+
+def _at_each_point(
+    fits: OwnFits, frame: pd.DataFrame, grids: Mapping[str, "pd.Series[Any]"]
+) -> Array:
+    """(points of all grids, rows, outputs)"""
+    points = sum(map(len, grids.values()))
+    versions, start = frame.take(np.tile(np.arange(len(frame)), points)), 0
+    for name, grid in grids.items():
+        cells, size = versions[name].array.copy(), len(grid) * len(frame)
+        cells[start : start + size] = grid.array.repeat(len(frame))
+        versions[name], start = cells, start + size
+    return fits.predict(versions.reset_index(drop=True)).reshape(points, len(frame), -1)
 
 
 def _grid(column: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -3,18 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from tabtrial.features.derive import with_derived
 from tabtrial.model.model import Model
-from tabtrial.model.parts import Average
-from tabtrial.scoring.calibration import temper
+from tabtrial.results.held_out import OwnFits
 from tabtrial.scoring.compare import rows_noise
 from tabtrial.splitting.split import Known
 from tabtrial.store import Array
+from tabtrial.threads import each, slices
 
 _PREDICTIONS = 40_000  # About how many are made in all...
 _FEWEST_ROWS = 300  # ...unless that leaves a column with fewer rows than this.
 _MOST_REPEATS = 5
-_BATCH_CELLS = 4_000_000
+_BATCH_CELLS = 2_000_000
 
 
 def permutation_importance(model: Model, known: Known) -> dict[str, tuple[float, float]]:
@@ -23,13 +22,15 @@ def permutation_importance(model: Model, known: Known) -> dict[str, tuple[float,
     rows, folds = known.rows, known.folds
     wanted = max(_PREDICTIONS // max(len(model.columns), 1), _FEWEST_ROWS)
     repeats = min(max(wanted // len(folds.validation), 1), _MOST_REPEATS)
-    sampled, predictions = [], []
-    for number, fold in enumerate(folds.folds):
-        chosen = np.tile(
-            random.permutation(fold.validation)[: -(-wanted // len(folds.folds))], repeats
-        )
-        sampled.append(chosen)
-        predictions.append(_shuffled(model, number, rows.frame[model.columns].iloc[chosen], random))
+    each_fold = -(-wanted // len(folds.folds))
+    sampled = [np.tile(random.permutation(f.validation)[:each_fold], repeats) for f in folds.folds]
+    orders = [random.permutation(len(chosen)) for chosen in sampled]
+
+    def shuffled_in(fold: int) -> Array:
+        frame = rows.frame[model.columns].iloc[sampled[fold]]
+        return _shuffled(OwnFits(model, fold), frame, orders[fold])
+
+    predictions = each(shuffled_in, range(len(sampled)))
     truth = rows.truth.take(np.concatenate(sampled))
     blocks = folds.splitter.blocks(truth)
     plain, *shuffled = np.concatenate(predictions, axis=1)
@@ -42,22 +43,15 @@ def permutation_importance(model: Model, known: Known) -> dict[str, tuple[float,
     return dict(sorted(found.items(), key=lambda item: -item[1][0]))
 
 
-def _shuffled(model: Model, fold: int, frame: pd.DataFrame, random: np.random.Generator) -> Array:
-    """(1 + columns, rows, outputs), from the fits that never trained on this fold's rows."""
-    parts = [part for part in model.parts if part.members[0][1].fold == fold]
-    share = sum(share for part in parts for share, _ in part.members)
-    average = Average(parts, model.task)
-    columns, order = [None, *model.columns], random.permutation(len(frame))
-    step, predicted = max(_BATCH_CELLS // max(frame.size, 1), 1), []
-    for start in range(0, len(columns), step):
-        group = columns[start : start + step]
-        same = np.arange(len(frame))
+def _shuffled(fits: OwnFits, frame: pd.DataFrame, order: Array) -> Array:
+    """(1 + columns, rows, outputs): as the rows are, then with each column put in `order`."""
+    columns, same, predicted = [None, *frame.columns], np.arange(len(frame)), []
+    for batch in slices(len(columns), max(_BATCH_CELLS // max(frame.size, 1), 1)):
+        group = columns[batch]
         versions = {
             name: values.array.take(np.concatenate([order if name == c else same for c in group]))
             for name, values in frame.items()
         }
         stacked = pd.DataFrame(versions, index=pd.RangeIndex(len(frame) * len(group)))
-        predicted.append(average(with_derived(stacked, model.derive))[0] / share)
-    return temper(np.concatenate(predicted), model.temperature).reshape(
-        len(columns), len(frame), -1
-    )
+        predicted.append(fits.predict(stacked))
+    return np.concatenate(predicted).reshape(len(columns), len(frame), -1)
