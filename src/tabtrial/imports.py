@@ -28,6 +28,15 @@ def is_import_path(name: str) -> bool:
     return "." in name and all(word.isidentifier() for word in name.split("."))
 
 
+def names_code(settings: object) -> bool:
+    """Whether any key or value, however deep, looks like an import path."""
+    if isinstance(settings, dict):
+        return names_code([*settings, *settings.values()])
+    if isinstance(settings, list):
+        return any(map(names_code, settings))
+    return is_import_path(str(settings))
+
+
 def is_plugin(path: str) -> bool:
     return path.startswith(f"{PLUGINS}.")
 

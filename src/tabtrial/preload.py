@@ -8,12 +8,13 @@ import os
 import sys
 from collections.abc import Collection
 
+from tabtrial.imports import is_import_path
 from tabtrial.tensorflow_setup import set_up_tensorflow
 
 
 def preload(needs: Collection[str]) -> None:
-    """`needs` are import paths. One with a dot is not ours, and may use any part of anything."""
-    if any("." in path or path == "keras" for path in needs):
+    """`needs` are import paths. Code that is not ours may use any part of anything."""
+    if "keras" in needs or any(map(is_import_path, needs)):
         return
     if "tensorflow" in needs:
         os.environ["TF_USE_LEGACY_KERAS"] = "1"  # It looks for the old Keras, which is absent.

@@ -10,6 +10,15 @@ import pytest
 from projects import NETWORKS, SIMPLE, Project, disturb, wait_until
 
 pytestmark = pytest.mark.xdist_group("standby")
+MINE = {"features": "few", "model": "plugins.model"}
+STARTS_THREADS = """
+import inspect
+import tensorflow as tf
+
+tf.reduce_sum(tf.ones((500, 500)) @ tf.ones((500, 500)))
+with open("callers.txt", "a") as file:
+    print(*(frame.function for frame in inspect.stack(0)), file=file)
+"""
 SPY = """
 import os, sys
 from sklearn.linear_model import Ridge
@@ -41,8 +50,7 @@ def test_stages_give_the_same_bytes_without_dvc_and_leave_no_process(finished, t
 
 
 def test_a_stage_that_was_given_its_own_environment_keeps_it(tmp_path):
-    study = {"features": "few", "model": "plugins.model"}
-    project = Project.make(tmp_path / "houses", mine=study)
+    project = Project.make(tmp_path / "houses", mine=MINE)
     (project.folder / "plugins.py").write_text(SPY)
     seen, pipeline = project.folder / "seen.txt", project.folder / "dvc.yaml"
     project.repro("train@mine")
@@ -53,6 +61,13 @@ def test_a_stage_that_was_given_its_own_environment_keeps_it(tmp_path):
     )
     project.repro("train@mine")
     assert seen.read_text().splitlines()[-1] == "1 True"
+
+
+def test_a_plugin_may_start_tensorflow_as_it_is_imported(tmp_path):
+    project = Project.make(tmp_path / "houses", networks=NETWORKS, mine=MINE)
+    (project.folder / "plugins.py").write_text(STARTS_THREADS + SPY)
+    project.repro("choose")
+    assert "warm_up" not in (project.folder / "callers.txt").read_text().split()
 
 
 @pytest.mark.parametrize("victim", ["the stage", "its worker"])

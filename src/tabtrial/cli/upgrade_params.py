@@ -15,7 +15,7 @@ from ruamel.yaml.events import AliasEvent
 
 from tabtrial import paths
 from tabtrial.errors import Problem
-from tabtrial.imports import is_import_path
+from tabtrial.imports import names_code
 from tabtrial.params.project import check_params, load_params
 from tabtrial.settings import BadSetting
 
@@ -68,11 +68,7 @@ def _may_go(trail: _Trail, fault: BadSetting) -> bool:
         return False
     if key in ("source", "test_source") or fault.message.startswith("unknown setting"):
         return False
-    return fault.message.endswith("Remove it.") or not _names_code([key, mapping[key]])
-
-
-def _names_code(value: Any) -> bool:
-    return any(map(_names_code, value)) if isinstance(value, list) else is_import_path(str(value))
+    return fault.message.endswith("Remove it.") or not names_code([key, mapping[key]])
 
 
 def _trail(node: Any, dotted: str) -> _Trail:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from tabtrial.families.pool import Fit, Pool, make_pool
 from tabtrial.features.inputs import Prepared
-from tabtrial.imports import is_users_own
+from tabtrial.imports import is_import_path
 from tabtrial.params.grid import Variant
 from tabtrial.params.recipe import Recipe, spelt
 from tabtrial.settings import spell
@@ -86,7 +86,7 @@ class Trainer:
     ) -> Trained:
         recipe = variant.recipe
         # Code that is not ours may read files that we know nothing of.
-        memo = None if any(map(is_users_own, recipe.needs)) else self._memo
+        memo = None if any(map(is_import_path, recipe.needs)) else self._memo
         stated = {name: one.value for name, one in sorted(recipe.used().items())}
         key = repr((variant.name, variant.changes, stated, role, parent and parent.name))
         if memo and (found := memo.get(key)):
