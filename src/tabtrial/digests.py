@@ -109,9 +109,8 @@ def _imported_by(path: Path, module: str) -> set[str]:
         statements = [s for s in statements if not isinstance(s, ast.FunctionDef)]
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
     names = set(_imports_in(statements, package))
-    if (
-        LIBRARY.name in names and path != _FRONT_DOOR
-    ):  # After `import tabtrial`, its functions are attributes.
+    # After `import tabtrial`, its functions are attributes.
+    if LIBRARY.name in names and path != _FRONT_DOOR:
         names.update(_OUR_NAME.findall(path.read_text("utf-8", "replace")))
     if path == _FAMILIES / "__init__.py":  # It finds the families by scanning its folder.
         members = (member.relative_to(LIBRARY.parent) for member in _FAMILIES.rglob("[!._]*.py"))

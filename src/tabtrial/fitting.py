@@ -148,15 +148,14 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
         raise Problem(f"{bad.key}: {bad.message}") from None
 
     ranking, validated = trial.choice.ranking, trial.parts.known.folds.validation
+    positions = trial.parts.known.folds.positions[validated]
     predictions = present(trial.champion, ranking.predicted, Question())
-    order = (positions := trial.parts.known.folds.positions[validated]).argsort()
+    predictions.index = _index(frame, table.lines[positions])
     return Result(
         model=trial.champion,
         leaderboard=tables.leaderboard(ranking, trial.evaluation),
         findings=findings(ranking, trial.evaluation),
-        validation_predictions=predictions.set_axis(_index(frame, table.lines[positions])).iloc[
-            order
-        ],
+        validation_predictions=predictions.iloc[positions.argsort()],
         params=text,
         _trial=trial,
     )

@@ -157,6 +157,8 @@ def _work(arguments: list[str], stage: socket.socket) -> NoReturn:
         threading.Thread(target=follow_stage, args=[threading.get_ident()], daemon=True).start()
         sys.argv = arguments
         runpy.run_path(arguments[0], run_name="__main__")  # `program` ends the process.
+    except BrokenPipeError:
+        pass  # The stage was interrupted while it waited.
     except BaseException as error:
         sys.excepthook(type(error), error, error.__traceback__)
     finally:

@@ -111,7 +111,3 @@ class TestTimeAndEntities:
         assert chosen(panel(rng), group="k") == {"group": "k"}
         both = chosen(self.visits(rng, 10, 1000), group="patient")
         assert both == {"time": ["when"], "group": "patient"}
-
-    def test_excluded_columns_are_not_chosen(self, rng):
-        assert chosen(panel(rng), exclude=["when"]) == {"group": "k"}
-        assert chosen(panel(rng), exclude=["when", "k"]) == {}

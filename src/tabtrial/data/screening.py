@@ -33,9 +33,8 @@ def texts(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
     """Columns of several words that seldom repeat, or of many different sentences."""
 
     def is_text(values: "pd.Series[Any]") -> bool:
-        if len(values) < _FEWEST_ROWS or (distinct := values.nunique()) < min(
-            50, 0.9 * len(values)
-        ):
+        distinct = values.nunique()
+        if len(values) < _FEWEST_ROWS or distinct < min(50, 0.9 * len(values)):
             return False
         length = mean_words(values.iloc[:: 1 + len(values) // 2000].tolist())
         return length >= (2.5 if distinct > 0.3 * len(values) else 8)

@@ -40,5 +40,9 @@ class Split(Settings):
         return self
 
     @property
+    def is_grouped(self) -> bool:
+        return bool(self.group or self.clusters)
+
+    @property
     def is_ordered(self) -> bool:
         return bool(self.time) or not self.shuffle

@@ -99,9 +99,7 @@ def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -
     rows = rows.model_copy(update={"target": truth_of(frame[schema.target], classes)})
     is_given = bool(test_rows or split.column)
     purpose = new_rows(split, frame.iloc[kept], frame.iloc[test], is_given)
-    if (split.group or split.clusters) and (
-        shared := np.isin(rows.unit[test], rows.unit[kept])
-    ).any():
+    if split.is_grouped and (shared := np.isin(rows.unit[test], rows.unit[kept])).any():
         purpose += f", {shared.mean():.0%} of them from groups that also train"
     tested = _on_their_own(rows, test)
     held = Held(tested, splitter.blocks(tested), purpose)
@@ -128,11 +126,10 @@ def _in_use(rows: Rows, splitter: AnySplitter, split: Split, test_rows: int) -> 
 
 
 def _splitter(split: Split, schema: Schema) -> AnySplitter:
-    grouped = bool(split.group or split.clusters)
     if split.is_ordered:
-        return GroupsInTime() if grouped else InTime()
+        return GroupsInTime() if split.is_grouped else InTime()
     stratify = split.stratify and schema.task == "classification"
-    return ByGroup(stratify=stratify) if grouped else AtRandom(stratify=stratify)
+    return ByGroup(stratify=stratify) if split.is_grouped else AtRandom(stratify=stratify)
 
 
 def _folds(splitter: AnySplitter, rows: Rows, rest: Array, split: Split) -> list[Fold]:
@@ -147,7 +144,7 @@ def _enough_for(split: Split, key: str, rows: int) -> Iterator[None]:
     try:
         yield
     except TooFew:
-        what = "groups" if split.group or split.clusters else "times" if split.time else "rows"
+        what = "groups" if split.is_grouped else "times" if split.time else "rows"
         message = f"{getattr(split, key)} leaves too few {what} to train on, in {rows:,} rows."
         raise BadSetting(f"split.{key}", f"{message} Lower it.") from None
 
@@ -171,7 +168,7 @@ def _marked(frame: pd.DataFrame, rows: Rows, among: Array, split: Split) -> list
     if len(wrong := column[~part.isin(PARTS)]):
         message = f'"{column.name}" holds "{wrong.iloc[0]}". Write train, validation or test.'
         raise BadSetting("split.column", message)
-    if split.group or split.clusters:
+    if split.is_grouped:
         torn = part.groupby(rows.unit[among]).transform("nunique").to_numpy() > 1
         if torn.any():
             first = among[torn][0]

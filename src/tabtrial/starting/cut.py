@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -32,16 +31,20 @@ class Cut:
     evidence: str
 
 
-def choose_cut(
-    options: dict[str, Any],
-    frame: pd.DataFrame,
-    origin: Origin,
-    data: Data,
-    ids: Collection[str],
-    folds: int,
-) -> Cut:
-    """As the options say, or else as the table's structure asks. `folds` are the most to cut."""
-    cut_by = partial(_cut, frame=frame, origin=origin, data=data, ids=ids, folds=folds)
+@dataclass(frozen=True)
+class Uncut:
+    """A table, and what bears on any split of it."""
+
+    frame: pd.DataFrame
+    origin: Origin
+    data: Data
+    ids: Collection[str]
+    most_folds: int
+
+
+def choose_cut(options: dict[str, Any], uncut: Uncut) -> Cut:
+    """As the options say, or else as the table's structure asks."""
+    frame, origin, data = uncut.frame, uncut.origin, uncut.data
     stated: dict[str, Any] = {
         key: _one_or_all([require(n, frame.columns, f"split.{key}") for n in listed(options[key])])
         for key in ("column", "time", "group")
@@ -50,7 +53,7 @@ def choose_cut(
     if options.get("independent"):
         if {"time", "group"} & set(stated):
             raise Problem("--independent contradicts --time and --group. Give one or the other.")
-        return cut_by(stated)
+        return _cut(uncut, stated)
 
     # Test rows that the user set aside stay unread.
     own = frame.iloc[: len(frame) - origin.test_rows]
@@ -75,12 +78,12 @@ def choose_cut(
     ways = {"time": _one_or_all(found.time), "group": found.group, "clusters": found.clusters}
     ways = {key: value for key, value in ways.items() if value} | stated
     try:
-        cut = cut_by(ways)
+        cut = _cut(uncut, ways)
     except Problem:
         if ways == stated:
             raise
         reason = f"{found.evidence} But the rows are too few, or your own parts cut across that."
-        return replace(cut_by(stated), evidence=reason)
+        return replace(_cut(uncut, stated), evidence=reason)
     return replace(cut, categories=found.categories, evidence=found.evidence)
 
 
@@ -88,18 +91,12 @@ def _one_or_all(names: list[str]) -> str | list[str]:
     return names[0] if len(names) == 1 else names
 
 
-def _cut(
-    ways: dict[str, Any],
-    frame: pd.DataFrame,
-    origin: Origin,
-    data: Data,
-    ids: Collection[str],
-    folds: int,
-) -> Cut:
+def _cut(uncut: Uncut, ways: dict[str, Any]) -> Cut:
     """With as many folds as there is room for."""
+    frame, origin, data = uncut.frame, uncut.origin, uncut.data
     columns = {name for names in ways.values() for name in listed(names)}
     columns |= {require(data.weight, frame.columns, "data.weight")} if data.weight else set()
-    table = frame.drop(columns=[name for name in ids if name not in columns])
+    table = frame.drop(columns=[name for name in uncut.ids if name not in columns])
     test = {} if "column" in ways or origin.test_rows else {"test": 0.2}
     few_groups = "group" in ways and frame[ways["group"]].nunique() < _FOLDED_GROUPS
     holdout = {"validation": 0.2 if len(frame) < 5 * _VALIDATION_ROWS else _VALIDATION_ROWS}
@@ -107,7 +104,7 @@ def _cut(
     if len(frame) <= _FOLDED_ROWS * (3 if few_groups else 1):
         # More folds give each fit more rows. In time they would not, and few rows score badly.
         is_ample = len(frame) >= _ROWS_FOR_MORE_FOLDS and table.size <= _CELLS_FOR_MORE_FOLDS
-        most = folds if is_ample and set(ways) <= {"column"} else _FOLDS
+        most = uncut.most_folds if is_ample and set(ways) <= {"column"} else _FOLDS
         sizes[:0] = [{"folds": count} for count in range(most, 1, -1)]
     for size in sizes:
         split = test | size | {"seed": 0} | ways

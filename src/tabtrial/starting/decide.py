@@ -17,7 +17,7 @@ from tabtrial.params.champion import Champion
 from tabtrial.scoring.task import Task
 from tabtrial.settings import BadSetting, parse
 from tabtrial.splitting.split import Parts
-from tabtrial.starting.cut import Cut, choose_cut
+from tabtrial.starting.cut import Cut, Uncut, choose_cut
 from tabtrial.starting.effort import Effort, effort_named
 
 _CLASS_NAMES = {"class", "label", "category", "type", "digit", "species", "cluster", "code"}
@@ -58,7 +58,7 @@ def decide(options: dict[str, Any], read: Read) -> Decisions:
 
     # Ids go first: with them, no two rows would be copies.
     ids = screening.identifiers(frame, doubtful)
-    cut = choose_cut(options, frame, origin, data, ids, effort.folds)
+    cut = choose_cut(options, Uncut(frame, origin, data, ids, effort.folds))
     rows, [first, *more] = cut.parts.known.rows.frame, cut.parts.known.folds.folds
     training = rows if more else rows.iloc[first.train]
     found = ids | screening.useless_or_leaking(training, schema.target)

@@ -19,6 +19,10 @@ class Effort:
     def is_quick(self) -> bool:
         return self.name == "quick"
 
+    @property
+    def is_thorough(self) -> bool:
+        return self.name == "thorough"
+
 
 EFFORTS = {
     effort.name: effort

@@ -1,6 +1,6 @@
 """Weigh the candidates for a time and a group, and choose the split."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -43,25 +43,22 @@ def find_structure(
     *,
     time: str | Sequence[str] | None = None,
     group: str | None = None,
-    exclude: Collection[str] = (),
 ) -> Structure:
-    """`time` and `group` are the user's, and are kept. Columns of `exclude` become neither."""
+    """`time` and `group` are the user's, and are kept."""
     times = [time] if isinstance(time, str) else list(time or ())
     if len(frame) < _FEWEST_ROWS or target in (*times, group):
         return Structure(times, group, evidence="" if times or group else evidence.NOTHING)
     try:
         with np.errstate(all="ignore"):
-            return _choose(Source(frame, target), times, group, exclude)
+            return _choose(Source(frame, target), times, group)
     except (ValueError, ArithmeticError, MemoryError) as error:
         # Values such as 1e300 defeat the arithmetic. A table can be trained on all the same.
         return Structure(times, group, evidence=evidence.FAILED.format(type(error).__name__))
 
 
-def _choose(
-    source: Source, times: list[str], group: str | None, exclude: Collection[str]
-) -> Structure:
+def _choose(source: Source, times: list[str], group: str | None) -> Structure:
     frame = source.frame
-    barred = {*exclude, *times, *([group] if group else [])}
+    barred = {*times, *([group] if group else [])}
     lines = (
         [timeline(frame, times)] if times else list(islice(find_timelines(source, barred), _PROBES))
     )
@@ -98,7 +95,7 @@ def _choose(
         if panels.is_a_label(source, key) and panels.carries_on(number_groups(frame[key]), line)
     ]
     categories = dict.fromkeys([*labels, *(found.columns[0] for found in carried)])
-    return _structure(_Verdict(), in_time, [name for name in categories if name not in exclude])
+    return _structure(_Verdict(), in_time, list(categories))
 
 
 def _is_carried(found: Grouping, line: Timeline) -> bool:

@@ -83,13 +83,13 @@ def _inputs(table: pd.DataFrame, target: str) -> tuple[Array, Array]:
     """x: (rows, columns) as ranks, and y: (rows, outputs)."""
     y = as_outputs(table[target], _CLASSES)
     # Screening is the slow step, so a wide table is narrowed before it, and again after.
-    table = table[[*_most_telling(table.drop(columns=target), y, 2 * _COLUMNS), target]]
+    table = table[[*_most_correlated(table.drop(columns=target), y, 2 * _COLUMNS), target]]
     features = fair_features(table, target)
-    columns = [as_ranks(features[name]) for name in _most_telling(features, y, _COLUMNS)]
+    columns = [as_ranks(features[name]) for name in _most_correlated(features, y, _COLUMNS)]
     return np.column_stack(columns or [np.zeros(len(table))]), y
 
 
-def _most_telling(features: pd.DataFrame, y: Array, count: int) -> list[str]:
+def _most_correlated(features: pd.DataFrame, y: Array, count: int) -> list[str]:
     names = list(features)
     if len(names) <= count:
         return names

@@ -103,13 +103,9 @@ def is_whole(column: "pd.Series[Any]") -> bool:
 
 
 def _kind(column: "pd.Series[Any]") -> str:
-    return (
-        "category"
-        if column.dtype == "category"
-        else "date"
-        if column.dtype.kind == "M"
-        else "number"
-    )
+    if column.dtype == "category":
+        return "category"
+    return "date" if column.dtype.kind == "M" else "number"
 
 
 def _at_most(rows: Array, count: int) -> Array:
