@@ -20,7 +20,7 @@ import requests
 
 from common import ROOT, Ran, disk_used, run, served, show, together
 from predict import million_rows
-from scale import generate
+from scale import generate, xgboost_error
 from tables import KEPT, PRACTICE
 
 RELEASE = "03a3361"
@@ -161,6 +161,7 @@ class Contest:
 
         timed("large: `init` to `predict`", pair := self.projects("large"), whole)
         self.errors("large", pair)
+        print(f"XGBoost's test error, at its defaults: {xgboost_error(pair[1].folder):.4g}")
         old, new = (disk_used(project.folder) for project in pair)
         note("large: disk", f"{old:.2f} GB", f"{new:.2f} GB", old / new)
 

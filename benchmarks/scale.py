@@ -21,7 +21,6 @@ CASES = {
     "200": {"rows": 200},
     "20k": {"rows": 20_000},
     "200k": {"rows": 200_000},
-    "2M": {"rows": 2_000_000},
     "500-columns": {"rows": 20_000, "numbers": 497},
     "50k-labels": {"rows": 100_000, "labels": 50_000},
     "100-classes": {"rows": 20_000, "classes": 100},
@@ -69,6 +68,10 @@ def xgboost_score(project: Path) -> None:
         print(metrics.root_mean_squared_error(test.y, model.predict(new)))
 
 
+def xgboost_error(project: Path) -> float:
+    return float(run(sys.executable, __file__, "xgboost", project).output.split()[-1])
+
+
 def many_variants(file: Path) -> None:
     params = YAML().load(file)
     vary = {
@@ -96,7 +99,7 @@ def measure(case: str, scratch: Path) -> dict[str, str]:
     }
     cells["disk, with DVC's cache"] = f"{disk_used(project):.2f} GB"
     cells["idle `dvc repro`"] = f"{inside('dvc', 'repro').seconds:.1f} s"
-    peer = float(run(sys.executable, __file__, "xgboost", project).output.split()[-1])
+    peer = xgboost_error(project)
     cells["test error; XGBoost's"] = f"{list(champion.values())[1]:.3f}; {peer:.3f}"
     return cells
 

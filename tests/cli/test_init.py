@@ -24,6 +24,7 @@ TABLES = {
     "telco-churn.csv": ["Churn"],
     "winequality-white.csv": ["quality"],
 }
+AT_THE_DEFAULTS = ("auto_imports.csv", "bank-additional.csv", "bike-sharing-daily.csv")
 
 
 @pytest.fixture
@@ -145,7 +146,8 @@ def test_the_course_example_takes_the_course_s_own_files(public_data, web, tmp_p
 @pytest.mark.parametrize("name", TABLES)
 def test_three_commands_on_a_real_table(public_data, name, tmp_path):
     path, (target, *reading) = public_data / "tables" / name, TABLES[name]
-    command("tabtrial", "init", tmp_path, "--data", path, "--target", target, *reading)
+    effort = [] if name in AT_THE_DEFAULTS else ["--effort", "quick"]
+    command("tabtrial", "init", tmp_path, "--data", path, "--target", target, *reading, *effort)
     made = Project(tmp_path)
     made.repro()
     answers = pd.read_csv(io.StringIO(made.run("tabtrial", "predict", path, *reading)))

@@ -97,6 +97,7 @@ def test_what_the_package_imports_late_counts_only_where_it_is_named(tmp_path, m
         assert (LIBRARY / "model/loading.py" in Tracer().uses("mine").library) == loads
 
 
+@pytest.mark.slow
 def test_each_change_reaches_only_the_stages_that_use_it(tmp_path):
     watched = Watched(tmp_path, networks=NETWORKS, simple=SIMPLE, mine=MINE)
     library, folder = watched.library, watched.project.folder

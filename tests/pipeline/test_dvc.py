@@ -72,6 +72,7 @@ def test_a_bad_setting_in_the_last_study_stops_the_run_before_any_training(finis
 
 
 @pytest.mark.xdist_group("finished")
+@pytest.mark.slow
 def test_an_experiment_gets_its_own_row_and_is_promoted_only_by_repro(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     change = "studies.networks.optimizers.adam.learning_rate=0.05"
@@ -155,6 +156,7 @@ def test_keys_that_dvc_mishandles_work_or_are_refused_in_one_line(finished, tmp_
 
 
 @pytest.mark.xdist_group("finished")
+@pytest.mark.slow
 def test_an_edit_to_one_optimizer_trains_only_it_and_gives_what_a_fresh_run_would(
     finished, tmp_path
 ):

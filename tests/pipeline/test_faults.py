@@ -92,6 +92,7 @@ def test_a_disk_that_fills_up_in_every_stage(finished, small_disk):
     assert [run.info.run_id for run in logged(project.store)] == [champion_run(project.store)]
 
 
+@pytest.mark.slow
 def test_a_failed_download_and_credentials_that_reach_no_output(web, finished, tmp_path):
     table = houses().to_csv(index=False).encode()
     project = Project.make(tmp_path / "houses", simple=SIMPLE)
@@ -140,6 +141,7 @@ def test_a_failed_download_and_credentials_that_reach_no_output(web, finished, t
     assert leaks == []
 
 
+@pytest.mark.slow
 def test_a_project_moved_to_a_path_with_spaces_and_accents(tmp_path):
     project = Project.make(tmp_path / "houses", simple=SIMPLE)
     project.repro()

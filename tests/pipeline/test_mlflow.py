@@ -89,6 +89,7 @@ def test_the_champion_is_served_from_outside_the_project(finished, tmp_path):
         assert as_csv["predictions"][0] != as_csv["predictions"][1]
 
 
+@pytest.mark.slow
 def test_an_experiment_with_an_old_result_is_found_by_its_name(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     project.repro()
@@ -98,6 +99,7 @@ def test_an_experiment_with_an_old_result_is_found_by_its_name(finished, tmp_pat
     assert re.fullmatch(r"repro \w+, control, again", parent.info.run_name)
 
 
+@pytest.mark.slow
 def test_a_champion_that_was_deleted_is_logged_again_from_a_linked_cache(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     project.repro()

@@ -109,6 +109,7 @@ def test_a_server_that_is_down_then_fails_part_way_then_works(finished, server, 
     assert "hunter2" not in printed + repr(runs)
 
 
+@pytest.mark.slow
 def test_a_server_that_is_busy_and_forbids_deleting(finished, server, tmp_path, monkeypatch):
     project, busy_until = finished.copy(tmp_path / "copy"), []
     with project.params() as params:

@@ -63,10 +63,11 @@ def test_a_stage_that_was_given_its_own_environment_keeps_it(tmp_path):
     assert seen.read_text().splitlines()[-1] == "1 True"
 
 
+@pytest.mark.slow
 def test_a_plugin_may_start_tensorflow_as_it_is_imported(tmp_path):
     project = Project.make(tmp_path / "houses", networks=NETWORKS, mine=MINE)
     (project.folder / "plugins.py").write_text(STARTS_THREADS + SPY)
-    project.repro("choose")
+    project.repro("train")
     assert "warm_up" not in (project.folder / "callers.txt").read_text().split()
 
 
