@@ -74,9 +74,8 @@ def compare(effort: str, chosen: list[str]) -> None:
     columns = zip(peers, zip(*ratios, strict=True), strict=True)
     show(["against", *SUMMARY], [[peer, *summary(list(own))] for peer, own in columns])
     wait = np.median(waits)  # A table on which we stay behind counts as never.
-    print(
-        f"\nMedian time to reach AutoGluon's error: {wait:.1f} s, {limit / wait:.1f} times as soon."
-    )
+    said = f"{wait:.1f} s, {limit / wait:.1f} times as soon" if np.isfinite(wait) else "never"
+    print(f"\nMedian time to reach AutoGluon's error: {said}.")
 
 
 if __name__ == "__main__":
