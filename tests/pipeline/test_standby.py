@@ -76,7 +76,7 @@ def test_a_kill_of_either_process_ends_both(victim, tmp_path):
     project = Project.make(tmp_path / "houses", endless=NETWORKS | {"steps": 10**9})
 
     def kill(dvc):
-        [stage] = psutil.Process(dvc).children()
+        [*_, stage] = psutil.Process(dvc).children(recursive=True)  # A shell may stand between.
 
         def workers():
             return [p for p in processes_in(project) if p.num_threads() > 4 and p.pid != dvc]
