@@ -5,6 +5,12 @@ from functools import cache
 
 from tabtrial.machine import cores
 
+# Every core has a job of its own, so handing a part of a step to another only costs time. The
+# last bits of a sum that Eigen splits would also depend on the number of threads.
+_ONE_THREAD_A_FIT = (
+    "--xla_cpu_multi_thread_eigen=false",
+    "--xla_disable_hlo_passes=cpu-parallel-task-assigner",
+)
 # A small fit's time is mostly compiling. These take a third off that, and slow no loop.
 _QUICK_TO_COMPILE = (
     "--xla_backend_optimization_level=1",
@@ -21,6 +27,5 @@ def set_up_tensorflow() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
     os.environ["TF_NUM_INTRAOP_THREADS"] = os.environ["TF_NUM_INTEROP_THREADS"] = str(cores())
-    # Eigen would split a sum among its threads, and the last bits would depend on their number.
-    flags = os.environ.get("XLA_FLAGS", ""), "--xla_cpu_multi_thread_eigen=false"
-    os.environ["XLA_FLAGS"] = " ".join([*flags, *_QUICK_TO_COMPILE])
+    given = os.environ.get("XLA_FLAGS", "")
+    os.environ["XLA_FLAGS"] = " ".join([given, *_ONE_THREAD_A_FIT, *_QUICK_TO_COMPILE])
