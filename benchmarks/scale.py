@@ -50,7 +50,7 @@ def generate(file: Path, rows: int, numbers: int = 17, labels: int = 12, classes
     pyarrow.csv.write_csv(pa.table(columns | {"y": target}), file)
 
 
-def xgboost_score(project: Path) -> None:
+def print_xgboost_error(project: Path) -> None:
     """XGBoost at its defaults, trained on all but the test rows."""
     import xgboost
     from sklearn import metrics
@@ -69,6 +69,7 @@ def xgboost_score(project: Path) -> None:
 
 
 def xgboost_error(project: Path) -> float:
+    """In a process of its own, whose memory no later measurement inherits."""
     return float(run(sys.executable, __file__, "xgboost", project).output.split()[-1])
 
 
@@ -109,7 +110,7 @@ if __name__ == "__main__":
         case ["generate", case, file]:
             generate(Path(file), **CASES[case])
         case ["xgboost", project]:
-            xgboost_score(Path(project))
+            print_xgboost_error(Path(project))
         case cases:
             results = {}
             for case in cases or CASES:

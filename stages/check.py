@@ -10,7 +10,7 @@ import stage
 from tabtrial import paths
 from tabtrial.data.sources import checksum_of, is_url, local_path
 from tabtrial.digests import Tracer
-from tabtrial.params.grid import recipes
+from tabtrial.params.grid import needs, recipes
 from tabtrial.params.project import Params, check_params, load_params, read_params, scores_decisions
 
 WITHOUT_DIGEST = ("check", "track", "stage")  # Two always run, and the third is no stage.
@@ -34,8 +34,8 @@ def main() -> None:
 def write_digests(params: Params) -> None:
     tracer = Tracer()
     expanded = {name: recipes(name, study) for name, study in params.studies.items()}
-    needs = {name: {need for one in own for need in one.needs} for name, own in expanded.items()}
-    for name, own in needs.items():
+    imported = {name: needs(own) for name, own in expanded.items()}
+    for name, own in imported.items():
         unseen = {"order of keys": params.studies[name].key_order}
         write(paths.DIGESTS / f"train/{name}.json", tracer.uses("train", *own).digest() | unseen)
 
@@ -50,7 +50,7 @@ def write_digests(params: Params) -> None:
     }
     for script in paths.STAGES.glob("[!.]*.py"):
         if script.stem not in ("train", *WITHOUT_DIGEST):
-            needed = set().union(*needs.values()) if script.stem in RUN_MODELS else set()
+            needed = set().union(*imported.values()) if script.stem in RUN_MODELS else set()
             digest = tracer.uses(script.stem, *needed).digest()
             write(paths.DIGESTS / f"{script.stem}.json", digest | more.get(script.stem, {}))
 

@@ -10,9 +10,8 @@ from tabtrial import paths, store
 from tabtrial.features.prepare import prepare
 from tabtrial.features.saved import load_normalized
 from tabtrial.imports import names_code
-from tabtrial.params.grid import recipes
+from tabtrial.params.grid import needs, recipes
 from tabtrial.params.project import load_params, read_params
-from tabtrial.params.study import Study
 from tabtrial.preload import preload
 from tabtrial.splitting.saved import load_known
 from tabtrial.training.memo import Memo
@@ -23,16 +22,13 @@ from tabtrial.training.studies import Done, train_study
 def warm_up() -> None:
     """Users' code must not run in a standby: a thread that it starts would not survive a fork."""
     if not names_code(read_params(paths.PARAMS)["studies"]):
-        preload(needs(load_params().studies))
-
-
-def needs(studies: dict[str, Study]) -> set[str]:
-    return {path for study in studies.items() for one in recipes(*study) for path in one.needs}
+        studies = load_params().studies.items()
+        preload(needs(one for study in studies for one in recipes(*study)))
 
 
 def main(name: str) -> None:
     study, features = load_params().studies[name], paths.FEATURES / name
-    preload(needs({name: study}))
+    preload(needs(recipes(name, study)))
     prepared = prepare(load_normalized(features), load_known(paths.SPLIT))
     code = paths.DIGESTS / f"train/{name}.json"
     memo = Memo(paths.last_trained(name), store.digest_of_files(paths.SPLIT, features, code))

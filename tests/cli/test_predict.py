@@ -58,7 +58,7 @@ def test_many_blocks_give_every_row_in_order(champion_folder, tmp_path, monkeypa
         Reading(),
     )
     found = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(tmp_path / name)
-    np.testing.assert_allclose(found, tabtrial.load(champion_folder).predict(NEW), rtol=1e-5)
+    np.testing.assert_allclose(found, tabtrial.load(champion_folder).predict(NEW), rtol=2e-6)
 
 
 def test_a_bad_last_row_leaves_the_old_output_alone(predict, tmp_path):

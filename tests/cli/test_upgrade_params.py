@@ -92,6 +92,9 @@ def test_aliases_are_written_out_so_that_each_study_is_mended_alone():
     [
         ("{features: plain, optimizers: {adam: {stepz: 1}}}", 'unknown setting "stepz"'),
         ("{features: plain, model: absent_package.Forest}", "absent_package"),
+        ("{features: plain, optimizers: {absent_package.Fast: {}}}", "absent_package"),
+        ("{features: plain, vary: {model: [linear, absent_package.Forest]}}", "absent_package"),
+        ("{features: plain, variants: {a: {model: absent_package.Forest}}}", "absent_package"),
         ("{features: plane}", "features"),
         ("{features: [}", "^params.yaml: .*line 8"),
     ],

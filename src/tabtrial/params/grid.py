@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,6 +45,11 @@ def recipes(name: str, study: Study) -> list[Recipe]:
         tried += [stacked(switch, one) for switch in switches for one in tried]
     place = f"studies.{name}"
     return bases + [Recipe.of(stacked(base.stated, one), place) for base in bases for one in tried]
+
+
+def needs(expanded: Iterable[Recipe]) -> set[str]:
+    """What must be imported to train them all."""
+    return {path for recipe in expanded for path in recipe.needs}
 
 
 def require_all_used(name: str, study: Study, expanded: list[Recipe], task: str | None) -> None:
