@@ -48,6 +48,7 @@ def test_the_tightest_control_group_counts(membership, files, tmp_path, monkeypa
     assert (machine.cores.__wrapped__(), machine.memory.__wrapped__()) == (3, 123456789)
 
 
+@pytest.mark.slow
 def test_a_fit_that_is_large_enough_to_be_shared_out_is_the_same_on_any_number_of_cores():
     def on(cores):
         return command(sys.executable, "-c", LARGE_FIT, cores, cwd=ROOT / "tests").split()

@@ -59,6 +59,7 @@ def test_it_says_and_writes_what_it_decided_and_commits_without_a_git_user(table
     assert "180 training and 20 validation rows" in made.run("dvc", "repro", "normalize@best")
 
 
+@pytest.mark.slow
 def test_a_quick_project_learns_from_text_through_every_stage(tmp_path):
     frame = houses()[["area", "town", "price"]]
     frame["town"] = [f"no. {i}, a house, in {town}" for i, town in enumerate(frame.town)]

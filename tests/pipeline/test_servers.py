@@ -86,6 +86,7 @@ def at(address, **more):
     return {"MLFLOW_TRACKING_URI": address.replace("//", "//ada:hunter2@"), **more}
 
 
+@pytest.mark.slow
 def test_a_server_that_is_down_then_fails_part_way_then_works(finished, server, tmp_path):
     project, down = finished.copy(tmp_path / "copy"), f"http://127.0.0.1:{free_port()}"
     with project.params() as params:

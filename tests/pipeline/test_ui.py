@@ -35,6 +35,7 @@ def expect_variants(page, link, project):
     assert all(name.evaluate("one => one.scrollWidth <= one.clientWidth") for name in shown)
 
 
+@pytest.mark.slow
 def test_a_review_in_the_ui(finished, page, tmp_path):
     expect.set_options(timeout=45_000)
     project = finished.copy(tmp_path / "copy")
