@@ -96,7 +96,7 @@ def measure(case: str, scratch: Path) -> dict[str, str]:
     champion = json.loads((project / "reports/metrics.json").read_text())["champion"]
     cells = {name: str(ran) for name, ran in ({"`init` to `predict`": total} | found).items()}
     cells |= {
-        f"of which `{name}`": f"{found['`dvc repro`'].stages[name]:.0f} s" for name in LONGEST
+        f"the stage `{name}`": f"{found['`dvc repro`'].stages[name]:.0f} s" for name in LONGEST
     }
     cells["disk, with DVC's cache"] = f"{disk_used(project):.2f} GB"
     cells["idle `dvc repro`"] = f"{inside('dvc', 'repro').seconds:.1f} s"
