@@ -41,9 +41,11 @@ class Ran:
         return f"{self.seconds:.1f} s, {self.megabytes / 1024:.2f} GB"
 
 
-def run(*command: object, cwd: Path | None = None, env: dict[str, str] | None = None) -> Ran:
-    start, is_over = time.perf_counter(), threading.Event()
-    process = subprocess.Popen(
+def launch(
+    *command: object, cwd: Path | None = None, env: dict[str, str] | None = None
+) -> subprocess.Popen[str]:
+    """In a process group of its own, with all that it prints in `stdout`, as it prints it."""
+    return subprocess.Popen(
         list(map(str, command)),
         cwd=cwd,
         env=ENVIRONMENT | {"PYTHONUNBUFFERED": "1"} | (env or {}),
@@ -52,6 +54,11 @@ def run(*command: object, cwd: Path | None = None, env: dict[str, str] | None = 
         text=True,
         process_group=0,
     )
+
+
+def run(*command: object, cwd: Path | None = None, env: dict[str, str] | None = None) -> Ran:
+    start, is_over = time.perf_counter(), threading.Event()
+    process = launch(*command, cwd=cwd, env=env)
     with ThreadPoolExecutor(1) as watcher:
         peak = watcher.submit(_peak_bytes, process.pid, is_over)
         try:

@@ -5,29 +5,19 @@ python benchmarks/interrupt.py
 
 import os
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from common import ENVIRONMENT, ROOT, run, show
+from common import ROOT, launch, run, show
 from predict import million_rows
 from scale import generate
 
 
 def answer_time(command: list[object], folder: Path, begun: str, delay: float) -> float:
     """Interrupt as a terminal would, `delay` seconds after the command has printed `begun`."""
-    with subprocess.Popen(
-        list(map(str, command)),
-        cwd=folder,
-        env=ENVIRONMENT | {"PYTHONUNBUFFERED": "1"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        process_group=0,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with launch(*command, cwd=folder) as process:
         if begun:
             next(line for line in process.stdout if begun in line)
         time.sleep(delay)
@@ -60,5 +50,6 @@ def main(scratch: Path) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     with TemporaryDirectory() as scratch:
         main(Path(scratch))
