@@ -1,10 +1,10 @@
 import io
+import json
 import os
 import zipfile
 
 import pandas as pd
 import pytest
-from ruamel.yaml import YAML
 
 from helpers import ROOT, houses
 from projects import Project, command
@@ -152,6 +152,7 @@ def test_three_commands_on_a_real_table(public_data, name, tmp_path):
     made = Project(tmp_path)
     made.repro()
     answers = pd.read_csv(io.StringIO(made.run("tabtrial", "predict", path, *reading)))
-    assert len(answers.dropna()) == YAML().load(tmp_path / "data/raw/origin.json")["rows"]
+    origin = json.loads((tmp_path / "data/raw/origin.json").read_text())
+    assert len(answers.dropna()) == origin["rows"]
     test = made.leaderboard.set_index("variant").filter(like="test_").iloc[:, 0]
     assert test.iloc[0] < 0.9 * test["zscore-constant"]

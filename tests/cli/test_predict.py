@@ -29,6 +29,17 @@ def predict(champion_folder, tmp_path):
     return predict
 
 
+@pytest.fixture
+def predict_here(champion_folder, tmp_path):
+    def predict_here(content, name="out.csv", ids=()):
+        (tmp_path / "new").write_bytes(content)
+        model = tabtrial.load(champion_folder)
+        predict_file(tmp_path / "new", model, tmp_path / name, ids, Question(), Reading())
+        return tmp_path / name
+
+    return predict_here
+
+
 def test_it_prints_what_python_predicts_and_starts_no_tensorflow(predict, champion_folder):
     messy = (
         NEW.assign(ref=[f"{i:04}" for i in NEW.index])
@@ -46,18 +57,10 @@ def test_it_prints_what_python_predicts_and_starts_no_tensorflow(predict, champi
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
-def test_many_blocks_give_every_row_in_order(champion_folder, tmp_path, monkeypatch, name):
+def test_many_blocks_give_every_row_in_order(predict_here, champion_folder, monkeypatch, name):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 2000)
-    NEW.to_csv(tmp_path / "new.csv", header=False, index=False)
-    predict_file(
-        tmp_path / "new.csv",
-        tabtrial.load(champion_folder),
-        tmp_path / name,
-        [],
-        Question(),
-        Reading(),
-    )
-    found = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(tmp_path / name)
+    written = predict_here(NEW.to_csv(header=False, index=False).encode(), name)
+    found = (pd.read_csv if name.endswith("csv") else pd.read_parquet)(written)
     np.testing.assert_allclose(found, tabtrial.load(champion_folder).predict(NEW), rtol=2e-6)
 
 
@@ -80,17 +83,6 @@ def test_a_lone_date_is_read_as_the_training_file_spelt_it(predict, tmp_path):
     store.save(tmp_path / "model", trial(frame, settings({"model": "linear"})).champion)
     lines = predict("sold\n03/10/2021\n", model=tmp_path / "model").splitlines()
     assert (lines[0], lines[1][:4]) == ("prediction,probability_1.0,probability_2.0", "2.0,")
-
-
-@pytest.fixture
-def predict_here(champion_folder, tmp_path):
-    def predict_here(content, name="out.csv", ids=()):
-        (tmp_path / "new").write_bytes(content)
-        model = tabtrial.load(champion_folder)
-        predict_file(tmp_path / "new", model, tmp_path / name, ids, Question(), Reading())
-        return tmp_path / name
-
-    return predict_here
 
 
 def test_an_empty_record_gets_its_line_and_units_get_none(predict_here, champion_folder, capsys):

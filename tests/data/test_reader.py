@@ -231,9 +231,5 @@ def test_a_table_past_the_limit_is_refused_from_its_first_block(read, monkeypatc
     ("letters", "kind"), [("yn", "boolean"), ("TF", "boolean"), ("ytn", "category")]
 )
 def test_letters_are_booleans_only_in_their_pairs(read, letters, kind):
-    assert (
-        read("a,price\n" + "".join(f"{c},{i}\n" for i, c in enumerate(letters * 2))).schema.kinds[
-            "a"
-        ]
-        == kind
-    )
+    rows = "".join(f"{letter},{i}\n" for i, letter in enumerate(letters * 2))
+    assert read(f"a,price\n{rows}").schema.kinds["a"] == kind

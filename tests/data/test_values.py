@@ -254,10 +254,9 @@ ROWS = [{"id": 15 * 10**17 + 1, "town": "Ash", "x": 1.5}, {"id": None, "town": "
     ids=["rows", "row", "columns", "arrow", "polars", "polars categorical"],
 )
 def test_any_table_of_python_s_is_a_frame(table):
-    assert (
-        block_of_frame(table).where(np.arange(2 - (table is ROWS[0])) == 0).cells.to_pylist()
-        == ROWS[:1]
-    )
+    block = block_of_frame(table)
+    is_first = np.arange(len(block.lines)) == 0
+    assert block.where(is_first).cells.to_pylist() == ROWS[:1]
 
 
 def test_polars_lists_of_text_are_labels():

@@ -64,7 +64,8 @@ def test_it_learns_reloads_and_predicts_a_row_alone_as_in_a_batch(model, labels)
 def test_it_repeats_itself(model, tmp_path):
     first, second = (champion(model, houses()) for _ in range(2))
     pd.testing.assert_frame_equal(first.predict(NEW), second.predict(NEW), check_exact=True)
-    first.save("first"), second.save("second")
+    first.save("first")
+    second.save("second")
     if "catboost" not in model:  # It writes the time of day into its models.
         assert store.digest(tmp_path / "first") == store.digest(tmp_path / "second")
 

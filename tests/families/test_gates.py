@@ -5,7 +5,7 @@ from helpers import fit_once, houses, pool_of
 from tabtrial.families.network.forward import GATE_GAIN, Architecture, forward, gated
 
 
-def test_a_gate_scales_its_input_and_that_input_s_ramps(rng):
+def test_a_gate_scales_its_input_and_that_input_s_embedding(rng):
     plain = Architecture(inputs=3, hidden=(4,), outputs=1, embedded=2, bins=5)
     with_gates = Architecture(**dict(plain) | {"gates": True})
     tensors, x = [rng.normal(size=shape) for shape in plain.layout.shapes], rng.normal(size=(3, 9))

@@ -83,9 +83,8 @@ def test_a_neighbourhood_holds_neither_the_row_nor_its_copies():
     frame, copies = houses().iloc[[*range(300), 5, 5]], np.array([*range(300), 5, 5])
 
     def own_inputs(target):
-        encoder, inputs = fit_geography(["lat", "lon"], [], training(frame, target, copies), True)[
-            0
-        ]
+        rows = training(frame, target, copies)
+        encoder, inputs = fit_geography(["lat", "lon"], [], rows, True)[0]
         return inputs * encoder.spread + encoder.centre
 
     before, after = own_inputs(frame.price), own_inputs(frame.price + 1000 * (copies == 5))

@@ -86,8 +86,8 @@ def test_a_damaged_folder_is_refused_by_name(champion_folder, tmp_path, file, da
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
-    (tmp_path / "model.json").write_text(json.dumps({"format": 3}))
-    with pytest.raises(Problem, match=r"has format 3.*Upgrade"):
+    (tmp_path / "model.json").write_text(json.dumps({"format": FORMAT + 1}))
+    with pytest.raises(Problem, match=f"has format {FORMAT + 1}.*Upgrade"):
         tabtrial.load(tmp_path)
 
 

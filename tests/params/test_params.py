@@ -3,11 +3,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import ROOT, houses, normalize, settings
-from tabtrial import Problem
+from tabtrial import Problem, normalizers
+from tabtrial.data.settings import Data
+from tabtrial.families.family import EarlyStopping
+from tabtrial.families.network import draws, forward, optimizers
 from tabtrial.families.table import setting_names
+from tabtrial.features.settings import FeatureSet
+from tabtrial.params.champion import Champion
 from tabtrial.params.grid import grid
-from tabtrial.params.project import check_params, load_params, parse_params
-from tabtrial.params.study import Study
+from tabtrial.params.project import Params, check_params, load_params, parse_params
+from tabtrial.params.study import Study, Tune
+from tabtrial.scoring.metrics import METRICS
+from tabtrial.splitting.settings import Split
 
 
 def features(**plain):
@@ -106,7 +113,7 @@ def features(**plain):
         (features(normalize="clip"), "like this: clip: [0, 5000]"),
     ],
 )
-def test_a_BadSetting_is_named_in_one_line_before_any_training(wrong, message):
+def test_a_bad_setting_is_named_in_one_line_before_any_training(wrong, message):
     with pytest.raises(Problem) as raised:
         normalize(houses(), wrong)
     assert str(raised.value).startswith("params.yaml: ")
@@ -191,17 +198,8 @@ def test_a_setting_that_some_variant_uses_is_taken():
 
 
 def test_the_reference_describes_every_setting():
-    from tabtrial import normalizers
-    from tabtrial.data.settings import Data
-    from tabtrial.families.family import EarlyStopping
-    from tabtrial.families.network import draws, forward, optimizers
-    from tabtrial.features.settings import FeatureSet
-    from tabtrial.params import champion, project, study
-    from tabtrial.scoring.metrics import METRICS
-    from tabtrial.splitting.settings import Split
-
     reference = (ROOT / "docs/parameters.md").read_text()
-    kinds = [Data, Split, FeatureSet, project.Params, champion.Champion, Study, study.Tune]
+    kinds = [Data, Split, FeatureSet, Params, Champion, Study, Tune]
     kinds += [draws.Initializer, draws.Schedule, EarlyStopping]
     names = [name for kind in kinds for name in kind.model_fields if name != "shared"]
     names += [*setting_names(), *METRICS, *normalizers.NORMALIZERS, *optimizers.OPTIMIZERS]

@@ -57,7 +57,7 @@ def test_only_what_an_edit_touches_is_trained_again(finished, tmp_path):
 
     table = project.folder / "data/sources/houses.csv"
     table.write_text("".join(table.read_text().splitlines(keepends=True)[:-20]))
-    assert "fetch" in project.run("dvc", "repro", "fetch")
+    assert project.repro("fetch") == ["fetch"]
     assert json.loads((project.folder / "data/raw/origin.json").read_text())["rows"] == 280
 
 

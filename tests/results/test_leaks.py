@@ -42,14 +42,9 @@ def with_other_rows(frame, replaced):
 
 def test_changing_the_test_rows_changes_no_fitted_value_weight_or_choice(tmp_path):
     first = trial(table(), EVERYTHING)
-    second = trial(
-        with_other_rows(
-            table(),
-            table().lat.isin(first.parts.held.test.frame.lat)
-            & table().lon.isin(first.parts.held.test.frame.lon),
-        ),
-        EVERYTHING,
-    )
+    test = first.parts.held.test.frame
+    is_tested = table().lat.isin(test.lat) & table().lon.isin(test.lon)
+    second = trial(with_other_rows(table(), is_tested), EVERYTHING)
     assert first.evaluation.scores != second.evaluation.scores
     for a, b in [
         (first.studies[0], second.studies[0]),

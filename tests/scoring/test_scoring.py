@@ -22,18 +22,13 @@ def fit_residuals(truth, predicted):
     )
 
 
-def weighted(target, random):
-    return Truth(target=1.0 * target, weight=random.exponential(size=len(target)), unit=target)
+def weighted(target, rng):
+    return Truth(target=1.0 * target, weight=rng.exponential(size=len(target)), unit=target)
 
 
-@pytest.fixture
-def random():
-    return np.random.default_rng(0)
-
-
-def test_regression_metrics_agree_with_scikit_learn(random):
-    target, predicted = random.normal(size=(2, 200))
-    truth = weighted(target, random)
+def test_regression_metrics_agree_with_scikit_learn(rng):
+    target, predicted = rng.normal(size=(2, 200))
+    truth = weighted(target, rng)
     peers = {
         "rmse": metrics.root_mean_squared_error,
         "mae": metrics.mean_absolute_error,
@@ -46,9 +41,9 @@ def test_regression_metrics_agree_with_scikit_learn(random):
 
 
 @pytest.mark.parametrize("classes", [2, 4])
-def test_class_metrics_agree_with_scikit_learn_with_ties(random, classes):
-    target, odds = random.integers(classes, size=200), random.integers(1, 4, (200, classes))
-    truth, predicted = weighted(target, random), odds / odds.sum(axis=1, keepdims=True)
+def test_class_metrics_agree_with_scikit_learn_with_ties(rng, classes):
+    target, odds = rng.integers(classes, size=200), rng.integers(1, 4, (200, classes))
+    truth, predicted = weighted(target, rng), odds / odds.sum(axis=1, keepdims=True)
     costs = (1.0, 1.7, 0.9, 1.3)[:classes]
     ranked, said = (
         predicted[:, 1] if classes == 2 else predicted,
@@ -74,9 +69,9 @@ def test_class_metrics_agree_with_scikit_learn_with_ties(random, classes):
 @pytest.mark.parametrize(
     "metric", ["log_loss", "auc", "average_precision", "f1", "balanced_accuracy"]
 )
-def test_a_row_s_pull_is_what_a_little_more_of_its_weight_does_to_the_score(random, metric):
-    chance = random.random(60)
-    truth, predicted = weighted(random.random(60) < chance, random), np.c_[1 - chance, chance]
+def test_a_row_s_pull_is_what_a_little_more_of_its_weight_does_to_the_score(rng, metric):
+    chance = rng.random(60)
+    truth, predicted = weighted(rng.random(60) < chance, rng), np.c_[1 - chance, chance]
     task = Task(classes=("a", "b"), metric=metric)
     nudged = [
         truth.model_copy(update={"weight": truth.weight * (1 + 1e-6 * row)}) for row in np.eye(60)
@@ -85,9 +80,9 @@ def test_a_row_s_pull_is_what_a_little_more_of_its_weight_does_to_the_score(rand
     np.testing.assert_allclose(task.pulls(truth, predicted) / 60, slopes, atol=1e-6)
 
 
-def test_a_fitted_threshold_has_the_best_f1_on_scikit_learn_s_curve(random):
-    chance = random.beta(1, 12, 2000)
-    truth, predicted = independent(1.0 * (random.random(2000) >= chance)), np.c_[chance, 1 - chance]
+def test_a_fitted_threshold_has_the_best_f1_on_scikit_learn_s_curve(rng):
+    chance = rng.beta(1, 12, 2000)
+    truth, predicted = independent(1.0 * (rng.random(2000) >= chance)), np.c_[chance, 1 - chance]
     task = Task(classes=("fraud", "ok"), metric="f1", positive=0, threshold="f1")
     precision, recall, _ = metrics.precision_recall_curve(truth.target == 0, chance)
     best = np.max(2 * precision * recall / (precision + recall + 1e-12))
@@ -103,41 +98,39 @@ def test_accuracy_for_numbers(tolerance, share):
     )
 
 
-def test_a_blend_finds_the_known_best_shares_within_its_bound(random):
-    errors = [scale * random.normal(size=(5000, 1)) for scale in (1, 2**0.5, 9, 9)]
+def test_a_blend_finds_the_known_best_shares_within_its_bound(rng):
+    errors = [scale * rng.normal(size=(5000, 1)) for scale in (1, 2**0.5, 9, 9)]
     assert blend_shares(np.zeros(5000), errors, RMSE, 4) == pytest.approx(
         [2 / 3, 1 / 3, 0, 0], abs=0.05
     )
     assert (
-        np.count_nonzero(
-            blend_shares(np.zeros(5000), list(random.normal(size=(9, 5000, 1))), RMSE, 3)
-        )
+        np.count_nonzero(blend_shares(np.zeros(5000), list(rng.normal(size=(9, 5000, 1))), RMSE, 3))
         == 3
     )
 
 
-def test_on_few_rows_a_blend_beats_picking_the_best_on_new_rows(random):
+def test_on_few_rows_a_blend_beats_picking_the_best_on_new_rows(rng):
     ratios = []
     for _ in range(30):
-        errors = random.normal(size=(2040, 1)) + random.uniform(
-            0.4, 0.9, (12, 1, 1)
-        ) * random.normal(size=(12, 2040, 1))
+        errors = rng.normal(size=(2040, 1)) + rng.uniform(0.4, 0.9, (12, 1, 1)) * rng.normal(
+            size=(12, 2040, 1)
+        )
         seen, new = errors[:, :40], errors[:, 40:, 0]
         shares = blend_shares(np.zeros(40), list(seen), RMSE, 4)
         ratios.append((shares @ new).std() / new[np.square(seen).sum(axis=(1, 2)).argmin()].std())
     assert np.mean(ratios) < 0.97
 
 
-def test_overconfidence_is_corrected_and_good_probabilities_are_left_alone(random):
-    chance = random.uniform(0.05, 0.95, 5000)
-    truth, honest = 1.0 * (random.random(5000) < chance), np.column_stack([1 - chance, chance])
+def test_overconfidence_is_corrected_and_good_probabilities_are_left_alone(rng):
+    chance = rng.uniform(0.05, 0.95, 5000)
+    truth, honest = 1.0 * (rng.random(5000) < chance), np.column_stack([1 - chance, chance])
     assert fit_temperature(independent(truth), honest) == 1
     assert fit_temperature(independent(truth), temper(honest, 0.5)) == pytest.approx(2, rel=0.1)
 
 
-def test_intervals_cover_small_and_large_predictions_alike(random):
-    predicted = random.uniform(1, 10, (2, 20_000))
-    truth = predicted * (1 + 0.2 * random.normal(size=predicted.shape))
+def test_intervals_cover_small_and_large_predictions_alike(rng):
+    predicted = rng.uniform(1, 10, (2, 20_000))
+    truth = predicted * (1 + 0.2 * rng.normal(size=predicted.shape))
     lower, upper = fit_residuals(truth[0], predicted[0]).bounds(predicted[1], 0.9)
     inside = (lower <= truth[1]) & (truth[1] <= upper)
     assert [inside[predicted[1] < 4.6].mean(), inside[predicted[1] > 4.6].mean()] == pytest.approx(

@@ -144,11 +144,8 @@ def test_a_tie_rules_out_a_gap_that_matters():
 
 
 def test_folds_count_by_their_rows_and_not_at_all_where_the_metric_is_undefined():
-    sizes, errors = (90, 10), (1, 11)
-    folds, fits = (
-        [independent(np.zeros(n)) for n in sizes],
-        list(map(np.full, zip(sizes, (1, 1), strict=True), errors)),
-    )
+    folds = [independent(np.zeros(90)), independent(np.zeros(10))]
+    fits = [np.full((90, 1), 1), np.full((10, 1), 11)]
     assert weigh(TASKS["rmse"], folds, [fits]).score == pytest.approx(2)
     folds = [independent(np.array([0.0, 1])), independent(np.zeros(2))]
     assert weigh(TASKS["auc"], folds, [[np.eye(2)] * 2]).score == 1
