@@ -1,6 +1,6 @@
 """The whole wait, beside the first release: each with its own environment and its own defaults.
 
-    python benchmarks/release.py [small] [medium] [california] [wide] [large]
+    python benchmarks/release.py [small] [medium] [california] [wide] [large] [huge]
 
 Neither keeps compiled programs between runs, so every run compiles from nothing.
 """
@@ -148,7 +148,13 @@ class Contest:
         self.one_row(file, self.on_table(file, task)[0])
 
     def large(self) -> None:
-        file, _ = self.generated("large", rows=2_000_000)
+        self.whole_way("large", rows=200_000)
+
+    def huge(self) -> None:
+        self.whole_way("huge", rows=2_000_000)
+
+    def whole_way(self, name: str, rows: int) -> None:
+        file, _ = self.generated(name, rows=rows)
 
         def whole(project: Project) -> Ran:
             steps = [
@@ -159,11 +165,11 @@ class Contest:
             print(*steps, steps[1].stages, flush=True)
             return together(steps)
 
-        timed("large: `init` to `predict`", pair := self.projects("large"), whole)
-        self.errors("large", pair)
+        timed(f"{name}: `init` to `predict`", pair := self.projects(name), whole)
+        self.errors(name, pair)
         print(f"XGBoost's test error, at its defaults: {xgboost_error(pair[1].folder):.4g}")
         old, new = (disk_used(project.folder) for project in pair)
-        note("large: disk", f"{old:.2f} GB", f"{new:.2f} GB", old / new)
+        note(f"{name}: disk", f"{old:.2f} GB", f"{new:.2f} GB", old / new)
 
 
 def answers_a_second(project: Project, file: Path) -> float:
@@ -195,6 +201,6 @@ def install_release(folder: Path) -> Path:
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         contest = Contest(Path(scratch), install_release(Path(scratch, "release")))
-        for part in sys.argv[1:] or ["small", "medium", "california", "wide", "large"]:
+        for part in sys.argv[1:] or ["small", "medium", "california", "wide", "large", "huge"]:
             getattr(contest, part)()
     show(["", "0.1.0", "now", "ratio"], ROWS)
