@@ -49,6 +49,16 @@ def test_only_enough_independent_rows_get_ten_folds():
     assert written(houses(100)).split.folds == 5
 
 
+def test_a_large_table_s_trees_are_one_fit_of_at_most_a_thousand():
+    def trees(rows):
+        variants = grid("best", written(houses(rows)).studies["best"])
+        recipes = [one.recipe for one in variants if one.recipe.settings.model == "xgboost"]
+        return [(len(one.seeds), one.settings.trees, one.rate) for one in recipes]
+
+    assert trees(31_000) == [(2, 2000, 0.04)] * 3
+    assert trees(150_000) == [(1, 1000, 0.08)]
+
+
 def test_an_unknown_effort_is_named():
     with pytest.raises(tabtrial.Problem, match=r'no "quik"\. Did you mean "quick"'):
         tabtrial.fit(houses(), "price", effort="quik")

@@ -10,6 +10,7 @@ from tabtrial.starting.effort import Effort
 _SKEWED = 1.5
 _KERNEL_INPUTS = 300
 _TREE_BUDGET = 4e9
+_LARGE = 25_000  # Training rows. From here, finer trees and their second seed hardly help a blend.
 
 
 def sizes(decisions: Decisions) -> dict[str, Any]:
@@ -64,17 +65,20 @@ def _trees(rows: int, inputs: int, rounds: int, effort: Effort) -> dict[str, Any
     """
     budget = _TREE_BUDGET * effort.trees * max(rows / 50_000, 1) ** 0.3
     allowed = max(int(budget / (rows * (inputs + 20) + 50_000) / rounds), 30)
-    depths, most = {"shallow": 3, "middle": 6, "deep": 9}, int(2000 * effort.trees**0.5)
+    depths = {"shallow": 3, "middle": 6, "deep": 9}
+    fineness = effort.trees**0.5  # More trees, at a lower rate.
     if allowed < 1000 or effort.is_quick:  # Too few to share among three depths.
         depths, allowed = {"deep": 7 if rows < 100_000 else 9}, 3 * allowed
-    trees = min(allowed, most)
-    rate = min(max(round(30 / trees, 2), round(0.04 / effort.trees**0.5, 2)), 0.5)
+        if rows >= _LARGE and not effort.is_quick:
+            fineness /= 2  # Or this one fit, on one core, would outlast all the networks.
+    trees = min(allowed, int(2000 * fineness))
+    rate = min(max(round(30 / trees, 2), round(0.04 / fineness, 2)), 0.5)
     return {
         "depths": depths,
         "trees": trees,
         # With many inputs and few rows, a deep tree's bins cost more time than its rows.
         "coarse": inputs >= 40 and rows < 100_000,
-        "is_large": rows >= 500_000,  # Trees then differ little from one seed to the next.
+        "is_large": rows >= _LARGE,
         "tree_rate": rate,
         "tree_patience": max(round(0.3 / rate) * 10, 10),
     }
