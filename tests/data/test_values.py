@@ -254,9 +254,9 @@ ROWS = [{"id": 15 * 10**17 + 1, "town": "Ash", "x": 1.5}, {"id": None, "town": "
     ids=["rows", "row", "columns", "arrow", "polars", "polars categorical"],
 )
 def test_any_table_of_python_s_is_a_frame(table):
-    block = block_of_frame(table)
-    is_first = np.arange(len(block.lines)) == 0
-    assert block.where(is_first).cells.to_pylist() == ROWS[:1]
+    block, rows = block_of_frame(table), 1 if table is ROWS[0] else 2
+    assert block.cells.num_rows == rows
+    assert block.where(np.arange(rows) == 0).cells.to_pylist() == ROWS[:1]
 
 
 def test_polars_lists_of_text_are_labels():
