@@ -1,4 +1,3 @@
-PYTHON ?= python3
 PORT ?= 5000
 BIN := $(CURDIR)/.venv/bin
 
@@ -25,15 +24,24 @@ ui: $(VIEWER)
 
 # A virtual environment holds its own path, so it is made again when the project has moved.
 WANTED = { echo "$(CURDIR)"; cat requirements.txt requirements.lock $(wildcard pyproject.toml); }
-SUPPORTED = import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))
+IS_SUPPORTED = -c 'import sys; sys.exit(sys.version_info[:2] != (3, 14))' 2>/dev/null
+
+# Each of these prints a Python 3.14, or fails. Without uv, any other Python can install it. That
+# is done in another folder, because here .python-version hides the others from pyenv.
+ON_PATH = for python in $(if $(PYTHON),"$(PYTHON)",python3.14 python3 python); do \
+		"$$python" $(IS_SUPPORTED) && echo "$$python" && exit; \
+	done; exit 1
+FROM_UV = cd "$$(mktemp -d)" && trap 'rm -rf "$$PWD"' EXIT && PATH="$$PATH:$$PWD/bin" && \
+	{ command -v uv || { python3 -m venv . && bin/pip install -c "$(CURDIR)/requirements.lock" uv; }; } >&2 && \
+	{ uv python find --system 3.14 || { uv python install --no-bin 3.14 && uv python find --system 3.14; }; }
 
 setup:
 	@$(WANTED) | cmp -s - .venv/installed && exit; \
-	"$(PYTHON)" -c '$(SUPPORTED)' 2>/dev/null || { \
-		echo "This needs Python 3.11, 3.12 or 3.13. Install one, and name it: make PYTHON=python3.13" >&2; \
+	python=$$($(ON_PATH)) $(if $(PYTHON),,|| python=$$(exec 2>/dev/null; $(FROM_UV))) || { \
+		echo "This needs Python 3.14. Install it, as with \`uv python install 3.14\`, or name one: make PYTHON=/path/to/python3.14" >&2; \
 		exit 1; }; \
 	echo "Setting up .venv ..." && \
-	"$(PYTHON)" -m venv --clear .venv && \
+	"$$python" -m venv --clear .venv && \
 	"$(BIN)/python" -m pip install -q --disable-pip-version-check -c requirements.lock uv && \
 	"$(BIN)/uv" pip install -q -p .venv --compile-bytecode -r requirements.txt && \
 	$(WANTED) > .venv/installed || { \

@@ -14,7 +14,7 @@ lint: setup
 	"$(BIN)/lint-imports" --no-cache
 
 lock: setup
-	"$(BIN)/uv" pip compile -q pyproject.toml --extra dev --universal --python-version 3.11 \
+	"$(BIN)/uv" pip compile -q pyproject.toml --extra dev --universal --upgrade \
 		--no-header --no-annotate -o requirements.lock
 
 # The benchmarks' peers get an environment of their own: TensorFlow starts slower beside JAX.

@@ -1,7 +1,5 @@
 """Which optimizer, normalization and feature set train the best model on your table?"""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from importlib import import_module
 from os import PathLike
@@ -17,7 +15,7 @@ if TYPE_CHECKING:
     from tabtrial.results.monitor import evaluate
 
 __all__ = ["Optimizer", "Problem", "UnlikeTraining", "evaluate", "fit", "load"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported when first used: most stages need none.
 _HOMES = {

@@ -121,7 +121,7 @@ def blame(what: str) -> Iterator[None]:
     """Code that is not ours fails in one line, with its place in `plugins.py` if it has one."""
     try:
         yield
-    except (Problem, MemoryError):
+    except Problem, MemoryError:
         raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)

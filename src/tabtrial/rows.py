@@ -31,7 +31,7 @@ class Truth(Record):
         return bool((self.weight != 1).any())
 
     @property
-    def truth(self) -> "Truth":
+    def truth(self) -> Truth:
         return Truth(**{name: getattr(self, name) for name in Truth.model_fields})
 
     def _taken(self, rows: Array | slice) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """What all sections of `params.yaml` share: strict types, and errors that name the key."""
 
 from collections.abc import Callable, Collection
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -102,10 +102,8 @@ Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Fraction = Annotated[float, Field(ge=0, lt=1)]
 
-S = TypeVar("S", bound=Settings)
 
-
-def parse(kind: type[S], given: Any, *place: str) -> S:
+def parse[S: Settings](kind: type[S], given: Any, *place: str) -> S:
     """Validate `given`, which stands under the keys `place`."""
     try:
         return kind.model_validate(given)

@@ -3,7 +3,7 @@
 import hashlib
 import zipfile
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,9 +55,6 @@ class Record(BaseModel):
         }
 
 
-R = TypeVar("R", bound=Record)
-
-
 def json_path(folder: Path, kind: type[Record]) -> Path:
     return folder / f"{kind.__name__.lower()}.json"
 
@@ -71,7 +68,7 @@ def save(folder: Path, record: Record) -> None:
     json_path(folder, type(record)).write_bytes(text)
 
 
-def load(folder: Path, kind: type[R]) -> R:
+def load[R: Record](folder: Path, kind: type[R]) -> R:
     try:
         text = json_path(folder, kind).read_bytes()
         with (folder / ARRAYS).open("rb") as file:

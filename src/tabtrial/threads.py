@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
 
 import numpy  # noqa: F401  Its BLAS must be loaded before it can be found.
 from threadpoolctl import OpenBLASController, ThreadpoolController
@@ -14,8 +13,6 @@ from tabtrial.machine import cores
 
 MOST_THREADS = 16  # Work that is mostly NumPy gains nothing from more, and each holds its memory.
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _libraries = cache(ThreadpoolController)  # Finding them takes milliseconds.
 _lock, _limit, _holders = threading.Lock(), ExitStack(), 0
@@ -43,7 +40,7 @@ def one_blas_thread() -> Iterator[None]:
                 _limit.close()
 
 
-def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def each[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`map`, on threads. Off the main thread, someone is sharing out the cores already."""
     items, is_main = list(items), threading.current_thread() is threading.main_thread()
     with one_blas_thread():

@@ -30,7 +30,7 @@ def test_california_gets_the_published_split():
     train, validation = train_test_split(rest, test_size=0.2, random_state=1)
     [found] = sides(frame, "median_income")
     assert [len(side) for side in found] == [13209, 3303, 4128]
-    assert all(map(np.array_equal, found, (train, validation, test)))
+    assert all(map(np.array_equal, found, (train, validation, test), strict=False))
 
 
 def test_classes_are_stratified_as_scikit_learn_does():

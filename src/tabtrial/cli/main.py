@@ -167,7 +167,7 @@ def promote() -> None:
         print(track(overrule=True))
 
 
-def _load(address: str, trust: list[str]) -> "Model":
+def _load(address: str, trust: list[str]) -> Model:
     if not re.match(r"(models|runs):/", address):
         return load(address, trust)
     from tabtrial.tracking.registry import load_registered

@@ -16,8 +16,9 @@ if not PIPELINE.is_dir():
     PIPELINE = LIBRARY.parents[1]
 
 IGNORE_LISTS = (".dvcignore", ".gitignore")
+PYTHON_VERSION = ".python-version"
 _CLUTTER = {"__pycache__", ".DS_Store"}
-_FILES = ("dvc.yaml", "Makefile", "requirements.lock", *IGNORE_LISTS)
+_FILES = ("dvc.yaml", "Makefile", "requirements.lock", PYTHON_VERSION, *IGNORE_LISTS)
 
 
 def pyproject() -> dict[str, Any]:

@@ -94,7 +94,7 @@ def _pieces(rows: int, explain: bool) -> list[slice]:
     return slices(max(rows, 1), _EXPLAINED_ROWS if explain else rows + 1)
 
 
-def _progress(explain: bool) -> "tqdm[None]":
+def _progress(explain: bool) -> tqdm[None]:
     """Also in a log, where it is written less often."""
     pause = 0.2 if sys.stderr.isatty() else 5
     return tqdm(desc="Explaining", unit=" rows", delay=2, mininterval=pause, disable=not explain)

@@ -77,7 +77,7 @@ def _originals() -> dict[str, str]:
     try:
         record = json.loads((paths.RECORD if paths.RECORD.exists() else _FIRST_RECORD).read_bytes())
         version, files = Version(record["version"]), dict(record["files"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise Problem(f"{paths.RECORD} is damaged. Restore it from Git's history.") from None
     if version > Version(__version__):
         raise Problem(
@@ -169,7 +169,7 @@ def _hand_the_champion_to_ship(plan: Plan) -> None:
     try:
         lock = yaml.load(_DVC_LOCK)
         outputs = lock["stages"]["choose"]["outs"]
-    except (FileNotFoundError, YAMLError, KeyError, TypeError):  # It has not run that far.
+    except FileNotFoundError, YAMLError, KeyError, TypeError:  # It has not run that far.
         return
     for output in list(outputs):
         if output["path"] == paths.CHAMPION.as_posix():

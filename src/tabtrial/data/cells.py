@@ -147,13 +147,13 @@ def mixed_column(values: Sequence[Any]) -> pa.Array:
     return pa.StructArray.from_arrays([text, pa.array(numbers, pa.float64())], fields=list(MIXED))
 
 
-def column_of(values: "pd.Series[Any]") -> pa.Array | pa.ChunkedArray:
+def column_of(values: pd.Series[Any]) -> pa.Array | pa.ChunkedArray:
     """A frame's column, in its own type where it has just one."""
     types = set(map(type, values.dropna())) if values.dtype == object else set()
     if len(types) <= 1 or types == {int, float}:
         try:
             return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError, TypeError):
+        except pa.ArrowException, OverflowError, TypeError:
             pass  # Arrow has no type for these values.
     return mixed_column(values.astype(object).where(values.notna(), None).tolist())
 

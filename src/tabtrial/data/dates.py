@@ -153,12 +153,12 @@ def parse_dates(
     return moments[codes], np.isnat(moments[codes]) & (codes >= 0)
 
 
-def _parse(spelt: "pd.Series[str]", style: str) -> Array:
+def _parse(spelt: pd.Series[str], style: str) -> Array:
     parsed = pd.to_datetime(spelt, format=style, errors="coerce", utc=True)
     return np.array(parsed.dt.tz_localize(None).to_numpy("datetime64[us]"))
 
 
-def _parse_unusual(spelt: "pd.Series[str]") -> Array:
+def _parse_unusual(spelt: pd.Series[str]) -> Array:
     places = spelt[spelt.str.contains(r"[a-z]/[A-Z]")].str.extract(r" (\w+/[\w/-]+)$")[0].dropna()
     places = places[places.isin(available_timezones())] if len(places) else places
     spelt = spelt.mask(spelt.index.isin(places.index), spelt.str.replace(r" \S+$", "", regex=True))
@@ -173,7 +173,7 @@ def _parse_unusual(spelt: "pd.Series[str]") -> Array:
     return moments
 
 
-def _periods_as_dates(spelt: "pd.Series[str]") -> "pd.Series[str]":
+def _periods_as_dates(spelt: pd.Series[str]) -> pd.Series[str]:
     spelt = spelt.str.replace(r"(?i)^(Q\d)[- ](\d{4})$", r"\2\1", regex=True)
     for quarter in range(4):
         start = rf"\1-{3 * quarter + 1:02}"
@@ -181,7 +181,7 @@ def _periods_as_dates(spelt: "pd.Series[str]") -> "pd.Series[str]":
     return spelt.str.replace(r"(?i)^(\d{4})[- ]?M(\d\d)$", r"\1-\2", regex=True)
 
 
-def _with_offsets(spelt: "pd.Series[str]") -> "pd.Series[str]":
+def _with_offsets(spelt: pd.Series[str]) -> pd.Series[str]:
     """Zones as plain offsets. The parser knows few names, and takes GMT+2 to lie in the west."""
 
     def offset(match: re.Match[str]) -> str:

@@ -72,7 +72,7 @@ def _reading(file: str, format_: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (Problem, MemoryError):
+    except Problem, MemoryError:
         raise
     except Exception as error:
         said = " ".join(str(error).split())[:120] or type(error).__name__

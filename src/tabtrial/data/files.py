@@ -126,7 +126,7 @@ def _read_file(path: Path, file: str, reading: Reading, expected: set[str]) -> I
 
 
 def _read(
-    stream: "io.BufferedReader[Any]",
+    stream: io.BufferedReader[Any],
     file: str,
     reading: Reading,
     expected: set[str],
@@ -167,7 +167,7 @@ def _read(
         text.detach()
 
 
-def _known(formats: dict[AnyStr, Any], head: AnyStr) -> Any:
+def _known[AnyStr: (bytes, str)](formats: dict[AnyStr, Any], head: AnyStr) -> Any:
     return next((found for start, found in formats.items() if re.match(start, head)), None)
 
 

@@ -20,7 +20,7 @@ def left_out(what: str, unit: str, line: object, content: str, rows: int) -> str
     return f"Left out as {what}: {unit} {line} ({content}){more}."
 
 
-def rare_classes(target: "pd.Series[Any]") -> Iterator[str]:
+def rare_classes(target: pd.Series[Any]) -> Iterator[str]:
     counts = target.value_counts()
     rare, common = counts[counts.between(1, _RARE_ROWS)], counts.index[counts > _RARE_ROWS].tolist()
     if not common:

@@ -32,7 +32,7 @@ def is_named_as_id(name: str) -> bool:
 def texts(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str]:
     """Columns of several words that seldom repeat, or of many different sentences."""
 
-    def is_text(values: "pd.Series[Any]") -> bool:
+    def is_text(values: pd.Series[Any]) -> bool:
         distinct = values.nunique()
         if len(values) < _FEWEST_ROWS or distinct < min(50, 0.9 * len(values)):
             return False
@@ -78,7 +78,7 @@ def _is_unnamed_index(name: str, frame: pd.DataFrame) -> bool:
 def coordinates(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str] | None:
     """The first latitude and longitude that are named alike and hold degrees."""
 
-    def holds_degrees(values: "pd.Series[Any]", limit: int) -> bool:
+    def holds_degrees(values: pd.Series[Any], limit: int) -> bool:
         outside = values[values.abs() > limit]  # Slips, or a marker such as -999.
         few = 0.5 if outside.nunique() <= 2 else 0.05
         return bool(len(outside) < few * values.count())
@@ -92,7 +92,7 @@ def coordinates(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str] | None:
             and holds_degrees(frame[name], limit)
         }
 
-    latitudes, longitudes = map(named, (_LATITUDE, _LONGITUDE), DEGREES)
+    latitudes, longitudes = map(named, (_LATITUDE, _LONGITUDE), DEGREES, strict=False)
     return next(
         ([name, longitudes[stem]] for stem, name in latitudes.items() if stem in longitudes), None
     )
@@ -117,7 +117,7 @@ def useless_or_leaking(training: pd.DataFrame, target: str) -> dict[str, str]:
     return {name: "constant" for name in constant if name != target} | leaks
 
 
-def _is_wild(values: "pd.Series[Any]") -> "pd.Series[bool]":
+def _is_wild(values: pd.Series[Any]) -> pd.Series[bool]:
     """Rows so far out that they alone would make the variance, which any column then explains."""
     low, high = np.quantile(values.unique(), [0.2, 0.8], method="nearest")
     reach = 10 * (high - low) or np.inf

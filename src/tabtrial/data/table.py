@@ -159,7 +159,7 @@ def load_rows(folder: Path) -> pd.DataFrame:
     return pd.read_parquet(folder / ROWS)
 
 
-def _own_labels(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _own_labels(column: pd.Series[Any]) -> pd.Series[Any]:
     column = column.cat.remove_unused_categories()
     return column.cat.reorder_categories(column.cat.categories.sort_values())
 
@@ -189,7 +189,7 @@ def _complete(frame: pd.DataFrame, target: str, spelling: Spelling) -> pd.DataFr
         is_plain = name == target and name not in spelling.codes
         keys = map(label_key, map(plain_numeral, labels) if is_plain else labels)
         usual: dict[str, str] = {}
-        meant = dict(zip(labels, map(usual.setdefault, keys, labels), strict=True))
+        meant = dict(zip(labels, map(usual.setdefault, keys, labels, strict=False), strict=True))
         if len(usual) < len(counts):
             frame[name] = frame[name].map(meant).astype("category")
     return frame
@@ -206,7 +206,7 @@ def _guess_task(columns: Columns, target: str, stated: str | None) -> str:
     )
 
 
-def _label_type(block: Block, target: "pd.Series[Any]") -> str:
+def _label_type(block: Block, target: pd.Series[Any]) -> str:
     labels = target.cat.categories
     if str(block.cells[target.name].type) == "bool" or set(labels) <= {"True", "False"}:
         return "boolean"
@@ -217,7 +217,7 @@ def _label_type(block: Block, target: "pd.Series[Any]") -> str:
     )
 
 
-def truth_of(target: "pd.Series[Any]", classes: Sequence[str]) -> Array:
+def truth_of(target: pd.Series[Any], classes: Sequence[str]) -> Array:
     """The target as numbers: itself, or its place in `classes` (-1 for an unknown class)."""
     if not classes:
         return target.to_numpy(float)

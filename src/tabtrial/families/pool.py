@@ -74,7 +74,7 @@ class Pool:
         return float(np.ptp(self.truth.target))
 
 
-def make_pool(prepared: "Prepared", inputs: "Inputs", chain: list[Step]) -> Pool:
+def make_pool(prepared: Prepared, inputs: Inputs, chain: list[Step]) -> Pool:
     train, validation, targets = [], [], []
     truth = prepared.truth.target
     y, start = truth.astype(np.float32), 0

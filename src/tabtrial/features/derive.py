@@ -55,7 +55,7 @@ def evaluate(name: str, expression: str, column: Callable[[str], Array]) -> Arra
         tree = ast.parse(re.sub(r"`[^`]*`", lambda _: next(spare), expression).strip(), mode="eval")
         with np.errstate(all="ignore"):
             result = value(tree.body)
-    except (SyntaxError, RecursionError, OverflowError):
+    except SyntaxError, RecursionError, OverflowError:
         raise BadSetting(
             f"data.derive.{name}",
             f'cannot read "{expression[:80]}". Use columns (odd names in `backticks`), numbers, '
@@ -99,7 +99,7 @@ def with_derived(frame: pd.DataFrame, derive: Mapping[str, str]) -> pd.DataFrame
     return frame
 
 
-def numbers(column: "pd.Series[Any]") -> Array:
+def numbers(column: pd.Series[Any]) -> Array:
     """As float64. A date counts in days since 1970."""
     values = column.to_numpy()
     if values.dtype.kind == "M":

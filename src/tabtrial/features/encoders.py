@@ -179,7 +179,7 @@ def fit_label_means(column: str, rows: Training, count: int) -> LabelMeans:
     return LabelMeans(column=column, levels=list(labels[common]), table=table[:, [*common, -1]])
 
 
-def label_levels(column: "pd.Series[Any]", unit: Array) -> tuple[Array, Array, Array]:
+def label_levels(column: pd.Series[Any], unit: Array) -> tuple[Array, Array, Array]:
     """Each row's level, each level's key, and the levels that may be stored, commonest first.
 
     A label that only one group has would name that group, and no row to come shares it.

@@ -44,7 +44,7 @@ class Plan:
     def most_inputs(self, frame: pd.DataFrame) -> int:
         return most_inputs(frame, self.kinds, bool(self.coordinates))
 
-    def without(self, column: str) -> "Plan":
+    def without(self, column: str) -> Plan:
         kinds = {name: kind for name, kind in self.kinds.items() if name != column}
         coordinates = None if column in (self.coordinates or ()) else self.coordinates
         return replace(self, kinds=kinds, coordinates=coordinates)

@@ -20,7 +20,7 @@ _STEPS = 20
 class Corpus:
     """A column's texts, cut into terms once. Each fold picks its own terms among them."""
 
-    def __init__(self, column: "pd.Series[Any]") -> None:
+    def __init__(self, column: pd.Series[Any]) -> None:
         from sklearn.feature_extraction.text import CountVectorizer
 
         self._column = str(column.name)

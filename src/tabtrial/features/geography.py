@@ -93,7 +93,7 @@ class Neighbours(Record):
         inputs[:, order] = found
         return inputs
 
-    def _around(self, points: Array, itself: Array | None = None) -> "_Around":
+    def _around(self, points: Array, itself: Array | None = None) -> _Around:
         wanted = NEIGHBOURHOODS if self.pooled is None else _POOLED_NEIGHBOURHOODS
         sizes, known = np.minimum(wanted, len(self.points) - 1), ~np.isnan(points[:, 0])
         distance, index = self._tree.query(points[known], [*range(1, sizes[-1] + 2)])
@@ -104,7 +104,7 @@ class Neighbours(Record):
         distance, index = (a[~skipped].reshape(-1, sizes[-1]) for a in (distance, index))
         return _Around.of(known, distance, index, sizes)
 
-    def _inputs(self, around: "_Around") -> Array:
+    def _inputs(self, around: _Around) -> Array:
         means = around.weights @ self.values.take(around.index, axis=0)
         means = means.reshape(len(means), means.shape[1] * means.shape[2])
         found = np.concatenate([means.T, around.reach], dtype=np.float32)
@@ -123,7 +123,7 @@ class _Around:
     reach: Array  # (sizes, rows): how far away their points are.
 
     @classmethod
-    def of(cls, known: Array, distance: Array, index: Array, sizes: Array) -> "_Around":
+    def of(cls, known: Array, distance: Array, index: Array, sizes: Array) -> _Around:
         # Each neighbourhood weighs its rows equally; a last one fades with distance.
         plain = (np.arange(distance.shape[1]) < sizes[:, None]) / sizes[:, None]
         fading = np.exp(

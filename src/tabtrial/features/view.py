@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,6 @@ from tabtrial.store import Array
 
 _MANY_COLUMNS = 8
 
-T = TypeVar("T")
-
 
 class View:
     def __init__(self, frame: pd.DataFrame) -> None:
@@ -23,7 +21,7 @@ class View:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+    def once[T](self, key: Hashable, work: Callable[[], T]) -> T:
         if key not in self._known:
             self._known[key] = work()
         return self._known[key]
@@ -57,7 +55,7 @@ class View:
         return np.array([dtype.kind == "f" for dtype in self.frame.dtypes.tolist()])
 
 
-def label_keys(column: "pd.Series[Any]") -> tuple[Array, Array]:
+def label_keys(column: pd.Series[Any]) -> tuple[Array, Array]:
     """Each row's code, and the key of each code."""
     labels = column.array
     codes, used = pd.factorize(labels.codes)

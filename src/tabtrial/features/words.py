@@ -53,7 +53,7 @@ class Words(Record):
     def encode(self, view: View) -> Array:
         return view.once(id(self.weights), lambda: self._read(view.frame[self.column]))
 
-    def _read(self, column: "pd.Series[Any]") -> Array:
+    def _read(self, column: pd.Series[Any]) -> Array:
         codes, texts = distinct_texts(column)
         present = self._present(texts)
         scores = tf_idf(present, self.rarity) @ self.weights
@@ -74,7 +74,7 @@ class Words(Record):
         return csr_array((np.ones(len(terms), np.float32), terms, ends), (len(held), len(index)))
 
 
-def distinct_texts(column: "pd.Series[Any]") -> tuple[Array, list[str]]:
+def distinct_texts(column: pd.Series[Any]) -> tuple[Array, list[str]]:
     """Each row's code, and the words of each code."""
     codes, used = pd.factorize(column.array.codes)
     texts = np.full(len(used), "", object)

@@ -25,7 +25,7 @@ class Question:
     as_written: bool = False  # Keeps labels as the text that the training file had.
 
 
-def answer(model: "Model", typed: pd.DataFrame, question: Question, watch: Watch) -> pd.DataFrame:
+def answer(model: Model, typed: pd.DataFrame, question: Question, watch: Watch) -> pd.DataFrame:
     predicted = model.predict_typed(typed, watch)
     answers = present(model, predicted, question)
     if not question.explain:
@@ -38,7 +38,7 @@ def answer(model: "Model", typed: pd.DataFrame, question: Question, watch: Watch
     return pd.concat([answers, pd.DataFrame(shares, columns=names)], axis=1)
 
 
-def present(model: "Model", predicted: Array, question: Question) -> pd.DataFrame:
+def present(model: Model, predicted: Array, question: Question) -> pd.DataFrame:
     task = _deciding(model.task, question.threshold)
     columns: dict[str, Any] = {"prediction": predicted[:, 0]}
     if task.classes:
@@ -68,7 +68,7 @@ def _labels(task: Task, label_type: str) -> Array:
     return text.astype({"integer": int, "float": float}.get(label_type, object))
 
 
-def _players(model: "Model") -> list[list[str]]:
+def _players(model: Model) -> list[list[str]]:
     """The columns, with a latitude and a longitude as one."""
     position = model.roles.position if set(model.roles.position) <= set(model.columns) else []
     players = [position if name in position else [name] for name in model.columns]

@@ -33,7 +33,7 @@ class Usual(Record):
     def _keys(self) -> set[str]:
         return set(map(label_key, self.labels))
 
-    def is_odd(self, column: "pd.Series[Any]") -> Array:
+    def is_odd(self, column: pd.Series[Any]) -> Array:
         if column.dtype == "category":
             unseen = [label_key(one) not in self._keys for one in column.array.categories.tolist()]
             return np.array([*unseen, False])[column.array.codes]
@@ -58,7 +58,7 @@ def describe_columns(known: Known) -> dict[str, Usual]:
     return profile
 
 
-def _odd_share(column: "pd.Series[Any]", kind: str, known: Known) -> float:
+def _odd_share(column: pd.Series[Any], kind: str, known: Known) -> float:
     """Held-out rows show how odd ordinary new ones are: in time, every date is out of range."""
     odd = held = 0
     for fold in known.folds.folds:
@@ -83,7 +83,7 @@ def reference_rows(profile: dict[str, Usual], kinds: dict[str, str]) -> pd.DataF
     return pd.DataFrame({name: column(name, kind) for name, kind in kinds.items()})
 
 
-def seen_in(column: "pd.Series[Any]", kind: str, unit: Array) -> Usual:
+def seen_in(column: pd.Series[Any], kind: str, unit: Array) -> Usual:
     if kind == "text":  # No text is kept, so every one is new, and that is usual.
         return Usual()
     if kind == "category":

@@ -60,9 +60,7 @@ def explain(
     return found
 
 
-def _joined(
-    first: "pd.Series[float]", second: "pd.Series[float]"
-) -> "pd.api.extensions.ExtensionArray":
+def _joined(first: pd.Series[float], second: pd.Series[float]) -> pd.api.extensions.ExtensionArray:
     joined = pd.concat([first, second], ignore_index=True)
     return (joined.astype("category") if first.dtype == "category" else joined).array
 

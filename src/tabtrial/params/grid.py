@@ -20,7 +20,7 @@ class Variant:
     recipe: Recipe
     changes: dict[str, Any] = field(default_factory=dict)  # From the variant that it grew out of.
 
-    def changed(self, changes: dict[str, Any], label: str = "") -> "Variant":
+    def changed(self, changes: dict[str, Any], label: str = "") -> Variant:
         name = f"{self.name} {label or _spelt(changes)}".strip()
         return Variant(name, self.recipe.changed(changes), changes)
 

@@ -74,7 +74,7 @@ class Recipe:
     without: str | None  # A column that is left out of the feature set.
 
     @classmethod
-    def of(cls, stated: Layer, place: str = "") -> "Recipe":
+    def of(cls, stated: Layer, place: str = "") -> Recipe:
         values = {name: value for name, (value, _) in stated.items()}
         model, features = str(values.get("model") or DEFAULT_MODEL), values.get("features", "")
         kind = family_in(stated, place).Settings
@@ -92,7 +92,7 @@ class Recipe:
         without = values.get("without")
         return cls(stated, settings, str(features), None if without is None else str(without))
 
-    def changed(self, changes: Mapping[str, Any], place: str = "") -> "Recipe":
+    def changed(self, changes: Mapping[str, Any], place: str = "") -> Recipe:
         return Recipe.of(stacked(self.stated, layer(changes, place)), place)
 
     @contextmanager

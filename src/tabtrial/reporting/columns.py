@@ -76,7 +76,7 @@ def _spelt(value: float, is_date: bool) -> str:
     return str(np.datetime64(int(value), "D")) if is_date else figure(value)
 
 
-def _describe(column: "pd.Series[Any]", kind: str) -> list[str]:
+def _describe(column: pd.Series[Any], kind: str) -> list[str]:
     missing, present = f"{column.isna().mean():.1%}", column.dropna()
     if not len(present):
         return [missing, ""]
@@ -95,7 +95,7 @@ def _describe(column: "pd.Series[Any]", kind: str) -> list[str]:
     return [missing, mean, figure(values.std()) + " days" * is_date, *quantiles]
 
 
-def _shifted(a: "pd.Series[Any]", b: "pd.Series[Any]", level: float) -> bool:
+def _shifted(a: pd.Series[Any], b: pd.Series[Any], level: float) -> bool:
     """A chi-squared test on ten bins, or on the commonest labels, and a size that matters."""
     a, b = _sample(a), _sample(b)
     if a.dtype == "category":

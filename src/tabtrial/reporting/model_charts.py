@@ -90,7 +90,7 @@ def _errors(charts: list[Chart], target: str, truth: Array, predicted: Array) ->
 
 
 def _against_x(
-    charts: list[Chart], target: str, x: "pd.Series[float]", truth: Array, predicted: Array
+    charts: list[Chart], target: str, x: pd.Series[float], truth: Array, predicted: Array
 ) -> None:
     with chart(charts, f"Target and prediction against {x.name}", str(x.name), target) as axes:
         _dots(axes, x.to_numpy(), truth, "actual")

@@ -56,7 +56,7 @@ def effects(
 
 
 def _at_each_point(
-    fits: OwnFits, frame: pd.DataFrame, grids: Mapping[str, "pd.Series[Any]"]
+    fits: OwnFits, frame: pd.DataFrame, grids: Mapping[str, pd.Series[Any]]
 ) -> Array:
     """(points of all grids, rows, outputs)"""
     points = sum(map(len, grids.values()))
@@ -68,7 +68,7 @@ def _at_each_point(
     return fits.predict(versions.reset_index(drop=True)).reshape(points, len(frame), -1)
 
 
-def _grid(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _grid(column: pd.Series[Any]) -> pd.Series[Any]:
     present = column.dropna()
     if column.dtype == "category":
         counts = present.value_counts()

@@ -1,7 +1,6 @@
 """The ranking: every variant's standing on validation rows, and the champion's."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
 
 from tabtrial.features.encoders import Number
 from tabtrial.features.encoding import Features
@@ -11,8 +10,6 @@ from tabtrial.scoring.evidence import Evidence
 from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
 from tabtrial.training.trained import Described
-
-K = TypeVar("K", bound=Hashable)
 
 
 class Entry(Described):
@@ -29,7 +26,9 @@ class Entry(Described):
     finalist: int | None = None  # The number of its saved model, which will meet the test rows.
 
 
-def grouped(entries: Iterable[Entry], key: Callable[[Entry], K]) -> dict[K, list[Entry]]:
+def grouped[K: Hashable](
+    entries: Iterable[Entry], key: Callable[[Entry], K]
+) -> dict[K, list[Entry]]:
     """Groups and their members keep their order, so the best comes first in both."""
     groups: dict[K, list[Entry]] = {}
     for entry in entries:
@@ -49,7 +48,7 @@ class SetSummary(Record):
     numbers: list[Number]
 
     @classmethod
-    def of(cls, features: Features) -> "SetSummary":
+    def of(cls, features: Features) -> SetSummary:
         return cls(columns=features.columns, numbers=features.numbers)
 
     @property

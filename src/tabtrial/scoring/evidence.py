@@ -29,7 +29,7 @@ class Evidence(Record):
     def spread(self) -> float:
         return float(self.scores.std(ddof=1)) if self.scores.size > 1 else float("nan")
 
-    def over_score(self) -> "Evidence":
+    def over_score(self) -> Evidence:
         """In units of its own score, where a small change is a change of its logarithm."""
         score = self.score
         scaled = {"scores": self.scores / score, "influence": self.influence / score}

@@ -28,7 +28,7 @@ _TINY = 1e-30
 class Metric:
     label: str
     meaning: str  # For someone who has never heard of it.
-    terms: Callable[[Any, Any, Any, Any, "Task"], Any]
+    terms: Callable[[Any, Any, Any, Any, Task], Any]
     tasks: tuple[str, ...]
     sign: int = 1  # Times the score, lower is better. Otherwise, the best possible score is 1.
     root: bool = False
@@ -36,7 +36,7 @@ class Metric:
     decides: bool = False  # It scores the class that is chosen, not the probabilities.
     needs_both: bool = False  # It means nothing on rows of a single class.
 
-    def score(self, xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+    def score(self, xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
         mean = _mean(xp, self.terms(xp, truth, predicted, weight, task), weight)
         return xp.sqrt(mean) if self.root else mean
 
@@ -45,12 +45,12 @@ def _mean(xp: Any, terms: Any, weight: Any) -> Any:
     return xp.sum(terms * weight) / xp.sum(weight)
 
 
-def _one_hot(xp: Any, truth: Any, task: "Task") -> Any:
+def _one_hot(xp: Any, truth: Any, task: Task) -> Any:
     positions = xp.astype(xp.arange(task.outputs), truth.dtype)
     return xp.astype(truth[:, None] == positions, truth.dtype)
 
 
-def _decided(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+def _decided(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     threshold = task.threshold
     if threshold == "f1":  # Not fitted yet, so each candidate is scored at its own best.
         inside = xp.astype(truth == task.positive, truth.dtype)
@@ -58,20 +58,20 @@ def _decided(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> 
     return xp.astype(decide(xp, predicted, task.costs, task.positive, threshold), truth.dtype)
 
 
-def _squared(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+def _squared(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     return xp.square(predicted[:, 0] - truth)
 
 
-def _absolute(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+def _absolute(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     return xp.abs(predicted[:, 0] - truth)
 
 
-def _explained(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+def _explained(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     variance = _mean(xp, xp.square(truth - _mean(xp, truth, weight)), weight)
     return 1 - xp.square(predicted[:, 0] - truth) / xp.where(variance > 0, variance, variance + 1)
 
 
-def _correct(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+def _correct(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     if task.classes:
         right = _decided(xp, truth, predicted, weight, task) == truth
     elif task.tolerance == "rounded":
@@ -83,12 +83,12 @@ def _correct(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> 
     return xp.astype(right, truth.dtype)
 
 
-def _surprise(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+def _surprise(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     likelihood = xp.sum(_one_hot(xp, truth, task) * predicted, 1)
     return -xp.log(xp.maximum(likelihood, SMALLEST_PROBABILITY))
 
 
-def _cost(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+def _cost(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     wrong = 1 - _correct(xp, truth, predicted, weight, task)
     return wrong * (1 + xp.sum(_one_hot(xp, truth, task) * [c - 1 for c in task.costs or [1]], 1))
 
@@ -102,15 +102,15 @@ def _mean_ratio(xp: Any, above: Any, below: Any, weight: Any) -> Any:
     return xp.sum(terms * counts, 1) / xp.maximum(xp.sum(counts), 1)
 
 
-def _recalled(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+def _recalled(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     actual, right = _one_hot(xp, truth, task), _correct(xp, truth, predicted, weight, task)
     return _mean_ratio(xp, actual * right[:, None], actual, weight)
 
 
-def _overlap(of_actual: float) -> Callable[[Any, Any, Any, Any, "Task"], Any]:
+def _overlap(of_actual: float) -> Callable[[Any, Any, Any, Any, Task], Any]:
     """Rows that are rightly flagged, over a mix of the class's rows and the flagged rows."""
 
-    def terms(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+    def terms(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
         chosen = _decided(xp, truth, predicted, weight, task)
         which = slice(task.positive, task.positive + 1) if task.outputs == 2 else slice(None)
         actual, said = (_one_hot(xp, classes, task)[:, which] for classes in (truth, chosen))
@@ -121,10 +121,10 @@ def _overlap(of_actual: float) -> Callable[[Any, Any, Any, Any, "Task"], Any]:
 
 def _each_against_the_rest(
     terms: Callable[[Any, Any, Any, Any], Any], otherwise: float
-) -> Callable[[Any, Any, Any, Any, "Task"], Any]:
+) -> Callable[[Any, Any, Any, Any, Task], Any]:
     """`terms(xp, inside, score, weight)` is for one class. One that no row has does not count."""
 
-    def averaged(xp: Any, truth: Any, predicted: Any, weight: Any, task: "Task") -> Any:
+    def averaged(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
         total, present = 0.0, 0.0
         for position in range(task.outputs) if task.outputs > 2 else [task.positive]:
             inside = xp.astype(truth == position, truth.dtype)

@@ -118,7 +118,7 @@ class Task(Record):
         np.add.at(counts, pair, truth.weight[known])
         return counts
 
-    def settled(self, truth: Truth, predicted: Array) -> "Task":
+    def settled(self, truth: Truth, predicted: Array) -> Task:
         """With a threshold of "f1" fitted on these rows."""
         if self.threshold != "f1":
             return self

@@ -44,11 +44,11 @@ def find_clusters(frame: pd.DataFrame) -> Array:
     return pd.factorize(near[equal])[0]
 
 
-def stems(ids: "pd.Series[Any]") -> "pd.Series[Any]":
+def stems(ids: pd.Series[Any]) -> pd.Series[Any]:
     return ids.astype("str").str.replace(_REPEAT, r"\1", regex=True)
 
 
-def number_groups(column: "pd.Series[Any]") -> Array:
+def number_groups(column: pd.Series[Any]) -> Array:
     """Number the values by first appearance. A row without one is a group of its own."""
     codes = pd.factorize(column)[0]
     return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]

@@ -44,7 +44,7 @@ def mark_rows(frame: pd.DataFrame, schema: Schema, data: Data, split: Split) -> 
     )
 
 
-def weights(column: "pd.Series[float]") -> Array:
+def weights(column: pd.Series[float]) -> Array:
     if column.dtype != float:
         raise BadSetting("data.weight", f'"{column.name}" does not hold numbers. Choose another.')
     if (wrong := ~(column >= 0)).any() or not column.any():

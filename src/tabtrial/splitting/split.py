@@ -181,7 +181,7 @@ def _marked(frame: pd.DataFrame, rows: Rows, among: Array, split: Split) -> list
     return [among[(part == name).to_numpy()] for name in PARTS]
 
 
-def _classes(target: "pd.Series[Any]") -> list[str]:
+def _classes(target: pd.Series[Any]) -> list[str]:
     labels = list({label_key(label): label for label in target.unique()}.values())
     if not 2 <= len(labels) <= limits.CLASSES:
         raise BadSetting(

@@ -34,7 +34,7 @@ class ClusterRunner:
         self._address = address
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise Problem(
                 f"TABTRIAL_SCHEDULER: no Dask scheduler answers at {address}. "
                 "Start one, or unset the variable to train on this machine."
@@ -85,7 +85,7 @@ class ClusterRunner:
         self._shapes[shape].add(worker)
         return worker
 
-    def _sent(self, pool: Pool, worker: str) -> "Future[Pool]":
+    def _sent(self, pool: Pool, worker: str) -> Future[Pool]:
         """The pool on the cluster. A worker fetches it once, and keeps it."""
         if id(pool) not in self._pools or self._pools[id(pool)].status != "finished":
             try:
@@ -96,7 +96,7 @@ class ClusterRunner:
                 raise self._out_of_memory([worker]) from None
         return self._pools[id(pool)]
 
-    async def _collect(self, future: "Future[Any]", worker: str) -> list[Outcome] | None:
+    async def _collect(self, future: Future[Any], worker: str) -> list[Outcome] | None:
         """None if the job, its data or its result went down with a worker."""
         done, loop = asyncio.Event(), asyncio.get_running_loop()
         future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -27,8 +27,6 @@ from tabtrial.training.trained import Trained, mean_curve, summarize
 _VARIANTS_AT_ONCE = 64  # Enough to keep the workers busy; each holds its fits' predictions.
 _REFIT_LENGTH = 0.75  # A quantile of where its fits stopped: more rows bear longer training.
 _BAR = "{desc}: {percentage:3.0f}%|{bar:24}| {n:.0f}/{total:.0f} fits [{elapsed}]"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Trainer:
         self._bar = tqdm(desc=study, total=1, bar_format=_BAR, leave=False, disable=None)
         self._is_over = False
 
-    def complete(self, work: Coroutine[Any, Any, T]) -> T:
+    def complete[T](self, work: Coroutine[Any, Any, T]) -> T:
         """Wait for `work`. It gets a thread of its own, since a notebook's has a loop running."""
         loop = asyncio.new_event_loop()
         task = loop.create_task(work)

@@ -4,7 +4,6 @@ import platform
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 from distributed import get_worker
@@ -16,8 +15,6 @@ from tabtrial.versions import installed
 _CLOCK_SLACK = 1  # Seconds. A process's start is known no better.
 # What each file held when this process may have imported it. Python does not read it again.
 _imported: dict[Path, str] = {}
-
-T = TypeVar("T")
 
 
 def used_by_jobs(needs: Iterable[str]) -> Uses:
@@ -49,7 +46,7 @@ def objection(wanted: dict[str, str], needs: Iterable[str]) -> str | None:
     return _outdated(files)
 
 
-def guarded(own_files: Iterable[Path], work: Callable[..., T], *arguments: object) -> T:
+def guarded[T](own_files: Iterable[Path], work: Callable[..., T], *arguments: object) -> T:
     """Runs on a worker. Plugins are read again when they change, so look after each job."""
     result = work(*arguments)
     if reason := _outdated(own_files):

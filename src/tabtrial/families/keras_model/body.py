@@ -123,7 +123,7 @@ def _portable_config(model: Any) -> str | None:
     """Keras's description of the model, if Keras's own layers are all that it takes."""
     try:
         config = keras.saving.serialize_keras_object(model)
-    except (NotImplementedError, TypeError, ValueError):
+    except NotImplementedError, TypeError, ValueError:
         return None
     if unknown_classes(config):
         return None

@@ -18,7 +18,7 @@ class Design:
     weight: Array  # (rows, 1)
 
     @classmethod
-    def of(cls, columns: Array, weight: Array) -> "Design":
+    def of(cls, columns: Array, weight: Array) -> Design:
         weighted = columns * np.sqrt(weight)[:, None]
         sizes, rotation = np.linalg.eigh(weighted.T @ weighted)
         return cls(columns @ rotation, np.maximum(sizes, 0)[:, None], rotation, weight[:, None])

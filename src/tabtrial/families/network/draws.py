@@ -30,7 +30,7 @@ def _uniform(random: Random, size: Size, limit: float) -> Array:
     return random.uniform(-limit, limit, size)
 
 
-INITIALIZERS: dict[str, Callable[[Random, Size, "Initializer"], Array]] = {
+INITIALIZERS: dict[str, Callable[[Random, Size, Initializer], Array]] = {
     "glorot_uniform": lambda r, size, _: _uniform(r, size, math.sqrt(6 / sum(size))),
     "glorot_normal": lambda r, size, _: _truncated(
         r, size, math.sqrt(2 / sum(size)) / _TRUNCATED_DEVIATION

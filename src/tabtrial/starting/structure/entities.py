@@ -157,7 +157,7 @@ def are_places(rows: pd.DataFrame, unit: Array) -> bool:
     )
 
 
-def is_coded(column: "pd.Series[Any]") -> bool:
+def is_coded(column: pd.Series[Any]) -> bool:
     """Whether values look handed out, as 17, P017 and 40000961 do, unlike words and amounts."""
     values = pd.Series(column.dropna().unique())
     if column.dtype == "category":
@@ -193,7 +193,7 @@ def _promise(source: Source, name: str) -> tuple[bool, float]:
     return vocabulary.names_an_entity(name), alike + _SOMEWHAT * is_label
 
 
-def _marks(rows: pd.DataFrame, target: str, unit: Array, alike: "pd.Series[float]") -> list[str]:
+def _marks(rows: pd.DataFrame, target: str, unit: Array, alike: pd.Series[float]) -> list[str]:
     """The columns that set the groups apart, without being the groups or the target over again."""
     likeliest = alike.index[:_EXAMINED_COLUMNS]
     marks = [name for name in likeliest if alike[name] >= _MARKED]
@@ -202,7 +202,7 @@ def _marks(rows: pd.DataFrame, target: str, unit: Array, alike: "pd.Series[float
     return [name for name in marks if name in fair]
 
 
-def _is_alias(column: "pd.Series[Any]", unit: Array) -> bool:
+def _is_alias(column: pd.Series[Any], unit: Array) -> bool:
     is_label = column.dtype == "category" or (is_whole(column) and is_coded(column))
     pairs = len(set(zip(pd.factorize(column)[0], unit, strict=True)))
     return is_label and pairs == column.nunique() == len(np.unique(unit))

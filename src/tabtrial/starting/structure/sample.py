@@ -67,7 +67,7 @@ def fair_features(rows: pd.DataFrame, target: str) -> pd.DataFrame:
     return rows.drop(columns=[target, *screening.useless_or_leaking(rows, target)])
 
 
-def as_numbers(column: "pd.Series[Any]") -> Array:
+def as_numbers(column: pd.Series[Any]) -> Array:
     """Labels as their codes, and dates in order. Missing values are NaN."""
     if column.dtype == "category":
         return np.where(column.isna(), np.nan, column.cat.codes)
@@ -76,12 +76,12 @@ def as_numbers(column: "pd.Series[Any]") -> Array:
     return column.to_numpy(float)
 
 
-def as_ranks(column: "pd.Series[Any]") -> Array:
+def as_ranks(column: pd.Series[Any]) -> Array:
     """The place of each value among the distinct ones, or -1 where it is missing."""
     return pd.factorize(as_numbers(column), sort=True)[0]
 
 
-def as_outputs(column: "pd.Series[Any]", most_labels: int) -> Array:
+def as_outputs(column: pd.Series[Any], most_labels: int) -> Array:
     """(rows, outputs): a flag for each common label, or the number with its outliers drawn in."""
     if column.dtype == "category":
         codes = pd.factorize(column, use_na_sentinel=False)[0]
@@ -95,14 +95,14 @@ def as_outputs(column: "pd.Series[Any]", most_labels: int) -> Array:
     return values[:, None] / (high - low or 1)
 
 
-def is_whole(column: "pd.Series[Any]") -> bool:
+def is_whole(column: pd.Series[Any]) -> bool:
     if column.dtype.kind not in "fiu":
         return False
     values = column.dropna().to_numpy()
     return len(values) > 0 and bool((values == values.round()).all())
 
 
-def _kind(column: "pd.Series[Any]") -> str:
+def _kind(column: pd.Series[Any]) -> str:
     if column.dtype == "category":
         return "category"
     return "date" if column.dtype.kind == "M" else "number"

@@ -61,7 +61,7 @@ def find_timelines(source: Source, barred: Collection[str]) -> Iterator[Timeline
             yield found
 
 
-def _is_a_date(column: "pd.Series[Any]") -> bool:
+def _is_a_date(column: pd.Series[Any]) -> bool:
     """Also a number such as 20240131, or seconds since 1970, under a name that says so."""
     if column.dtype.kind == "M":
         return True
@@ -69,7 +69,7 @@ def _is_a_date(column: "pd.Series[Any]") -> bool:
     return is_number and vocabulary.names_a_date(str(column.name)) and column.min() >= 10_000
 
 
-def _looks_like_births(column: "pd.Series[Any]", found: Timeline) -> bool:
+def _looks_like_births(column: pd.Series[Any], found: Timeline) -> bool:
     """Dates scattered over decades, under a name that does not make them the row's own."""
     if column.dtype.kind != "M" or vocabulary.names_the_rows_own_time(str(column.name)):
         return False
