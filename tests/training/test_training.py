@@ -7,7 +7,8 @@ import pytest
 import xgboost
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from helpers import QUICK, fit_once, graded, houses, pool_of, settings, trial
+from helpers import QUICK, ROOT, fit_once, graded, houses, pool_of, settings, trial
+from projects import command
 from tabtrial.families.network import loop, stacks
 from tabtrial.families.network.backend import tf
 from tabtrial.families.network.draws import Batches
@@ -200,3 +201,13 @@ def test_a_skewed_target_is_learned_as_a_logarithm_yet_predicted_without_bias():
     assert np.median(predicted(pool, steps=1000, schedule="linear") / means) == pytest.approx(
         1, abs=0.06
     )
+
+
+def test_xla_compiles_a_long_fit_once(tmp_path):
+    script = """if True:
+        from helpers import fit_once, houses, pool_of
+        fit_once(pool_of(houses()), steps=9000)
+    """
+    env = {"XLA_FLAGS": f"--xla_dump_to={tmp_path}", "PYTHONPATH": str(ROOT / "tests")}
+    command("python", "-c", script, env=env)
+    assert len(list(tmp_path.glob("*program*before_optimizations.txt"))) == 1

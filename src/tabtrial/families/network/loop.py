@@ -140,7 +140,9 @@ def _run(
 
     def learn(learner: Learner) -> tuple[Learner]:
         i = learner.step - first
-        return (_step(shape, stack, learner, chunk.batches[:, i], chunk.schedule[i]),)
+        # With a slice, XLA would take `first` for a constant, and compile again for every chunk.
+        rows, factor = tf.gather(chunk.batches, i, axis=1), tf.gather(chunk.schedule, i)
+        return (_step(shape, stack, learner, rows, factor),)
 
     def segment(i: Tensor, learner: Learner, kept: Kept, curve: Tensor) -> tuple[Any, ...]:
         end = chunk.ends[i]
