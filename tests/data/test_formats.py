@@ -3,8 +3,10 @@ import gzip
 import io
 import json
 import lzma
+import os
 import sys
 import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -103,3 +105,48 @@ def test_a_zip_method_that_python_lacks_is_named():
     content[content.index(b"PK\x01\x02") + 10] = 9  # Deflate64, as Windows packs large files.
     with pytest.raises(Problem, match=r"method .* Unpack it first"):
         read(bytes(content))
+
+
+def test_a_damaged_zstd_member_is_named():
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_ZSTANDARD) as archive:
+        archive.writestr("plots", CSV)
+    assert_same(read(stream.getvalue()), PLOTS)
+    with pytest.raises(Problem, match="the file is damaged"):
+        read(stream.getvalue().replace(b"\x28\xb5\x2f\xfd", b"oops"))
+
+
+@pytest.fixture
+def parts(tmp_path):
+    """Half of the rows lie behind a link."""
+    for place, rows in {"table/a": PLOTS[:15], "elsewhere": PLOTS[15:]}.items():
+        (tmp_path / place).mkdir(parents=True)
+        rows.to_parquet(tmp_path / place / "part.parquet", index=False)
+    (tmp_path / "table/b").symlink_to(tmp_path / "elsewhere")
+    return tmp_path / "table"
+
+
+def test_a_linked_subfolder_gives_its_rows_and_counts_in_the_checksum(parts):
+    assert_same(read(parts), PLOTS)
+    before = checksum_of(parts)
+    PLOTS[16:].to_parquet(parts / "b/part.parquet", index=False)
+    assert checksum_of(parts) != before
+
+
+@pytest.mark.parametrize(("target", "said"), [("gone", "No such file"), (".", "are one folder")])
+def test_a_broken_link_and_a_loop_are_errors(parts, target, said):
+    (parts / "c").symlink_to(target)
+    with pytest.raises((OSError, Problem), match=said):
+        read(parts)
+
+
+def test_an_unreadable_subfolder_is_an_error(parts, monkeypatch):
+    monkeypatch.chdir(parts)
+    (parts / "b").unlink()
+    (parts / "a").chmod(0)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # Nothing is unreadable to root.
+    try:
+        with pytest.raises(PermissionError, match="'a'"):
+            checksum_of(Path())
+    finally:
+        os.seteuid(user)

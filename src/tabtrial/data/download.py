@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
-from tqdm import tqdm
 
 from tabtrial import limits
 from tabtrial.errors import Problem, redact
+from tabtrial.progress import ProgressBar
 
 ATTEMPTS = 4
 RETRY_SECONDS = 0.5
@@ -87,7 +87,7 @@ def _receive_whole(session: requests.Session, url: str, path: Path) -> str:
 
 def _save(pieces: Iterable[bytes], path: Path, name: str, size: int | None = None) -> None:
     limits.require_source_size(size or 0, name)
-    bar = tqdm(desc=name, total=size, unit="B", unit_scale=True, disable=None)
+    bar = ProgressBar(desc=name, total=size, unit="B", unit_scale=True, disable=None)
     with bar, path.open("wb") as file:
         for piece in pieces:
             bar.update(file.write(piece))

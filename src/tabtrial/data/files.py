@@ -9,7 +9,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
@@ -55,7 +55,7 @@ _FOREIGN = {
         "in a format that tabtrial does not read. Export the table as CSV or Parquet"
     ),
 }
-_DAMAGE = (
+_DAMAGE: tuple[type[Exception], ...] = (
     EOFError,
     OSError,
     zlib.error,
@@ -66,6 +66,10 @@ _DAMAGE = (
     pa.ArrowNotImplementedError,
     ExpatError,
 )
+with suppress(ImportError):  # Some builds of Python lack it, and then open no such zip member.
+    from compression.zstd import ZstdError
+
+    _DAMAGE += (ZstdError,)
 _TABLE_SUFFIXES = (
     *(".csv", ".tsv", ".data", ".dat", ".parquet", ".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zst"),
     *(".feather", ".arff", ".dta", ".sav", ".jsonl"),
@@ -192,7 +196,7 @@ def _require_readable(archive: zipfile.ZipFile, file: str) -> None:
             raise Problem(f"{file}: the archive has a password. Unpack it first.")
         try:
             archive.open(member).close()
-        except NotImplementedError:
+        except NotImplementedError, RuntimeError:
             raise Problem(
                 f"{file}: {member.filename} is packed by a method (number {member.compress_type}) "
                 "that Python lacks. Unpack it first."

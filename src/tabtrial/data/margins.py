@@ -180,7 +180,7 @@ class _Margins:
 
     def _rows(self, block: Block) -> list[_Row]:
         ragged = (line in block.ragged for line in block.lines)
-        return list(map(self.judge, _text_rows(block), ragged, strict=False))
+        return list(map(self.judge, _text_rows(block), ragged, strict=True))
 
     def _is_blank(self, cell: str) -> bool:
         return cell in self.markers or bool(re.match(NO_NUMBER, cell))

@@ -92,7 +92,7 @@ def coordinates(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str] | None:
             and holds_degrees(frame[name], limit)
         }
 
-    latitudes, longitudes = map(named, (_LATITUDE, _LONGITUDE), DEGREES, strict=False)
+    latitudes, longitudes = map(named, (_LATITUDE, _LONGITUDE), DEGREES, strict=True)
     return next(
         ([name, longitudes[stem]] for stem, name in latitudes.items() if stem in longitudes), None
     )

@@ -1,6 +1,8 @@
 """Bring a source to a local file: a path as it is, a URL by download."""
 
 import hashlib
+import re
+import stat
 from pathlib import Path
 
 from tabtrial.errors import Problem, redact
@@ -21,12 +23,19 @@ def local_path(source: str) -> Path:
 
 
 def parts_of(folder: Path) -> list[Path]:
-    """A folder's files, less those that writers keep for themselves, such as `_SUCCESS`."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts)
-    ]
+    """A folder's files, less those that writers keep for themselves, such as `_SUCCESS`.
+
+    Links are followed. Whatever cannot be listed or reached is an error, never fewer rows.
+    """
+    parts, waiting, seen = list[Path](), [folder], dict[Path, Path]()
+    while waiting:
+        place = waiting.pop()
+        if (first := seen.setdefault(place.resolve(), place)) != place:
+            raise Problem(f"{place} and {first} are one folder. Remove the link between them.")
+        for path in place.iterdir():
+            if path.name[0] not in "._" or re.match(r"_\w*=", path.name):  # `_year=2024` has rows.
+                (waiting if stat.S_ISDIR(path.stat().st_mode) else parts).append(path)
+    return sorted(parts)
 
 
 def checksum_of(path: Path, algorithm: str = "sha256") -> str:

@@ -189,7 +189,7 @@ def _complete(frame: pd.DataFrame, target: str, spelling: Spelling) -> pd.DataFr
         is_plain = name == target and name not in spelling.codes
         keys = map(label_key, map(plain_numeral, labels) if is_plain else labels)
         usual: dict[str, str] = {}
-        meant = dict(zip(labels, map(usual.setdefault, keys, labels, strict=False), strict=True))
+        meant = dict(zip(labels, map(usual.setdefault, keys, labels, strict=True), strict=True))
         if len(usual) < len(counts):
             frame[name] = frame[name].map(meant).astype("category")
     return frame
