@@ -30,7 +30,7 @@ def test_california_gets_the_published_split():
     train, validation = train_test_split(rest, test_size=0.2, random_state=1)
     [found] = sides(frame, "median_income")
     assert [len(side) for side in found] == [13209, 3303, 4128]
-    assert all(map(np.array_equal, found, (train, validation, test), strict=False))
+    assert all(map(np.array_equal, found, (train, validation, test), strict=True))
 
 
 def test_classes_are_stratified_as_scikit_learn_does():
@@ -102,3 +102,11 @@ def test_every_row_has_one_place_and_groups_stay_whole(rows, test, folds, seed, 
         assert sum(len(set(side // size)) for side in fold) == frame.group.nunique()
     validated = np.concatenate([validation for _, validation, _ in found])
     assert len(validated) == (rows - len(found[0][2]) if folds else len(set(validated)))
+
+
+@pytest.mark.parametrize(
+    ("order", "used"), [({"time": "row"}, range(200, 300)), ({"shuffle": False}, range(100))]
+)
+def test_fewer_rows_are_the_latest_in_time_and_the_head_of_a_file(order, used):
+    [parts] = sides(numbered(houses()), rows=100, **order)
+    assert np.concatenate(parts).tolist() == list(used)

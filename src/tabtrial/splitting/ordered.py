@@ -50,7 +50,7 @@ class InTime(Splitter):
         return Blocks(number=stretch, weight=rows.weight, ordered=True, noun="dates")
 
     def sample(self, rows: Truth, count: int, seed: int) -> Array:
-        return np.argsort(_time(rows), kind="stable")[:count]
+        return np.argsort(_time(rows), kind="stable")[-count:]
 
 
 class GroupsInTime(InTime):

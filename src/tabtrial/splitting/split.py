@@ -120,7 +120,9 @@ def _in_use(rows: Rows, splitter: AnySplitter, split: Split, test_rows: int) -> 
     """The rows that count, of the table's own file and of a separate test file."""
     counted = np.flatnonzero(rows.weight > 0)
     own, separate = np.split(counted, [counted.searchsorted(len(rows) - test_rows)])
-    if split.rows:
+    if split.rows and split.is_ordered and not split.time:
+        own = own[: split.rows]  # The head of the file, which need not be a time line.
+    elif split.rows:
         own = own[splitter.sample(rows.truth.take(own), split.rows, split.seed)]
     return own, separate
 
