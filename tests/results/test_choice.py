@@ -10,6 +10,7 @@ from tabtrial import Problem
 from tabtrial.data.writing import write_csv
 from tabtrial.reporting.findings import findings
 from tabtrial.results import tables
+from tabtrial.results.held_out import OwnFits
 from tabtrial.results.summary import summary
 
 STUDY = {"models": {"network": QUICK | {"seeds": 3}, "xgboost": {}, "linear": {}, "constant": {}}}
@@ -122,3 +123,15 @@ def test_test_rows_of_one_new_class_are_named_and_give_no_auc():
     result = trial(frame, settings({"model": "linear"}, {"metric": "auc"}, split={"time": "day"}))
     said = summary(result.ranking, result.evaluation)
     assert ("40 test rows are of a class that" in said, "give no auc" in said) == (True, True)
+
+
+def test_a_wide_table_s_important_columns_are_found_with_few_predictions(monkeypatch):
+    random, predicted, predict = np.random.default_rng(0), [], OwnFits.predict
+    frame = pd.DataFrame(random.normal(size=(1500, 600))).add_prefix("x")
+    frame["price"] = 4 * frame.x7 + 2 * frame.x599 + frame.x71 + random.normal(size=1500) / 10
+    monkeypatch.setattr(
+        OwnFits, "predict", lambda fits, rows: predicted.append(len(rows)) or predict(fits, rows)
+    )
+    importance = trial(frame, settings({"model": "linear"})).ranking.importance
+    assert list(importance)[:3] == ["x7", "x599", "x71"]
+    assert sum(predicted) < 0.6 * 600 * 240  # Each column on each validation row.
