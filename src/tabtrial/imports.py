@@ -1,5 +1,8 @@
 """Whatever a setting names by its import path: a library's class, or the user's own plugin."""
 
+import __future__
+
+import annotationlib
 import hashlib
 import importlib
 import importlib.util
@@ -7,7 +10,7 @@ import inspect
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +18,6 @@ from typing import Any
 
 from tabtrial import paths
 from tabtrial.errors import Problem, suggest
-from tabtrial.tensorflow_setup import set_up_tensorflow
 
 PLUGINS = paths.PLUGINS.stem
 
@@ -49,7 +51,6 @@ def is_users_own(path: str) -> bool:
 def resolve(path: str) -> Any:
     """The object at `path`. This runs its module, so a path from a model must first be trusted."""
     first, *rest = path.split(".")
-    set_up_tensorflow()
     try:
         found = plugins() if first == PLUGINS else importlib.import_module(first)
         for name in rest:
@@ -88,7 +89,8 @@ def _current_plugins() -> ModuleType:
     sys.path[:] = dict.fromkeys([str(file.parent), *sys.path])  # For the modules beside it.
     try:
         with blame(str(paths.PLUGINS)):
-            exec(compile(text, file, "exec"), vars(module))
+            # scikit-learn evaluates annotations, which may name what a function imports late.
+            exec(compile(text, file, "exec", __future__.annotations.compiler_flag), vars(module))
     except BaseException:
         del sys.modules[PLUGINS]
         raise
@@ -133,9 +135,14 @@ def blame(what: str) -> Iterator[None]:
         raise Problem(f"{what} failed{place}: {type(error).__name__}: {said}") from error
 
 
+def parameters_of(function: Any) -> Mapping[str, inspect.Parameter]:
+    """Its annotations stay unevaluated."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.STRING).parameters
+
+
 def takes_any(function: Any) -> bool:
     """Whether it has `**keywords`."""
-    kinds = (parameter.kind for parameter in inspect.signature(function).parameters.values())
+    kinds = (parameter.kind for parameter in parameters_of(function).values())
     return inspect.Parameter.VAR_KEYWORD in kinds
 
 

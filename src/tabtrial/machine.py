@@ -7,6 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import psutil
+
 MEMBERSHIP = Path("/proc/self/cgroup")
 GROUPS = Path("/sys/fs/cgroup")
 
@@ -23,8 +25,6 @@ def cores() -> int:
 @cache
 def memory() -> int:
     """In bytes."""
-    import psutil  # Every stage starts by importing this module, and few need psutil.
-
     caps = [psutil.virtual_memory().total]
     for file in ("memory.max", "memory.limit_in_bytes"):
         caps += [cap for [cap] in _limits("memory", file)]

@@ -111,7 +111,7 @@ def _arguments(_: Array, *arguments: float) -> Sequence[float]:
 NORMALIZERS = {
     "none": Normalizer(_arguments, lambda x: x),
     "linear": _affine(lambda x: ((x.min() + x.max()) / 2, np.ptp(x) / 2)),
-    "minmax": _affine(lambda x: (x.min(), np.ptp(x))),
+    "minmax": _affine(lambda x: (x.min(), float(np.ptp(x)))),
     "zscore": _affine(lambda x: (x.mean(), x.std())),
     "robust": _affine(_median_and_quartiles),
     "multiply": Normalizer(_arguments, lambda x, by: x * by, lambda y, by: y / by, (0.001,)),

@@ -1,6 +1,7 @@
 """TensorFlow reads these once, so they are set before it, or anything that may import it, loads."""
 
 import os
+import threading
 from functools import cache
 
 from tabtrial.machine import cores
@@ -20,6 +21,8 @@ _QUICK_TO_COMPILE = (
     "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true,"
     "xla_cpu_disable_loop_unrolling=true,xla_cpu_disable_slp_vectorizer=true",
 )
+
+building = threading.RLock()  # Keras names and seeds things from global state.
 
 
 @cache

@@ -51,6 +51,14 @@ def wide(inputs, outputs, width=4, most=None):
     last = keras.layers.Dense(outputs, kernel_constraint=limit)
     return keras.Sequential([keras.Input((inputs,)), keras.layers.Dense(width, "tanh"), last])
 
+def annotated(inputs: int, outputs: int) -> late.Model:
+    import keras as late
+    return late.Sequential([late.Input((inputs,)), late.layers.Dense(outputs)])
+
+class Annotated(Ridge):
+    def __init__(self, alpha: late.Number = 1.0):
+        super().__init__(alpha)
+
 def squashed(inputs, outputs):
     return keras.Sequential([keras.Input((inputs,)), keras.layers.Dense(outputs, "sigmoid")])
 """
@@ -227,3 +235,9 @@ def test_arguments_keep_their_own_meaning_and_settings_go_to_those_that_take_the
     ]
     assert (trees[0].fitted.predicted.argmax(axis=1) == 1).mean() > 0.5
     assert (trees[0].rate, network.rate) == (None, 0.01)
+
+
+@pytest.mark.parametrize("name", ["annotated", "Annotated"])
+def test_annotations_may_name_what_is_imported_late(name):
+    study = {"model": f"plugins.{name}"} | ({"learning_rate": 0.02} if name.islower() else {})
+    assert trial(houses(), settings(study)).ranking.champion.score < 0.5 * houses().price.std()

@@ -1,5 +1,6 @@
 """Wild rows, unlike rows, forks, and what a model gives away."""
 
+import sys
 import warnings
 from pathlib import Path
 
@@ -146,3 +147,24 @@ def test_a_model_holds_no_rare_label_and_no_single_row(tmp_path):
         assert (len(encoders), len({getattr(e, array).tobytes() for e in encoders})) == (3, 1)
     made_up = reference_rows(champion.profile, champion.kinds)
     assert made_up.merge(frame, on=["lat", "lon"]).empty
+
+
+@pytest.mark.parametrize("name", ["sklearn.linear_model.Ridge", "__main__.dense"])
+def test_loading_and_predicting_change_nothing_in_the_caller_s_process(name, tmp_path, monkeypatch):
+    def dense(inputs, outputs):
+        import keras
+
+        return keras.Sequential([keras.Input((inputs,)), keras.layers.Dense(outputs)])
+
+    monkeypatch.setattr(sys.modules["__main__"], "dense", dense, raising=False)
+    is_keras = name == "__main__.dense"
+    study = {"model": name} | ({"steps": 5, "learning_rate": 0.01} if is_keras else {})
+    trial(houses(), settings(study)).champion.save(tmp_path)
+    script = f"""if True:
+        import os, sys, tabtrial
+        model = tabtrial.load(".")
+        model.predict(dict.fromkeys(model.columns))
+        assert not {{"XLA_FLAGS", "TF_NUM_INTRAOP_THREADS"}} & set(os.environ)
+        assert ("tensorflow" in sys.modules) == {is_keras}
+    """
+    command("python", "-c", script, cwd=tmp_path)

@@ -47,6 +47,8 @@ def configure(uri: str) -> None:
     """Call before importing MLflow. A password leaves the URI, which MLflow prints and stores."""
     for name, value in _QUIET_AND_QUICK.items():
         os.environ.setdefault(name, value)
+    # A project's uv.lock may name private indexes, and would replace the model's requirements.
+    os.environ["MLFLOW_UV_AUTO_DETECT"] = os.environ["MLFLOW_LOG_UV_FILES"] = "false"
     address = urlsplit(uri)
     if address.scheme in ("http", "https") and address.username:
         os.environ["MLFLOW_TRACKING_USERNAME"] = unquote(address.username)

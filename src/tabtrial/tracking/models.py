@@ -18,9 +18,8 @@ from tabtrial.digests import LIBRARY, Tracer, Uses
 from tabtrial.model.loading import load_model
 from tabtrial.model.model import Model
 from tabtrial.model.profile import reference_rows
-from tabtrial.versions import installed, providers
+from tabtrial.versions import providers
 
-_NEEDED = ("mlflow", "numpy", "pandas", "pyarrow", "pydantic", "psutil", "scipy")
 _LABELS = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
 
 
@@ -29,7 +28,7 @@ def log_model(project: Path, place: Path, name: str, run_id: str, tags: dict[str
     folder = project / place
     model = load_model(folder, trust=True)
     with chdir(project):  # An experiment's copy has its own plugins.
-        uses = Tracer().uses(*model.needs)
+        uses = Tracer().uses("tabtrial.tracking.serving", *model.needs)
     with mlflow.start_run(run_id), TemporaryDirectory() as scratch:
         artifacts = {"model": str(_plain_copy(folder, Path(scratch, "model")))}
         if uses.own:
@@ -84,7 +83,7 @@ def _gathered(project: Path, uses: Uses, folder: Path) -> Path:
 
 
 def _requirements(uses: Uses) -> list[str]:
-    packages = installed(*_NEEDED)
+    packages: dict[str, str] = {}
     for module in sorted(uses.packages):
         packages |= providers(module)
     return [f"{name}=={version}" for name, version in packages.items()]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tabtrial.families.family import bad_argument
-from tabtrial.imports import blame, resolve, takes_any
+from tabtrial.imports import blame, parameters_of, resolve, takes_any
 from tabtrial.settings import BadSetting
 
 # By package: fits already run side by side, and in silence. The user's own value for any one of
@@ -33,9 +33,7 @@ def make_estimator(path: str, arguments: Mapping[str, Any]) -> Any:
         elif callable(found):
             # These libraries take any keyword, and pass over an unknown one in silence.
             is_open = takes_any(found) and _package(found) not in _QUIET
-            named = [
-                name for name in given if is_open or name in inspect.signature(found).parameters
-            ]
+            named = [name for name in given if is_open or name in parameters_of(found)]
             estimator = found(**{name: given.pop(name) for name in named})
         if not all(hasattr(estimator, name) for name in ("fit", "predict")) or hasattr(
             estimator, "layers"
@@ -61,7 +59,7 @@ def parameters(estimator: Any) -> dict[str, Any]:
     """Those of its parts too. CatBoost's `get_params` lists only the ones that were given."""
     if not hasattr(estimator, "get_params"):
         return {}
-    declared = inspect.signature(type(estimator)).parameters.values()
+    declared = parameters_of(type(estimator)).values()
     names = (one.name for one in declared if one.kind != one.VAR_KEYWORD)
     return dict.fromkeys(names) | estimator.get_params()
 
@@ -81,9 +79,7 @@ def weight_argument(estimator: Any) -> str | None:
     if steps := getattr(estimator, "steps", None):
         name, last = steps[-1]
         return (inner := weight_argument(last)) and f"{name}__{inner}"
-    takes = "sample_weight" in inspect.signature(estimator.fit).parameters or takes_any(
-        estimator.fit
-    )
+    takes = "sample_weight" in parameters_of(estimator.fit) or takes_any(estimator.fit)
     return "sample_weight" if takes else None
 
 

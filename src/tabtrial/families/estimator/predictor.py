@@ -1,9 +1,7 @@
 """A fitted estimator, saved by skops: no pickle, and it says which code it needs."""
 
 import inspect
-import io
-import json
-import zipfile
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +9,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from tabtrial.families.estimator.archive import repeatable
+from tabtrial.families.estimator.migrations import migrated
 from tabtrial.families.family import Predictor
 from tabtrial.families.outputs import NEVER, log_odds
 from tabtrial.imports import blame, is_plugin, plugins, resolve
@@ -60,17 +60,23 @@ class Estimator(Predictor):
     saved: Array  # The bytes of skops's format.
 
     @cached_property
+    def _archive(self) -> bytes:
+        with blame(f"Opening the saved {self.path}"):
+            return migrated(self.saved.tobytes())
+
+    @cached_property
     def _types(self) -> list[str]:
         """Those that skops does not trust by itself."""
         with blame("skops"):
-            return list(resolve("skops.io").get_untrusted_types(data=self.saved.tobytes()))
+            return list(resolve("skops.io").get_untrusted_types(data=self._archive))
 
     @cached_property
     def _loaded(self) -> Live:
         if any(map(is_plugin, self._types)):
             plugins()
-        with blame(f"Opening the saved {self.path}"):
-            estimator = resolve("skops.io").loads(self.saved.tobytes(), trusted=self._types)
+        with blame(f"Opening the saved {self.path}"), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(?s).*older version of XGBoost")
+            estimator = resolve("skops.io").loads(self._archive, trusted=self._types)
         return Live(self.path, estimator, self.classes, self.present)
 
     @property
@@ -99,7 +105,7 @@ def _is_well_known(name: str) -> bool:
 
 def save_estimator(live: Live, inputs: int) -> Estimator:
     with blame(f"Saving {live.path} without pickle"):
-        saved = _repeatable(resolve("skops.io").dumps(live.estimator))
+        saved = repeatable(resolve("skops.io").dumps(live.estimator))
     return Estimator(
         path=live.path,
         inputs=inputs,
@@ -107,25 +113,3 @@ def save_estimator(live: Live, inputs: int) -> Estimator:
         present=live.present,
         saved=np.frombuffer(saved, np.uint8),
     )
-
-
-def _repeatable(saved: bytes) -> bytes:
-    """skops names objects by their address, and dates its archive. DVC needs equal bytes."""
-    source, out = zipfile.ZipFile(io.BytesIO(saved)), io.BytesIO()
-    numbers: dict[int, int] = {}
-    files: dict[str, str] = {}
-
-    def renumber(node: dict[str, Any]) -> dict[str, Any]:
-        if "__loader__" in node and "__id__" in node:
-            node["__id__"] = numbers.setdefault(node["__id__"], len(numbers) + 1)
-        if "__loader__" in node and "file" in node:
-            suffix = node["file"].rpartition(".")[2]
-            node["file"] = files.setdefault(node["file"], f"{len(files)}.{suffix}")
-        return node
-
-    schema = json.dumps(json.loads(source.read("schema.json"), object_hook=renumber))
-    with zipfile.ZipFile(out, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("schema.json"), schema, zipfile.ZIP_DEFLATED, 1)
-        for old, new in files.items():
-            archive.writestr(zipfile.ZipInfo(new), source.read(old), zipfile.ZIP_DEFLATED, 1)
-    return out.getvalue()

@@ -9,14 +9,14 @@ from tabtrial.families.keras_model.predictor import KerasModel
 from tabtrial.families.network import InTheLoop
 from tabtrial.families.network.settings import Descent
 from tabtrial.families.pool import Fit, Pool
-from tabtrial.imports import blame, is_users_own, resolve, takes_any
+from tabtrial.imports import blame, is_users_own, parameters_of, resolve, takes_any
 
 _SIZES = ("inputs", "outputs")
 
 
 def _parameters(model: str) -> list[str]:
     found = resolve(model)
-    return list(inspect.signature(found).parameters) if inspect.isfunction(found) else []
+    return list(parameters_of(found)) if inspect.isfunction(found) else []
 
 
 class KerasSettings(Descent):

@@ -1,7 +1,6 @@
-"""Build a user's Keras model, and run it without its variables."""
+"""A user's Keras model in the compiled loop, which runs it without its variables."""
 
 import json
-import random
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -9,15 +8,16 @@ from typing import Any
 import keras
 import numpy as np
 
-from tabtrial.errors import Problem
+from tabtrial.families.keras_model.build import build
 from tabtrial.families.keras_model.predictor import KerasModel, unknown_classes
-from tabtrial.families.network.backend import building, tf, xp
+from tabtrial.families.network.backend import tf, xp
 from tabtrial.families.network.forward import Layout
 from tabtrial.families.network.loop import Drop
 from tabtrial.families.network.optimizer import State, Tensor
 from tabtrial.families.network.stacks import Start
 from tabtrial.imports import edition, resolve
 from tabtrial.store import Array
+from tabtrial.tensorflow_setup import building
 
 
 class _Body:
@@ -82,41 +82,6 @@ def start_model(path: str, inputs: int, outputs: int, given: dict[str, Any], see
     weights = body.layout.flatten(np, [variable.numpy() for variable in fresh.trainable_variables])
     memory = [variable.numpy() for variable in fresh.non_trainable_variables]
     return Start(body, weights[None].astype(np.float32), save, memory)
-
-
-def rebuild(config: str) -> Any:
-    with building:
-        return keras.saving.deserialize_keras_object(json.loads(config))
-
-
-def build(
-    function: Callable[..., Any], inputs: int, outputs: int, given: dict[str, Any], seed: int
-) -> Any:
-    with building:
-        users = random.getstate(), np.random.get_state()
-        random.seed(seed)  # Keras draws its layers' seeds from here.
-        np.random.seed(0)  # A constant that the function draws is no weight, and is never saved.
-        try:
-            model = function(inputs, outputs, **given)
-            is_model = isinstance(model, keras.Layer)
-            shape = tuple(model(np.zeros((2, inputs), np.float32)).shape[1:]) if is_model else ()
-        finally:
-            random.setstate(users[0])
-            np.random.set_state(users[1])
-    if shape != (outputs,) or _ends_in_probabilities(model):
-        raise Problem(
-            f"plugins.py: {function.__name__} must give a Keras model that ends in "
-            f"Dense(outputs) with no activation. Here outputs is {outputs}."
-        )
-    return model
-
-
-def _ends_in_probabilities(model: Any) -> bool:
-    """The loss would apply a sigmoid or softmax a second time."""
-    is_stack = isinstance(model, keras.Sequential)
-    last = model.layers[-1] if is_stack else getattr(model, "operations", [model])[-1]
-    activation = getattr(getattr(last, "activation", None), "__name__", type(last).__name__)
-    return activation.lower() in ("sigmoid", "softmax")
 
 
 def _portable_config(model: Any) -> str | None:

@@ -9,7 +9,6 @@ import numpy as np
 from tabtrial.families.family import Predictor
 from tabtrial.imports import blame, resolve
 from tabtrial.store import Array
-from tabtrial.tensorflow_setup import set_up_tensorflow
 
 _BLOCK_ROWS = 8192
 _HARMLESS = (
@@ -30,11 +29,9 @@ class KerasModel(Predictor):
 
     @cached_property
     def _loaded(self) -> Any:
-        set_up_tensorflow()
-        from tabtrial.families.keras_model.body import build, rebuild
-        from tabtrial.families.network.backend import on_cpu
+        from tabtrial.families.keras_model.build import build, rebuild
 
-        with on_cpu(), blame(self.call[0] if self.call else "Keras"):
+        with _on_cpu(), blame(self.call[0] if self.call else "Keras"):
             if self.call:
                 path, outputs, given = self.call
                 model = build(resolve(path), self.inputs, outputs, json.loads(given), seed=0)
@@ -55,11 +52,14 @@ class KerasModel(Predictor):
         return {self.call[0]} if self.call else unknown_classes(json.loads(str(self.config)))
 
     def outputs(self, x: Array) -> Array:
-        from tabtrial.families.network.backend import on_cpu
-
         blocks = np.array_split(x.T, x.shape[1] // _BLOCK_ROWS + 1)
-        with on_cpu():
+        with _on_cpu():
             return np.concatenate([self._loaded(block, training=False) for block in blocks])
+
+
+def _on_cpu() -> Any:
+    """Without the engine's backend, whose import would change the caller's TensorFlow."""
+    return resolve("tensorflow").device("/CPU:0")
 
 
 def unknown_classes(config: Any) -> set[str]:

@@ -1,6 +1,5 @@
 """TensorFlow, quiet and set up for small compiled loops, under NumPy's names."""
 
-import threading
 from collections.abc import Callable
 from contextlib import suppress
 from types import SimpleNamespace
@@ -14,13 +13,12 @@ import tensorflow as tf  # noqa: E402
 from tensorflow.compiler.tf2xla.python import xla  # noqa: E402
 from tensorflow.python.eager.context import context  # noqa: E402
 
-__all__ = ["building", "dense", "on_cpu", "tf", "xp"]
+__all__ = ["dense", "on_cpu", "tf", "xp"]
 
 with suppress(RuntimeError):  # A notebook, or a plugin, has started TensorFlow already.
     tf.config.set_visible_devices([], "GPU")
 if context()._config is None:  # Idle threads would spin, on cores that XGBoost could use.
     context()._config = tf.compat.v1.ConfigProto(experimental={"disable_thread_spinning": True})
-building = threading.RLock()  # Keras names and seeds things from global state.
 
 
 def on_cpu() -> Any:

@@ -1,6 +1,5 @@
 """The optimizer that a recipe names: built in, Keras's, or the user's own."""
 
-import inspect
 import json
 from collections.abc import Mapping
 from functools import cache
@@ -8,7 +7,7 @@ from typing import Any
 
 from tabtrial.families.family import bad_argument
 from tabtrial.families.network.optimizer import Optimizer
-from tabtrial.imports import blame, resolve
+from tabtrial.imports import blame, parameters_of, resolve
 from tabtrial.settings import BadSetting, is_number
 
 _OURS = ("self", "learning_rate", "name", "args", "kwargs")
@@ -32,7 +31,7 @@ def import_optimizer(path: str, given: Mapping[str, Any]) -> tuple[Optimizer, di
         raise BadSetting("optimizer", f"{path} is not an optimizer. {message}")
     from tabtrial.families.network.keras_optimizer import as_pure_pair
 
-    inherited = (inspect.signature(base.__init__).parameters for base in found.__mro__[:-1])
+    inherited = (parameters_of(base.__init__) for base in found.__mro__[:-1])
     known = [name for names in inherited for name in names if name not in _OURS]
     if (name := "gradient_accumulation_steps") in given:
         raise BadSetting(f"settings.{name}", "it cannot be compiled. Raise batch_size.")

@@ -10,9 +10,10 @@ from keras.src.backend.common.stateless_scope import StatelessScope
 from keras.src.backend.tensorflow.optimizer import TFOptimizer
 from keras.src.optimizers.base_optimizer import BaseOptimizer
 
-from tabtrial.families.network.backend import building, tf
+from tabtrial.families.network.backend import tf
 from tabtrial.families.network.forward import Layout
 from tabtrial.families.network.optimizer import Now, Optimizer, State, Tensor
+from tabtrial.tensorflow_setup import building
 
 # Keras's TensorFlow backend swaps some methods for ones that write to variables in place, and
 # refuses `stateless_apply`. This swaps back the ones that its other backends use.

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from tabtrial.families.network import ops
 from tabtrial.families.network.forward import softplus
+from tabtrial.families.network.ops import ops
 from tabtrial.families.network.optimizer import Tensor
 from tabtrial.settings import Kind, Positive, one_of
 

@@ -3,9 +3,15 @@
 from typing import Any
 
 
-def __getattr__(name: str) -> Any:
-    if name.startswith("__"):
-        raise AttributeError(name)
-    from tabtrial.families.network.backend import xp
+class _Operations:
+    """Not a module's `__getattr__`: pickle and skops search every module for names."""
 
-    return getattr(xp, name)
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        from tabtrial.families.network.backend import xp
+
+        return getattr(xp, name)
+
+
+ops = _Operations()

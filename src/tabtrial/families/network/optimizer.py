@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tabtrial.families.network import ops
 from tabtrial.families.network.forward import Layout
+from tabtrial.families.network.ops import ops
 
 Tensor = Any
 State = Any  # Tensors, in any nest of tuples, lists and dicts.

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from tabtrial.families.network import ops
+from tabtrial.families.network.ops import ops
 from tabtrial.families.network.optimizer import Now, Optimizer, State, Tensor
 from tabtrial.settings import Fraction, NonNegative, Positive
 
