@@ -5,6 +5,7 @@ import signal
 import pytest
 from mlflow import MlflowClient
 
+from helpers import houses
 from projects import SIMPLE, Project, interrupt
 
 
@@ -47,10 +48,28 @@ def test_a_worse_or_useless_model_is_only_a_challenger(tmp_path):
     assert "cannot be told from a constant" in project.output
     assert aliases(project) == {"champion": 2, "challenger": 3}
 
-    project.run("git", "checkout", ".")
+    project.run("git", "checkout", ".")  # The first champion's settings.
     project.repro()
+    assert "judged before. Version 2 stays champion; `tabtrial promote`" in project.output
+    assert aliases(project)["champion"] == 2
+    project.run("tabtrial", "promote")
     assert aliases(project)["champion"] == 1
-    with project.params() as params:
-        params["features"]["few"]["columns"] = ["area"]
+
+
+@pytest.mark.slow
+def test_a_renamed_column_neither_lets_a_weak_model_in_nor_keeps_a_new_table_out(tmp_path):
+    project = Project.make(tmp_path / "houses", simple={"features": "plain", "model": "linear"})
     project.repro()
-    assert aliases(project)["champion"] == 2  # Worse than the holder, but a former champion.
+    with project.params() as params:
+        params["features"]["plain"]["drop"] = ["rooms", "town", "garden"]
+
+    def retrain(table):
+        table = table.replace("Ash", "None").rename(columns={"noise": "idle"})
+        table.to_csv(project.folder / "data/sources/houses.csv", index=False)
+        project.repro()
+        return aliases(project)
+
+    assert retrain(houses()) == {"champion": 1, "challenger": 2}
+    assert "is clearly worse than version 1's on 48 validation rows" in project.output
+    assert retrain(houses(seed=1))["champion"] == 3
+    assert "reads columns which this table of other rows lacks" in project.output

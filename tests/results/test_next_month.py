@@ -8,7 +8,7 @@ from sklearn.metrics import root_mean_squared_error
 import tabtrial
 from helpers import houses, read, settings, trial
 from projects import command
-from tabtrial.results.rivalry import Contender
+from tabtrial.results.rivalry import Contender, Holder
 
 FOLDED = {"split": {"folds": 5}}
 GOOD = settings({"model": "linear"}, **FOLDED)
@@ -22,8 +22,14 @@ def contender(frame, given, checksum="a"):
     return Contender(result.champion, result.ranking, result.parts.known.folds, table, origin)
 
 
-def contest(new, holder):
-    return new.against(holder.trail(), lambda: holder.model)
+def holding(earlier, is_cached=True):
+    return Holder(
+        earlier.trail(), lambda: earlier.model, lambda: earlier.table if is_cached else None
+    )
+
+
+def contest(new, earlier):
+    return new.against(holding(earlier))
 
 
 def test_evaluate_gives_the_score_the_promise_the_shifts_and_the_verdict(tmp_path):
@@ -76,7 +82,40 @@ def test_a_holder_gains_nothing_from_rows_that_it_has_memorized():
     assert 400 < rows < 560  # Not its test rows, which it learned from in the end.
 
 
-def test_without_rows_that_are_provably_new_to_the_holder_there_is_no_verdict():
-    holder = contender(houses(), GOOD)
-    assert contest(contender(houses().rename(columns={"area": "size"}), GOOD, "b"), holder) is None
-    assert contest(contender(houses(), GOOD | {"split": {"group": "sold"}}), holder) is None
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows.rename(columns={"noise": "idle"}),
+        lambda rows: rows.drop(columns=["noise", "sold"]).sample(frac=1, random_state=0),
+        lambda rows: pd.concat([rows[50:], houses(80, seed=1)]).drop(columns="noise"),
+        lambda rows: rows.assign(noise=rows.noise.gt(0).map({True: "up", False: "down"})),
+    ],
+    ids=["renamed", "dropped and shuffled", "dropped in a moving window", "of another kind"],
+)
+def test_rows_are_known_by_the_columns_that_both_tables_share(change):
+    gap, rows = contest(contender(change(houses()), POOR, "b"), contender(houses(), GOOD))
+    assert (gap.low > 0, rows > 140) == (True, True)
+
+
+def test_a_renamed_column_of_groups_is_the_same_split():
+    frame = houses().assign(street=np.arange(300) % 30)
+    holder = contender(frame, GOOD | {"split": {"folds": 5, "group": "street"}})
+    renamed = frame.rename(columns={"street": "road"})
+    gap, rows = contest(
+        contender(renamed, POOR | {"split": {"folds": 5, "group": "road"}}, "b"), holder
+    )
+    assert (gap.low > 0, rows) == (True, 240)
+
+
+def test_without_a_fair_comparison_only_a_new_problem_excuses_the_contender():
+    earlier, renamed = contender(houses(), GOOD), {"columns": {"area": "size"}}
+    for new, is_cached, change in [
+        (contender(houses().rename(**renamed), GOOD, "b"), False, None),
+        (contender(houses(seed=1).rename(**renamed), GOOD, "b"), True, "other rows"),
+        (contender(houses(), GOOD | {"split": {"group": "sold"}}), True, "kind of split"),
+        (contender(houses(), settings({"model": "linear"}, {"target": "lat"})), True, "target"),
+    ]:
+        holder = holding(earlier, is_cached)
+        assert new.against(holder) is None
+        found = new.new_problem(holder)
+        assert change in found if change else found is None

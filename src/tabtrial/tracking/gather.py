@@ -17,6 +17,7 @@ from tabtrial.results.ranking import Evaluation, Ranking
 from tabtrial.results.rivalry import Contender
 from tabtrial.settings import spell
 from tabtrial.splitting.split import Folds
+from tabtrial.tracking.dvc_cache import table_md5
 from tabtrial.tracking.runs import Result
 
 
@@ -41,6 +42,7 @@ def gather(root: Path, params: Params, fingerprint: str) -> Result:
             folds=store.load(root / paths.SPLIT, Folds),
             table=load_rows(root / paths.RAW),
             origin=store.load(root / paths.RAW, Origin),
+            table_md5=table_md5(root / paths.RAW),
         ),
         evaluation=evaluation,
         settings=dict(_flat(read_params(root / paths.PARAMS))),
@@ -60,4 +62,4 @@ def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
         if isinstance(value, dict) and key not in ("kinds", "overrides"):
             yield from _flat(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key}", redact(spell(value))
+            yield f"{prefix}{key}", redact(spell(value, exact=".settings." in prefix))

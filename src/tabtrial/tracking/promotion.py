@@ -1,6 +1,7 @@
 """Whether a new result takes the alias `champion`."""
 
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,61 +11,79 @@ from mlflow.exceptions import MlflowException
 from tabtrial import store
 from tabtrial.errors import Problem
 from tabtrial.model.model import Model
-from tabtrial.results.rivalry import Contender, Trail
+from tabtrial.results.ranking import Ranking
+from tabtrial.results.rivalry import OTHER_TARGET, Contender, Holder, Trail, purpose
 from tabtrial.results.summary import figure
-from tabtrial.scoring.compare import LEVEL
+from tabtrial.scoring.compare import LEVEL, Gap
 from tabtrial.scoring.metrics import METRICS
+from tabtrial.tracking.dvc_cache import cached_table
 from tabtrial.tracking.registry import load_registered
 
 CHAMPION, CHALLENGER = "champion", "challenger"
 TRAIL = "trail"  # Among a result's artifacts.
-_FORMER_TAG = "tabtrial.was_champion"
+_PAST_TAGS = {alias: f"tabtrial.was_{alias}" for alias in (CHAMPION, CHALLENGER)}
 
 
 def settle(
     client: MlflowClient, name: str, version: str, contender: Contender, overrule: bool
 ) -> str:
-    """Give `version` its alias, and say so."""
+    """Give `version` its alias, and say so. A version is judged only once."""
     aliases = {alias: str(v) for alias, v in client.get_registered_model(name).aliases.items()}
     holder, note = aliases.get(CHAMPION), ""
-    is_former = _FORMER_TAG in client.get_model_version(name, version).tags
-    if holder not in (None, version) and not (overrule or is_former):
+    if holder not in (None, version) and not overrule:
+        stays = f"Version {holder} stays {CHAMPION}; `tabtrial promote` overrules this"
+        if set(_PAST_TAGS.values()) & set(client.get_model_version(name, version).tags):
+            return f"it is models:/{name}/{version}, which has been judged before. {stays}"
         has_failed, note = _judge(client, name, str(holder), contender)
         if has_failed:
-            client.set_registered_model_alias(name, CHALLENGER, version)
-            return (
-                f"version {version} is only models:/{name}@{CHALLENGER}, since {note}. "
-                f"Version {holder} stays {CHAMPION}; `tabtrial promote` overrules this"
-            )
-    for one in filter(None, {holder, version}):
-        client.set_model_version_tag(name, one, _FORMER_TAG, "true")
-    client.set_registered_model_alias(name, CHAMPION, version)
+            _give(client, name, CHALLENGER, version)
+            return f"version {version} is only models:/{name}@{CHALLENGER}, since {note}. {stays}"
+    if holder:  # Someone may have given it the alias by hand.
+        client.set_model_version_tag(name, holder, _PAST_TAGS[CHAMPION], "true")
+    _give(client, name, CHAMPION, version)
     if aliases.get(CHALLENGER) == version:
         with suppress(MlflowException):  # A server may forbid deleting.
             client.delete_registered_model_alias(name, CHALLENGER)
     return f"models:/{name}@{CHAMPION} is version {version}" + f", and {note}" * bool(note)
 
 
-def _judge(client: MlflowClient, name: str, holder: str, contender: Contender) -> tuple[bool, str]:
-    """Whether the contender fails, and what was found."""
+def _give(client: MlflowClient, name: str, alias: str, version: str) -> None:
+    """The tag comes last, so that a run that is cut short is judged again."""
+    client.set_registered_model_alias(name, alias, version)
+    client.set_model_version_tag(name, version, _PAST_TAGS[alias], "true")
+
+
+def _judge(client: MlflowClient, name: str, version: str, contender: Contender) -> tuple[bool, str]:
+    """Whether the contender fails against `version`, and what was found."""
     ranking = contender.ranking
     if ranking.is_useless:
         return True, "on validation rows it cannot be told from a constant"
 
+    @cache
     def load_holder() -> Model | None:
         with suppress(Problem):  # Such as one that needs trust.
-            return load_registered(f"models:/{name}/{holder}")
+            return load_registered(f"models:/{name}/{version}")
         return None
 
-    trail = _trail(client, client.get_model_version(name, holder).run_id)
-    if (found := contender.against(trail, load_holder) if trail else None) is None:
-        return False, f"it was not compared with version {holder}: no rows are fair to both"
-    gap, rows = found
+    if trail := _trail(client, client.get_model_version(name, version).run_id):
+        holder = Holder(trail, load_holder, cache(lambda: cached_table(trail.table_md5)))
+        if found := contender.against(holder):
+            return _verdict(*found, ranking, version)
+        change = contender.new_problem(holder)
+    else:
+        model = load_holder()
+        change = OTHER_TARGET if model and purpose(model) != purpose(contender.model) else None
+    if change:
+        return False, f"it was not compared with version {version}: {change}"
+    return True, f"too few rows are fair to both it and version {version}"
+
+
+def _verdict(gap: Gap, rows: int, ranking: Ranking, version: str) -> tuple[bool, str]:
     low, high = (figure(end, ranking.champion.score) for end in gap.worse_by(ranking.task.sign))
     has_failed = gap.worse_by(ranking.task.sign)[0] > 0
     verdict = "clearly worse" if has_failed else "better" if gap.is_real else "not clearly worse"
     return has_failed, (
-        f"its {METRICS[ranking.task.metric].label} is {verdict} than version {holder}'s on "
+        f"its {METRICS[ranking.task.metric].label} is {verdict} than version {version}'s on "
         f"{rows:,} validation rows (behind by {low} to {high}, at {LEVEL:.0%})"
     )
 
