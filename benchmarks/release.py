@@ -23,7 +23,7 @@ from predict import million_rows
 from scale import generate, xgboost_error
 from tables import KEPT, PRACTICE
 
-RELEASE = "03a3361"
+RELEASE, PYTHONS = "03a3361", ">=3.11,<3.14"
 CHANGE = "studies.compare.optimizers.adam.learning_rate=0.05"
 CLIENTS, SERVING_SECONDS = 8, 10
 
@@ -194,7 +194,8 @@ def answers_a_second(project: Project, file: Path) -> float:
 def install_release(folder: Path) -> Path:
     run("git", "clone", "--quiet", ROOT, folder)
     run("git", "checkout", "--quiet", RELEASE, cwd=folder)
-    run("make", "setup", cwd=folder)
+    python = run("uv", "python", "find", "--quiet", "--no-project", "--system", PYTHONS).output
+    run("make", "setup", f"PYTHON={python.strip()}", cwd=folder)
     return folder / ".venv/bin"
 
 

@@ -1,5 +1,6 @@
 """Errors that a user can fix, and how they reach the terminal."""
 
+import atexit
 import difflib
 import gc
 import os
@@ -7,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import NoReturn
 
 INTERRUPTED = "Interrupted. Run the command again to go on."
 
@@ -64,4 +66,15 @@ def program() -> Iterator[None]:
     with suppress(OSError):
         sys.stdout.flush()
     print(redact(message), end="\n" * bool(message), file=sys.stderr, flush=True)
-    os._exit(status)
+    exit_now(status)
+
+
+def exit_now(status: int) -> NoReturn:
+    """End this process, and any workers that users' code left, which would hold its output open."""
+    try:
+        if multiprocessing := sys.modules.get("multiprocessing"):
+            for worker in multiprocessing.active_children():
+                worker.terminate()
+            atexit._run_exitfuncs()  # These free the workers' semaphores and temporary files.
+    finally:
+        os._exit(status)

@@ -9,7 +9,6 @@ import sys
 from collections.abc import Collection
 
 from tabtrial.imports import is_import_path
-from tabtrial.tensorflow_setup import set_up_tensorflow
 
 
 def preload(needs: Collection[str]) -> None:
@@ -18,7 +17,6 @@ def preload(needs: Collection[str]) -> None:
         return
     if "tensorflow" in needs:
         os.environ["TF_USE_LEGACY_KERAS"] = "1"  # It looks for the old Keras, which is absent.
-        set_up_tensorflow()
         importlib.import_module("tensorflow")
     if "xgboost" in needs and "sklearn" not in sys.modules:
         sys.modules["sklearn"] = None  # type: ignore[assignment]

@@ -5,7 +5,7 @@ libraries again. A standby imports them once, while earlier stages work. A stage
 hands itself over: the standby forks, and the copy runs the stage's script. Each stage therefore
 still has a process of its own. A standby ends when it is dismissed, or when DVC does.
 
-This needs Linux. Without a standby, a stage simply runs where it started.
+This needs Linux, and TABTRIAL_STANDBY=0 turns it off. Without one, a stage runs where it started.
 """
 
 import gc
@@ -24,31 +24,34 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-_SET_FOR_EACH_STAGE = ("DVC_STAGE", "_")
+import psutil
 
+from tabtrial.dvc_process import DVC, dvc_above, end_with_dvc
+from tabtrial.errors import exit_now
 
-def _find_dvc() -> int | None:
-    """The process id of the DVC command that started this process, directly or through a shell."""
-    process = os.getppid()
-    with suppress(OSError):
-        for _ in range(2):
-            words = Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")
-            if b"dvc" in (word.rpartition(b"/")[2] for word in words[:3]):
-                return process
-            process = int(Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[1])
-    return None
+_SET_FOR_EACH_STAGE = ("DVC_STAGE", "_", "SHLVL")
+_INHERITED_STATUS = ("Umask", "Uid", "Gid", "Groups", "Cap", "NoNewPrivs", "Seccomp", "Mems_")
 
 
 def _circumstances() -> str:
     """All that a fork inherits. A stage that was started otherwise finds no standby."""
+    own = Path("/proc/self")
     variables = sorted(pair for pair in os.environ.items() if pair[0] not in _SET_FOR_EACH_STAGE)
-    places = [Path("/proc/self", name) for name in ("fd/0", "fd/1", "fd/2", "cwd", "ns/pid")]
-    files = [place.stat()[1:3] if place.exists() else None for place in places]
-    return repr((_DVC, sys.executable, sys.flags, os.sched_getaffinity(0), variables, files))
+    places = [*(own / name for name in ("fd/0", "fd/1", "fd/2", "cwd", "root")), *own.glob("ns/*")]
+    files = {str(place): place.stat()[1:3] for place in sorted(places) if place.exists()}
+    status = (own / "status").read_text().splitlines()
+    rights = [line for line in status if line.startswith(_INHERITED_STATUS)]
+    limits = [(own / name).read_text() for name in ("limits", "cgroup", "oom_score_adj")]
+    priority = os.nice(0), os.sched_getscheduler(0), psutil.Process().ionice()
+    cores = os.sched_getaffinity(0)
+    python = sys.executable, sys.orig_argv[1 : -len(sys.argv)]  # With its own options.
+    return repr((DVC and DVC.pid, python, variables, files, rights, limits, priority, cores))
 
 
-_DVC = _find_dvc() if hasattr(os, "pidfd_open") else None
-_CIRCUMSTANCES = _circumstances() if _DVC else ""
+_CIRCUMSTANCES = ""  # Empty where there are no standbys.
+if DVC and sys.platform == "linux" and os.environ.get("TABTRIAL_STANDBY") != "0":
+    with suppress(OSError):  # A sandbox may hide these.
+        _CIRCUMSTANCES = _circumstances()
 
 
 def hand_over() -> None:
@@ -63,7 +66,7 @@ def hand_over() -> None:
     with standby, standby.makefile() as answers:
         has_begun = False
         with suppress(ConnectionError):
-            standby.sendall(f"{json.dumps(sys.argv)}\n".encode())
+            standby.sendall(f"{json.dumps(sys.argv[1:])}\n".encode())
             has_begun = bool(answers.readline())
         if has_begun:  # Or else it was dismissed first.
             signal.signal(signal.SIGINT, interrupt)
@@ -73,17 +76,15 @@ def hand_over() -> None:
 
 def start(scripts: Sequence[Path]) -> None:
     """Start a standby for `scripts`, unless there is one. Call this before any thread starts."""
-    if not _DVC:
+    if not _CIRCUMSTANCES:
         return
     with suppress(OSError):  # The address is taken, or the system forbids something here.
         listeners = [socket.create_server(_address(s), family=socket.AF_UNIX) for s in scripts]
-        dvc = os.pidfd_open(_DVC)
         if os.fork() == 0:
             try:
-                _stand_by(scripts, listeners, dvc)
+                _stand_by(dict(zip(listeners, scripts, strict=True)))
             finally:
                 os._exit(0)
-        os.close(dvc)
         for listener in listeners:
             listener.close()
 
@@ -101,45 +102,44 @@ def _address(script: Path) -> str:
 
 
 def _connect(script: Path) -> socket.socket | None:
-    if _DVC:
+    if _CIRCUMSTANCES:
         standby = socket.socket(socket.AF_UNIX)
-        if standby.connect_ex(_address(script)) == 0 and _is_same_user(standby):
+        if standby.connect_ex(_address(script)) == 0 and _peer(standby)[1]:
             return standby
         standby.close()
     return None
 
 
-def _is_same_user(connection: socket.socket) -> bool:
-    """An abstract address has no permissions, so each side checks the other."""
+def _peer(connection: socket.socket) -> tuple[int, bool]:
+    """Its process id, and whether it is this user's. An abstract address has no permissions."""
     peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, struct.calcsize("iII"))
-    return bool(struct.unpack("iII", peer)[1] == os.geteuid())
+    pid, user, _ = struct.unpack("iII", peer)
+    return pid, user == os.geteuid()
 
 
-def _stand_by(scripts: Sequence[Path], listeners: list[socket.socket], dvc: int) -> None:
-    def end_with_dvc() -> None:
-        select.select([dvc], [], [])
-        os._exit(0)
-
+def _stand_by(scripts: dict[socket.socket, Path]) -> None:
+    """Each script has a listener of its own, so a request names only its arguments."""
     # Ctrl-C reaches every process of the group. Only the one that DVC started heeds it, and
     # passes it on, so that a stage is interrupted exactly once.
     signal.signal(signal.SIGINT, lambda *_: None)
-    threading.Thread(target=end_with_dvc, daemon=True).start()
-    for script in scripts:
+    end_with_dvc()
+    for script in scripts.values():
         with suppress(Exception):  # The stage will meet the same fault, and report it.
             runpy.run_path(str(script)).get("warm_up", lambda: None)()
     gc.freeze()  # The copies then share these pages.
 
     while True:
-        [listener, *_], _, _ = select.select(listeners, [], [])
+        [listener, *_], _, _ = select.select(scripts, [], [])
         with listener.accept()[0] as stage, stage.makefile() as requests:
-            if not _is_same_user(stage):
+            pid, is_same_user = _peer(stage)
+            if not is_same_user or dvc_above(pid) != DVC:
                 continue
             if not (request := requests.readline()):
                 return
             if (worker := os.fork()) == 0:
-                for listener in listeners:
-                    listener.close()
-                _work(json.loads(request), stage)
+                for other in scripts:
+                    other.close()
+                _work([str(scripts[listener]), *json.loads(request)], stage)
             stage.sendall(b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1]))
 
 
@@ -149,7 +149,7 @@ def _work(arguments: list[str], stage: socket.socket) -> NoReturn:
         with suppress(OSError):
             while stage.recv(1):
                 signal.pthread_kill(main_thread, signal.SIGRTMIN)
-        os._exit(1)
+        exit_now(1)
 
     try:
         signal.signal(signal.SIGRTMIN, signal.default_int_handler)
@@ -162,4 +162,4 @@ def _work(arguments: list[str], stage: socket.socket) -> NoReturn:
     except BaseException as error:
         sys.excepthook(type(error), error, error.__traceback__)
     finally:
-        os._exit(1)
+        exit_now(1)

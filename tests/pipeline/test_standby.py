@@ -1,13 +1,16 @@
 """Stages run in forks of warm processes, and nothing but the speed may show it."""
 
+import json
+import os
 import signal
+import socket
 import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
-from projects import NETWORKS, SIMPLE, Project, disturb, wait_until
+from projects import ENVIRONMENT, NETWORKS, SIMPLE, Project, disturb, wait_until
 
 pytestmark = pytest.mark.xdist_group("standby")
 MINE = {"features": "few", "model": "plugins.model"}
@@ -20,12 +23,23 @@ with open("callers.txt", "a") as file:
     print(*(frame.function for frame in inspect.stack(0)), file=file)
 """
 SPY = """
-import os, sys
+import json, os, resource, sys
 from sklearn.linear_model import Ridge
 
 def model():
-    with open("seen.txt", "a") as file:
-        print(os.environ.get("MARK"), "stage" in sys.orig_argv[-2], file=file)
+    os.umask(umask := os.umask(0))
+    seen = {"mark": os.environ.get("MARK"), "forked": "train" not in str(sys.orig_argv)}
+    seen |= {"files": resource.getrlimit(resource.RLIMIT_NOFILE)[0], "nice": os.nice(0)}
+    with open("seen.json", "w") as file:
+        json.dump(seen | {"umask": umask}, file)
+    return Ridge()
+"""
+USES_JOBLIB = """
+import joblib, numpy
+from sklearn.linear_model import Ridge
+
+def model():
+    joblib.Parallel(2)(joblib.delayed(len)(numpy.ones(10**6)) for _ in range(2))
     return Ridge()
 """
 
@@ -49,18 +63,53 @@ def test_stages_give_the_same_bytes_without_dvc_and_leave_no_process(finished, t
     wait_until(lambda: not processes_in(project) and not processes_in(finished), 5)
 
 
-def test_a_stage_that_was_given_its_own_environment_keeps_it(tmp_path):
+@pytest.mark.slow
+def test_a_stage_that_was_started_in_its_own_way_keeps_that(tmp_path):
     project = Project.make(tmp_path / "houses", mine=MINE)
     (project.folder / "plugins.py").write_text(SPY)
-    seen, pipeline = project.folder / "seen.txt", project.folder / "dvc.yaml"
-    project.repro("train@mine")
-    assert seen.read_text().splitlines()[-1] == "None False"  # A fork of `check`.
+    pipeline = (project.folder / "dvc.yaml").read_text()
 
-    pipeline.write_text(
-        pipeline.read_text().replace("python stages/train.py", "MARK=1 python stages/train.py")
-    )
-    project.repro("train@mine")
-    assert seen.read_text().splitlines()[-1] == "1 True"
+    def seen(before="", **env):
+        edited = pipeline.replace("python stages/train.py", f"{before}python stages/train.py")
+        (project.folder / "dvc.yaml").write_text(edited)
+        project.repro("--force", "train@mine", env=env)
+        return json.loads((project.folder / "seen.json").read_text())
+
+    assert seen()["forked"]
+    assert not seen(TABTRIAL_STANDBY="0")["forked"]
+    assert seen("MARK=1 ")["mark"] == "1"
+    assert seen("ulimit -n 321; ")["files"] == 321
+    assert seen("umask 067; ")["umask"] == 0o067
+    assert seen("nice -n 3 ")["nice"] == os.nice(0) + 3
+
+
+@pytest.mark.slow
+def test_a_standby_runs_only_its_own_scripts_for_its_own_dvc(tmp_path):
+    project = Project.make(tmp_path / "houses", simple=SIMPLE, endless=NETWORKS | {"steps": 10**9})
+    (project.folder / "other.py").write_text("open('ran', 'w')")
+    answers = []
+
+    def ask(dvc):
+        own = (link for p in processes_in(project) for link in p.net_connections("unix"))
+        for address in {link.laddr for link in own if link.laddr.startswith("@tabtrial")}:
+            with socket.socket(socket.AF_UNIX) as client, suppress(ConnectionError):
+                client.connect(f"\0{address[1:]}")
+                answers.append(address)
+                client.sendall(b'["other.py"]\n')
+        time.sleep(2)
+        os.killpg(dvc, signal.SIGKILL)
+
+    disturb(project, "normalize", ask)
+    assert (bool(answers), (project.folder / "ran").exists()) == (True, False)
+
+
+@pytest.mark.slow
+def test_workers_that_a_plugin_leaves_end_with_the_stage_in_silence(tmp_path):
+    project = Project.make(tmp_path / "houses", mine=MINE)
+    (project.folder / "plugins.py").write_text(USES_JOBLIB)
+    project.repro("train")
+    assert "Warning" not in project.output
+    wait_until(lambda: not processes_in(project), 5)
 
 
 @pytest.mark.slow
@@ -88,3 +137,17 @@ def test_a_kill_of_either_process_ends_both(victim, tmp_path):
 
     assert "failed to reproduce 'train@endless'" in disturb(project, "train", kill)
     wait_until(lambda: not processes_in(project), 5)
+
+
+@pytest.mark.parametrize("standby", ["1", "0"])
+@pytest.mark.slow
+def test_a_kill_of_dvc_ends_the_training(standby, tmp_path, monkeypatch):
+    monkeypatch.setitem(ENVIRONMENT, "TABTRIAL_STANDBY", standby)
+    project = Project.make(tmp_path / "houses", endless=NETWORKS | {"steps": 10**9})
+
+    def kill(dvc):
+        time.sleep(4)
+        os.kill(dvc, signal.SIGKILL)
+        wait_until(lambda: not processes_in(project), 10)
+
+    disturb(project, "train", kill)

@@ -10,13 +10,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from tabtrial.families.pool import Fit, Pool, make_pool
 from tabtrial.features.inputs import Prepared
 from tabtrial.imports import is_import_path
 from tabtrial.params.grid import Variant
 from tabtrial.params.recipe import Recipe, spelt
+from tabtrial.progress import ProgressBar
 from tabtrial.settings import spell
 from tabtrial.training.jobs import Job, Outcome, Result, make_jobs
 from tabtrial.training.memo import Memo
@@ -58,7 +58,7 @@ class Trainer:
         self.fits = self.recalled = 0
         self._pools: dict[tuple[int, str], Pool] = {}
         self._turns = asyncio.Semaphore(_VARIANTS_AT_ONCE)
-        self._bar = tqdm(desc=study, total=1, bar_format=_BAR, leave=False, disable=None)
+        self._bar = ProgressBar(desc=study, total=1, bar_format=_BAR, leave=False, disable=None)
         self._is_over = False
 
     def complete[T](self, work: Coroutine[Any, Any, T]) -> T:

@@ -10,6 +10,7 @@ from distributed import get_worker
 
 from tabtrial.digests import Tracer, Uses, hash_of
 from tabtrial.errors import Problem
+from tabtrial.tensorflow_setup import set_up_tensorflow
 from tabtrial.versions import installed
 
 _CLOCK_SLACK = 1  # Seconds. A process's start is known no better.
@@ -34,6 +35,7 @@ def environment(uses: Uses) -> dict[str, str]:
 
 def objection(wanted: dict[str, str], needs: Iterable[str]) -> str | None:
     """Runs on a worker: why it must not be given jobs with these needs."""
+    set_up_tensorflow()  # Before a job's plugin imports it.
     uses = used_by_jobs(needs)
     files, own = sorted({*uses.library, *uses.own}), environment(uses)
     _note_what_is_imported(files)
