@@ -48,7 +48,7 @@ stages:
       deps:
       - data/split
       - stages/normalize.py
-      - digests/normalize.json
+      - digests/normalize/${key}.json
       outs:
       - data/features/${key}
 

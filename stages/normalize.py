@@ -5,12 +5,13 @@ import stage
 from tabtrial import paths, store
 from tabtrial.features.saved import SavedSets
 from tabtrial.params.project import load_params
+from tabtrial.params.stages import code_digest
 from tabtrial.splitting.saved import load_known
 from tabtrial.training.normalize import normalize
 
 
 def main(study: str) -> None:
-    circumstances = store.digest_of_files(paths.SPLIT, paths.DIGESTS / "normalize.json")
+    circumstances = store.digest_of_files(paths.SPLIT) + code_digest("normalize", study)
     sets = SavedSets(paths.FITTED_SETS, circumstances)
     sets.save(
         paths.FEATURES / study, normalize(load_params(), study, load_known(paths.SPLIT), sets)

@@ -13,8 +13,10 @@ WRONG_LIBRARY = (
 
 try:
     from tabtrial import paths, standby
+    from tabtrial.dvc_process import end_with_dvc
     from tabtrial.errors import INTERRUPTED, program
     from tabtrial.machine import confine_threads
+    from tabtrial.tensorflow_setup import set_up_tensorflow
 except ImportError:
     sys.exit(WRONG_LIBRARY)
 
@@ -31,9 +33,14 @@ DISMISS = {"train": (TABLES,), "track": (TABLES, MODELS, REPORT, TRACK)}
 
 
 def run(main: Callable[..., None]) -> None:
+    from tabtrial.params.stages import unedited  # Slow to import, so not before the handover.
+
+    name, arguments = Path(sys.argv[0]).stem, sys.argv[1:]
     with program():
-        _look_ahead(Path(sys.argv[0]).stem)
-        main(*sys.argv[1:])
+        _look_ahead(name)
+        end_with_dvc()
+        with unedited(name, *arguments):
+            main(*arguments)
 
 
 def _look_ahead(stage: str) -> None:
@@ -64,3 +71,4 @@ sys.excepthook = _one_line
 gc.disable()  # Until `program` starts.
 standby.hand_over()
 confine_threads()
+set_up_tensorflow()

@@ -12,6 +12,7 @@ from tabtrial.features.saved import load_normalized
 from tabtrial.imports import names_code
 from tabtrial.params.grid import needs, recipes
 from tabtrial.params.project import load_params, read_params
+from tabtrial.params.stages import code_digest
 from tabtrial.preload import preload
 from tabtrial.splitting.saved import load_known
 from tabtrial.training.memo import Memo
@@ -30,8 +31,8 @@ def main(name: str) -> None:
     study, features = load_params().studies[name], paths.FEATURES / name
     preload(needs(recipes(name, study)))
     prepared = prepare(load_normalized(features), load_known(paths.SPLIT))
-    code = paths.DIGESTS / f"train/{name}.json"
-    memo = Memo(paths.last_trained(name), store.digest_of_files(paths.SPLIT, features, code))
+    circumstances = store.digest_of_files(paths.SPLIT, features) + code_digest("train", name)
+    memo = Memo(paths.last_trained(name), circumstances)
     with closing(open_runner()) as runner:
         done = train_study(name, study, prepared, runner, memo)
     store.save(paths.STUDIES / name, done.study)

@@ -1,5 +1,6 @@
 """Real projects on disk, driven through real commands."""
 
+import io
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +18,7 @@ import psutil
 import requests
 from ruamel.yaml import YAML
 
-from helpers import houses, settings, to_yaml
+from helpers import ROOT, houses, settings, to_yaml
 from tabtrial.cli.project import create_project
 
 INHERITED = re.compile("MLFLOW_|DVC_|TF_|XLA_|MAKE")
@@ -33,6 +35,15 @@ NETWORKS = {
     "seeds": 2,
 }
 SIMPLE = {"features": "few", "models": ["linear", "constant"]}
+FIRST_RELEASE, SECOND_RELEASE = "03a3361", "6a7d838"
+
+
+def unpack_release(commit, folder):
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+    assert archive.returncode == 0, "These tests need the whole history: git fetch --unshallow"
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder)
+    return folder
 
 
 def command(*words, cwd=None, env=None, fails=False, **options):

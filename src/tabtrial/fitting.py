@@ -36,6 +36,7 @@ from tabtrial.starting.account import account
 from tabtrial.starting.decide import decide
 from tabtrial.starting.starter import starter_params
 from tabtrial.store import Array
+from tabtrial.tensorflow_setup import set_up_tensorflow
 from tabtrial.threads import one_blas_thread
 from tabtrial.training.normalize import normalize
 from tabtrial.training.runner import Runner, open_runner
@@ -133,6 +134,7 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
     section of `params.yaml`; `data`, `split`, `features` and `champion` are laid over theirs.
     """
     sections = {name: _plain(own) for name in _SECTIONS if (own := options.pop(name, None))}
+    set_up_tensorflow()
     forget_compiled()
     read = partial(read_frames, frame=frame, test_frame=test_data)
     try:

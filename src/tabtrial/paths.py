@@ -5,6 +5,7 @@ from pathlib import Path
 
 PARAMS = Path("params.yaml")
 PLUGINS = Path("plugins.py")
+DVC_LOCK = Path("dvc.lock")
 
 STAGES = Path("stages")
 DIGESTS = Path("digests")  # For each stage, the code and the libraries that it uses.

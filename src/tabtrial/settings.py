@@ -133,17 +133,17 @@ class BadSetting(Problem):
         return ": ".join(filter(None, ["params.yaml", self.key, self.message]))
 
 
-def spell(value: Any) -> str:
-    """A setting's value, short enough for a variant's name."""
+def spell(value: Any, exact: bool = False) -> str:
+    """A setting's value, short enough for a variant's name. If `exact`, 1.0 is not 1."""
     if isinstance(value, Settings) and type(value).__str__ is Settings.__str__:
         kind = {"kind": value.kind} if hasattr(value, "kind") else {}
         value = kind | value.model_dump(exclude_defaults=True)
     if isinstance(value, dict):
-        parts = [spell(v) if k == "kind" else f"{k}:{spell(v)}" for k, v in value.items()]
+        parts = [spell(v) if k == "kind" else f"{k}:{spell(v, exact)}" for k, v in value.items()]
         return ",".join(parts)
     if isinstance(value, list):
         joint = "x" if all(isinstance(item, int) for item in value) else "+"
-        return joint.join(map(spell, value)) or "none"
+        return joint.join(spell(item, exact) for item in value) or "none"
     if value is None or isinstance(value, bool):
         return str(value).lower()
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+    return f"{value:.6g}" if isinstance(value, float) and not exact else str(value)

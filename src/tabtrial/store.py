@@ -20,6 +20,7 @@ from pydantic import (
 from tabtrial.errors import Problem
 
 ARRAYS = "arrays.npz"
+_DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile)
 
 
 def _array_to_name(array: NDArray[Any], info: SerializationInfo) -> str:
@@ -75,7 +76,7 @@ def load[R: Record](folder: Path, kind: type[R]) -> R:
             arrays = dict(np.load(file, allow_pickle=False))
         if not np.array_equal(arrays["seal"], _seal(text)):
             raise ValueError("the files do not belong together")
-    except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+    except _DAMAGE as error:
         raise Problem(
             f"{folder}: {json_path(folder, kind).name} or {ARRAYS} is missing or damaged. "
             "Restore the folder with `dvc checkout --force`, or make it with `dvc repro`."
@@ -87,6 +88,15 @@ def load[R: Record](folder: Path, kind: type[R]) -> R:
             f"{folder}: it holds {_unknown_part(failure)}, which this tabtrial lacks. "
             "Upgrade tabtrial."
         ) from failure
+
+
+def is_intact(json_file: Path) -> bool:
+    """Whether it and the archive beside it are a record that `save` wrote."""
+    try:
+        with np.load(json_file.with_name(ARRAYS), allow_pickle=False) as arrays:
+            return np.array_equal(arrays["seal"], _seal(json_file.read_bytes()))
+    except _DAMAGE:
+        return False
 
 
 def _unknown_part(failure: ValidationError) -> str:

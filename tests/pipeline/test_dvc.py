@@ -18,7 +18,7 @@ STAGES = {
 
 @pytest.mark.parametrize("name", [name for name in STAGES if "always_changed" not in STAGES[name]])
 def test_a_stage_depends_on_its_script_and_its_digest(name):
-    digest = "train/${key}" if name == "train" else name
+    digest = f"{name}/${{key}}" if name in ("normalize", "train") else name
     code = [dep for dep in STAGES[name]["deps"] if dep.startswith(("stages", "digests"))]
     assert code == [f"stages/{name}.py", f"digests/{digest}.json"]
 

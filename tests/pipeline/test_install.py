@@ -1,6 +1,7 @@
 """Real installs, and projects that set themselves up from their pins."""
 
 import os
+import platform
 import re
 import shutil
 import sys
@@ -15,8 +16,7 @@ from helpers import ROOT, houses
 from projects import NETWORKS, SIMPLE, Project, command, free_port, started, wait_until
 from tabtrial.cli.pipeline import pyproject
 
-ALLOWED = SpecifierSet(pyproject()["project"]["requires-python"])
-PYTHONS = list(ALLOWED.filter(f"3.{minor}" for minor in range(30)))
+PYTHON = (ROOT / ".python-version").read_text().strip()
 
 
 def only(*folders):
@@ -50,17 +50,37 @@ def new_project(folder, env):
     return Project(folder)
 
 
-def test_the_makefile_and_ci_name_the_pythons_that_the_package_does():
-    makefile, [first, *_, last] = (ROOT / "Makefile").read_text(), PYTHONS
-    assert f"(3, {first[2:]}) <= sys.version_info < (3, {int(last[2:]) + 1})" in makefile
-    assert f"newest={last}\n" in (ROOT / ".ci/run").read_text()
-    assert not re.search("://|--", (ROOT / "requirements.lock").read_text())
+def without_python(folder, *more):
+    """An environment with the system's tools, in which every Python is of another version."""
+    folder.mkdir()
+    for name in ("python", "python3", f"python{PYTHON}"):
+        (folder / name).symlink_to(shutil.which("false"))
+    for tool in more:
+        (folder / tool).symlink_to(Path(sys.executable).with_name(tool))
+    return only(folder) | {"PYTHON": "", "UV_PYTHON_DOWNLOADS": "never", "UV_MANAGED_PYTHON": "1"}
+
+
+def test_everything_names_one_python_and_one_xgboost(tmp_path):
+    allowed = SpecifierSet(pyproject()["project"]["requires-python"])
+    assert list(allowed.filter(f"3.{minor}" for minor in range(30))) == [PYTHON]
+    for name in ("Makefile", ".ci/run"):
+        assert set(re.findall(r"3\.\d+", (ROOT / name).read_text())) == {PYTHON}
+    project = Project.make(tmp_path / "houses", simple=SIMPLE)
+    assert (project.folder / ".python-version").read_text() == f"{PYTHON}\n"
+    lock = (ROOT / "requirements.lock").read_text()
+    assert not re.search("://|--", lock)
+    assert len(set(re.findall(r"xgboost\S*==(\S+)", lock))) == 1
 
 
 def test_make_says_in_a_line_which_python_it_needs(tmp_path):
     project = Project.make(tmp_path / "houses", simple=SIMPLE)
-    printed = project.run("make", "repro", "PYTHON=false", fails=True)
-    assert printed.startswith(f"This needs Python {PYTHONS[0]}")
+    env = without_python(tmp_path / "bin", "uv") | {"UV_PYTHON_INSTALL_DIR": str(tmp_path / "none")}
+    for printed in (
+        project.run("make", "repro", "PYTHON=false", fails=True),
+        project.run("make", "repro", env=env, fails=True),
+    ):
+        said, _makes_own = printed.splitlines()
+        assert said.startswith(f"This needs Python {PYTHON}.")
     assert not (project.folder / ".venv").exists()
 
 
@@ -74,14 +94,11 @@ def test_make_uses_the_active_environment_to_show_results(tmp_path):
 
 
 @pytest.mark.slow
-def test_the_wheel_trains_on_the_newest_python_and_a_clone_sets_itself_up(tmp_path):
-    if not (python := os.environ.get("NEWEST_PYTHON")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Set NEWEST_PYTHON to its path.")
-    assert command(python, "--version").startswith(f"Python {PYTHONS[-1]}.")
+def test_the_wheel_trains_and_a_clone_sets_itself_up_with_a_python_from_uv(tmp_path):
     command("uv", "build", "--wheel", "--out-dir", tmp_path / "dist", ROOT)
     [wheel] = tmp_path.glob("dist/*.whl")
     built = zipfile.ZipFile(wheel).namelist()
-    env = install(tmp_path / "venv", python, wheel)  # With no lock: the bounds must be enough.
+    env = install(tmp_path / "venv", sys.executable, wheel)  # With no lock, the bounds must do.
     wheel.unlink()
 
     command("tabtrial", "init", tmp_path / "demo", "--example", "pima", env=env)
@@ -94,7 +111,12 @@ def test_the_wheel_trains_on_the_newest_python_and_a_clone_sets_itself_up(tmp_pa
 
     shutil.rmtree(tmp_path / "venv")
     clone = cloned(made, tmp_path / "a clone")
-    assert "Champion:" in clone.run("make", "repro", f"PYTHON={python}", env=only())
+    (managed := tmp_path / "pythons").mkdir()
+    key = f"cpython-{platform.python_version()}-linux-{platform.machine()}-gnu"
+    (managed / key / "bin").mkdir(parents=True)
+    (managed / key / f"bin/python{PYTHON}").symlink_to(Path(sys.executable).resolve())
+    env = without_python(tmp_path / "bin", "uv") | {"UV_PYTHON_INSTALL_DIR": str(managed)}
+    assert "Champion:" in clone.run("make", "repro", env=env)
     assert "already at" in clone.run("tabtrial", "upgrade", env=only(clone.folder / ".venv/bin"))
 
 
@@ -121,3 +143,25 @@ def test_an_install_from_a_git_server_is_pinned_by_its_commit(tmp_path):
         in printed
     )
     assert "Champion:" in clone.run(*make, env=only() | server)
+
+
+@pytest.mark.slow
+def test_a_logged_model_predicts_with_its_own_requirements_alone(tmp_path):
+    project = Project.make(tmp_path / "houses", mine={"features": "plain", "model": "xgboost"})
+    for name in ("uv.lock", "pyproject.toml"):
+        (project.folder / name).write_text("# private\n")
+    project.repro()
+    assert not [*(project.folder / "mlruns").rglob("uv.lock")]
+    [tested] = project.folder.glob("mlruns/models/*/artifacts/artifacts/model/tested.json")
+    model = tested.parents[2]
+    assert "threadpoolctl==" in (model / "requirements.txt").read_text()
+
+    env = install(tmp_path / "venv", sys.executable, "--requirement", model / "requirements.txt")
+    script = f"""if True:
+        import mlflow, pandas
+        rows = pandas.read_csv("houses.csv", keep_default_na=False)
+        print(mlflow.pyfunc.load_model({str(model)!r}).predict(rows).prediction.iloc[-1])
+    """
+    expected = project.run("tabtrial", "predict", "../houses.csv").split()[-1]
+    found = command("python", "-c", script, cwd=tmp_path, env=env).split()[0]
+    assert float(found) == pytest.approx(float(expected))

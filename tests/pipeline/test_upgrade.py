@@ -1,23 +1,29 @@
-"""`tabtrial upgrade`, on projects that the first release really made."""
+"""`tabtrial upgrade`, on projects that earlier releases really made."""
 
-import io
 import json
 import shutil
-import subprocess
 import sys
-import tarfile
 
 import pytest
 
 from helpers import ROOT, houses
-from projects import NETWORKS, SIMPLE, Project, champion_run, command, logged
+from projects import (
+    FIRST_RELEASE,
+    NETWORKS,
+    SECOND_RELEASE,
+    SIMPLE,
+    Project,
+    champion_run,
+    command,
+    logged,
+    unpack_release,
+)
 from tabtrial import Problem, __version__
 from tabtrial.cli import upgrade
 from tabtrial.cli.pipeline import files_in
 from tabtrial.digests import LIBRARY
 
 pytestmark = pytest.mark.xdist_group("upgrade")
-FIRST_RELEASE = "03a3361"
 CLI = (sys.executable, "-c", "from tabtrial.cli.main import main; main()")
 LOAD = """if True:
     import mlflow, sys
@@ -29,10 +35,7 @@ LOAD = """if True:
 @pytest.fixture(scope="module")
 def made_by_the_release(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
-    assert archive.returncode == 0, "These tests need the whole history: git fetch --unshallow"
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder / "release", filter="data")
+    unpack_release(FIRST_RELEASE, folder / "release")
     houses().to_csv(table := folder / "houses.csv", index=False)
     made = Project(folder / "houses")
     env = {"PYTHONPATH": str(folder / "release/stages")}
@@ -91,9 +94,36 @@ def test_an_old_project_runs_on_its_own_copy_and_keeps_everything_when_upgraded(
     assert clone.run(*predict) == predicted
 
     assert "train@networks" in old.repro()
+    assert "too few rows are fair to both" in old.output  # That release kept no trail of its rows.
+    old.run("tabtrial", "promote")
     runs = [run.info.run_id for run in logged(old.store)]
     assert runs == [first_run.info.run_id, champion_run(old.store)]
     assert old.run("python", "-c", LOAD, 1).split()[-1] == served
+    assert old.repro() == []
+
+
+@pytest.mark.slow
+def test_a_project_of_the_second_release_keeps_its_models_and_is_compared_with_them(tmp_path):
+    env = {"PYTHONPATH": str(unpack_release(SECOND_RELEASE, tmp_path / "release") / "src")}
+    houses().to_csv(table := tmp_path / "houses.csv", index=False)
+    old = Project(tmp_path / "houses")
+    command(*CLI, "init", old.folder, "--data", table, "--target", "price", env=env)
+    with old.params() as params:
+        params["features"] = {"few": {"columns": ["area", "rooms", "town"]}}
+        params["studies"] = {"simple": SIMPLE}
+    old.repro(env=env)
+    (old.folder / ".python-version").write_text("3.11.9\n")
+    old.commit()
+    predicted = old.run(*CLI, "predict", table, env=env).splitlines()[:301]
+
+    assert ".python-version said 3.11.9. It now says 3.14" in old.run("tabtrial", "upgrade")
+    assert (old.folder / ".python-version").read_text() == "3.14\n"
+    for model in ("models/champion", "models:/houses/1"):
+        assert old.run("tabtrial", "predict", table, "--model", model).splitlines() == predicted
+    with old.params() as params:
+        params["features"]["few"]["columns"] = ["area"]
+    old.repro()
+    assert "clearly worse than version 1's on 240 validation rows" in old.output
     assert old.repro() == []
 
 

@@ -13,6 +13,7 @@ from tabtrial.data.reading import Reading
 from tabtrial.errors import Problem, program
 from tabtrial.machine import confine_threads
 from tabtrial.settings import BadSetting, parse
+from tabtrial.tensorflow_setup import set_up_tensorflow
 
 if TYPE_CHECKING:
     from tabtrial.model.model import Model
@@ -71,6 +72,7 @@ def _command() -> Iterator[None]:
 def main() -> None:
     """Which optimizer, normalization and feature set train the best model on your table?"""
     confine_threads()
+    set_up_tensorflow()
 
 
 @main.command()

@@ -12,7 +12,6 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
-from tqdm import tqdm
 
 from tabtrial.data import cells
 from tabtrial.data.block import Block
@@ -26,6 +25,7 @@ from tabtrial.machine import cores
 from tabtrial.model.answers import Question, answer
 from tabtrial.model.model import Model
 from tabtrial.model.watch import Watch
+from tabtrial.progress import ProgressBar
 from tabtrial.store import Array
 from tabtrial.threads import MOST_THREADS, slices
 
@@ -94,10 +94,12 @@ def _pieces(rows: int, explain: bool) -> list[slice]:
     return slices(max(rows, 1), _EXPLAINED_ROWS if explain else rows + 1)
 
 
-def _progress(explain: bool) -> tqdm[None]:
+def _progress(explain: bool) -> ProgressBar:
     """Also in a log, where it is written less often."""
     pause = 0.2 if sys.stderr.isatty() else 5
-    return tqdm(desc="Explaining", unit=" rows", delay=2, mininterval=pause, disable=not explain)
+    return ProgressBar(
+        desc="Explaining", unit=" rows", delay=2, mininterval=pause, disable=not explain
+    )
 
 
 def _usual_error(model: Model, predicted: Array) -> Array | float:

@@ -21,6 +21,7 @@ from tabtrial import __version__, paths
 from tabtrial.cli.pin import pinned
 from tabtrial.cli.pipeline import (
     IGNORE_LISTS,
+    PYTHON_VERSION,
     blob_id,
     files_in,
     pipeline_files,
@@ -34,7 +35,6 @@ from tabtrial.errors import Problem
 
 _FIRST_RECORD = Path(__file__).with_name("first_release.json")  # Its projects have none.
 _OWN_LIBRARY = "stages/tabtrial"  # Where that release put its copy.
-_DVC_LOCK = Path("dvc.lock")
 
 
 @dataclass
@@ -97,6 +97,10 @@ def _renew_pipeline(plan: Plan, originals: dict[str, str]) -> None:
             plan.files[name] = present  # This release brings nothing that the edited file lacks.
         elif name == "LICENSE":
             plan.files[name] = present  # It has become the user's own.
+        elif name == PYTHON_VERSION:
+            plan.files[name] = new[name]
+            before, now = (text.decode(errors="replace").strip() for text in (present, new[name]))
+            plan.notes.append(f"{name} said {before}. It now says {now}, as this release needs.")
         elif name in IGNORE_LISTS:
             plan.files[name] = _with_missing_lines(present, new[name])
         elif name in new and (merged := _merged(present, original, new[name])):
@@ -167,7 +171,7 @@ def _hand_the_champion_to_ship(plan: Plan) -> None:
     """`choose` once wrote it. Without this, DVC could not pull or restore it until the next run."""
     yaml, text = YAML(), io.BytesIO()
     try:
-        lock = yaml.load(_DVC_LOCK)
+        lock = yaml.load(paths.DVC_LOCK)
         outputs = lock["stages"]["choose"]["outs"]
     except FileNotFoundError, YAMLError, KeyError, TypeError:  # It has not run that far.
         return
@@ -176,7 +180,7 @@ def _hand_the_champion_to_ship(plan: Plan) -> None:
             outputs.remove(output)
             lock["stages"]["ship"] = {"cmd": "python stages/ship.py", "outs": [output]}
             yaml.dump(lock, text)
-            plan.files[_DVC_LOCK.name] = text.getvalue()
+            plan.files[paths.DVC_LOCK.name] = text.getvalue()
 
 
 def _apply(changes: dict[str, bytes | None], for_git: list[str]) -> None:

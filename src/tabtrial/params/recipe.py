@@ -47,8 +47,7 @@ def unknown_setting(name: object, known: list[str]) -> str:
 
 def spelt(name: str, value: Any) -> str:
     """To a library, 1.0 may be a share where 1 is a count."""
-    is_argument = name.startswith(f"{ARGUMENTS}.") and isinstance(value, float)
-    return repr(value) if is_argument else spell(value)
+    return spell(value, exact=name.startswith(f"{ARGUMENTS}."))
 
 
 def stacked(*layers: Layer) -> Layer:

@@ -87,9 +87,3 @@ class Study(Settings):
         if sum(map(bool, [self.sensitivity, self.tune, self.leave_out, self.race])) > 1:
             raise ValueError("give sensitivity, tune, leave_out and race a study each.")
         return self
-
-    @property
-    def key_order(self) -> list[str]:
-        """The keys whose order bears on the results: on names, on ties, and on tuning."""
-        named = (self.models, self.optimizers, self.variants, self.vary, self.sensitivity)
-        return [key for keys in (*named, self.tune.settings if self.tune else {}) for key in keys]
