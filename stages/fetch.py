@@ -24,6 +24,8 @@ def main() -> None:
         print(f'"{column}" is read as a category: it {note}.')
     for remark in table.remarks:
         print(remark)
+    for column, found in table.collisions.items():
+        print(found.remark(column))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import tabtrial
-from helpers import QUICK, houses
+from helpers import QUICK, graded, houses
 from tabtrial import Problem, store
 
 STUDIES = {"main": {"features": "zscore", "models": {"network": QUICK, "linear": {}}}}
@@ -94,3 +94,28 @@ def test_a_part_that_this_release_lacks_is_refused_by_name(result, tmp_path, old
     np.savez(tmp_path / "arrays.npz", **arrays)
     with pytest.raises(Problem, match=f"{named}, which this tabtrial lacks"):
         tabtrial.load(tmp_path)
+
+
+LINEAR = {"main": {"features": "zscore", "model": "linear"}}
+
+
+@pytest.mark.parametrize("classes", [["0", "1"], [0, 1], [False, True], [0.5, 1.0], ["AA", "Aa"]])
+def test_classes_come_back_in_the_targets_own_type(classes):
+    frame = graded(houses(), classes)
+    predicted = tabtrial.fit(frame, "price", studies=LINEAR).model.predict(frame).prediction
+    assert (predicted == frame.price).mean() > 0.85
+    assert type(predicted.tolist()[0]) is type(classes[0])
+
+
+def test_a_dated_index_puts_the_table_in_time_and_the_split_is_printed_as_made(capsys):
+    walks = np.random.default_rng(0).normal(size=(500, 3)).cumsum(axis=0)
+    frame = pd.DataFrame(walks, pd.date_range("2020-01-01", periods=500), ["a", "b", "y"])
+    result = tabtrial.fit(frame, "y", studies=LINEAR, split={"test": 0})
+    assert "time: index" in result.params
+    assert "500: 0 to test" in capsys.readouterr().out
+
+
+def test_a_model_reads_the_frame_that_it_learned_from_whatever_its_names():
+    frame = houses().rename(columns={"rooms": "Area", "noise": "area "})
+    model = tabtrial.fit(frame, "price", studies=LINEAR).model
+    assert np.corrcoef(model.predict(frame).prediction, frame.price)[0, 1] > 0.9

@@ -47,12 +47,13 @@ from tabtrial.training.trained import TrainedStudy
 _OPTIONS = {
     **{name: name for name in ("drop", "keep", "task", "metric", "coordinates", "weight")},
     **{name: name for name in ("time", "group", "independent", "kinds", "costs", "effort")},
+    **{name: name for name in ("case_sensitive", "ignore_case")},
     **{name: name for name in Reading.model_fields},
     "kind": "kinds",
     "cost": "costs",
     "split_column": "column",
 }
-_LISTS = ("drop", "keep", "coordinates", "missing", "not_missing")
+_LISTS = ("drop", "keep", "coordinates", "missing", "not_missing", "case_sensitive", "ignore_case")
 _SECTIONS = ("data", "split", "features", "studies", "champion")
 
 
@@ -139,7 +140,7 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
     read = partial(read_frames, frame=frame, test_frame=test_data)
     try:
         given = _as_init_has_them(options) | {"source": FRAME, "target": target}
-        decisions = decide(given, read)
+        decisions = decide(given, read, sections.get("split", {}))
         print(account(decisions))
         text = _overlaid(starter_params("fit", decisions, {"source": FRAME}), sections)
         params = parse_params(YAML(typ="safe").load(text))

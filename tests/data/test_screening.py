@@ -92,10 +92,10 @@ def test_coordinates_are_known_by_name_and_range():
 
 def test_misspelt_coordinates_with_a_few_markers_are_known_and_the_markers_named():
     frame = houses().rename(columns={"lat": "Lattitude", "lon": "Longtitude"})
-    frame.loc[:4, ["Lattitude", "Longtitude"]] = -999
+    frame.loc[:4, ["Lattitude", "Longtitude"]] = 999
     table = read(frame, "price")
     assert screening.coordinates(table.frame, table.schema.kinds) == ["Lattitude", "Longtitude"]
-    assert "Lattitude is no position in 5 of the rows, such as -999" in table.remarks[0]
+    assert "Lattitude is no position in 5 of the rows, such as 999" in table.remarks[0]
 
 
 @pytest.mark.parametrize("wild", [1, 3])

@@ -20,7 +20,7 @@ def training(frame, target, copies=None):
     target = np.asarray(target, float)
     unit = np.arange(len(frame)) if copies is None else copies
     rows = Rows(frame=frame, target=target, weight=np.ones(len(frame)), unit=unit)
-    return Training(rows, target[:, None], AtRandom())
+    return Training(rows, target[:, None], AtRandom(), {})
 
 
 def test_derived_columns_take_odd_names_and_each_other():

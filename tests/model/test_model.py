@@ -75,7 +75,7 @@ def test_with_folds_a_model_is_the_mean_of_its_fold_models():
     [
         Path.unlink,
         lambda p: p.write_bytes(p.read_bytes()[:99]),
-        lambda p: p.write_bytes(p.read_bytes().replace(b"3", b"4")),
+        lambda p: p.write_bytes(p.read_bytes().replace(b"6", b"7")),
     ],
     ids=["missing", "cut", "altered"],
 )

@@ -87,6 +87,24 @@ def test_the_champion_is_served_from_outside_the_project(finished, tmp_path):
         as_csv = requests.post(f"{address}/invocations", body, headers=kind, timeout=60).json()
         assert as_csv == ask(labelled).json()
         assert as_csv["predictions"][0] != as_csv["predictions"][1]
+        with_bom = body.encode("utf-8-sig")
+        assert (
+            requests.post(f"{address}/invocations", with_bom, headers=kind, timeout=60).json()
+            == as_csv
+        )
+
+        columns = {name: [record[name] for record in records] for name in rows}
+        cells = [[record[name] for name in rows] for record in records]
+        for form in (
+            {"inputs": columns},
+            {"inputs": records},
+            {"instances": records},
+            {"dataframe_split": {"columns": list(rows), "data": cells}},
+        ):
+            answer = requests.post(f"{address}/invocations", json=form, timeout=60)
+            assert answer.json() == ask(records).json()
+        lacking = ask([records[0], {k: v for k, v in records[2].items() if k != "area"}])
+        assert (lacking.status_code, "record 2 lacks" in lacking.text) == (400, True)
 
 
 @pytest.mark.slow

@@ -83,6 +83,8 @@ def main() -> None:
 @click.option("--drop", metavar="COLUMN", multiple=True, help="Leave this column out.")
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Keep it, whatever it looks like.")
 @click.option("--kind", "kinds", metavar="COLUMN=KIND", multiple=True, help="Such as zip=category.")
+@click.option("--case-sensitive", metavar="COLUMN", multiple=True, help="Aa and aa are two labels.")
+@click.option("--ignore-case", metavar="COLUMN", multiple=True, help="Aa and aa are one label.")
 @click.option("--task", type=click.Choice(["regression", "classification"]))
 @click.option("--metric", metavar="NAME", help="What ranks the variants.")
 @click.option("--coordinates", metavar="LATITUDE LONGITUDE", nargs=2, help="If not found by name.")

@@ -15,6 +15,7 @@ import pyarrow.parquet
 
 from tabtrial.data import cells
 from tabtrial.data.block import Block
+from tabtrial.data.conventions import Conventions
 from tabtrial.data.files import read_blocks
 from tabtrial.data.names import find
 from tabtrial.data.reading import Reading
@@ -70,12 +71,12 @@ def _predictions(
             columns |= {str(name): with_few_digits(x.to_numpy(), usual_error) for name, x in floats}
         return pa.table(passed | columns)
 
-    watch, spelling, pending = Watch(model.usual), model.table.spelling, deque[Future[pa.Table]]()
+    watch, conventions, pending = Watch(model.usual), Conventions(), deque[Future[pa.Table]]()
     threads = ThreadPoolExecutor(_THREADS)  # Not in the `with`, which would keep Ctrl-C waiting.
     with _progress(question.explain) as bar:
         for block in read_blocks(file, model.reading(reading), [*model.table.file_columns, *ids]):
             block = conform(block, model.table, model.columns)
-            typed, spelling = model.read(block, reading, spelling)
+            typed = model.read(block, reading, conventions)
             passed = _passed_through(block, ids, question.as_written)
             bar.total = round((bar.n + len(typed)) / min(block.progress or 1, 1))
             for rows in _pieces(len(typed), question.explain):

@@ -1,8 +1,9 @@
 """Rows as a file or a frame holds them, before their columns are given kinds."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from tabtrial.data.cells import column_of, mixed_column, spelt
-from tabtrial.data.names import distinct
+from tabtrial.data.names import INDEX, distinct, repeated
 from tabtrial.errors import Problem
 from tabtrial.store import Array
 
@@ -29,10 +30,16 @@ class Block:
     is_page: bool = False  # Text or a sheet, where there may be more than the table.
     ragged: Mapping[int, int] = field(default_factory=dict)  # By line: its wrong count of cells.
     remarks: tuple[str, ...] = ()  # What was left out, in sentences.
+    repeated: frozenset[str] = frozenset()  # The names that several columns had.
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return list(self.cells.column_names)
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether text in it was stored as text, and not merely written out."""
+        return not self.is_page and self.unit == "row"
 
     def place(self, row: int, column: str) -> str:
         return f'{self.file}, {self.unit} {self.lines[row]}, column "{column}"'
@@ -86,9 +93,21 @@ def block_of_frame(frame: Any, file: str = FRAME) -> Block:
         names, lines = table.column_names, np.arange(len(table))
     else:
         frame = _as_pandas(frame, file)
-        columns = [column_of(values) for _, values in frame.items()]
-        names, lines = frame.columns, frame.index.to_numpy()
-    return Block(file, pa.table(columns, names=distinct(map(str, names))), lines, unit="row")
+        pairs = [*_index_columns(frame), *frame.items()]
+        columns = [column_of(values) for _, values in pairs]
+        names, lines = [str(name) for name, _ in pairs], frame.index.to_numpy()
+    cells = pa.table(columns, names=distinct(names))
+    return Block(file, cells, lines, unit="row", repeated=repeated(names))
+
+
+def _index_columns(frame: pd.DataFrame) -> Iterator[tuple[Any, pd.Series[Any]]]:
+    """Each level that has a name or holds dates, as the frame's file would have it."""
+    for level, name in enumerate(frame.index.names):
+        values = frame.index.get_level_values(level)
+        if name is None and values.inferred_type in ("datetime64", "datetime", "date", "period"):
+            name = INDEX
+        if name is not None and name not in frame.columns:
+            yield name, pd.Series(values)
 
 
 def _without_views(column: pa.ChunkedArray) -> pa.ChunkedArray:

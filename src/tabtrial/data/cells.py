@@ -1,6 +1,7 @@
 """Arrow columns of any type: what they hold, and how a text file would have written it."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -150,12 +151,18 @@ def mixed_column(values: Sequence[Any]) -> pa.Array:
 def column_of(values: pd.Series[Any]) -> pa.Array | pa.ChunkedArray:
     """A frame's column, in its own type where it has just one."""
     types = set(map(type, values.dropna())) if values.dtype == object else set()
-    if len(types) <= 1 or types == {int, float}:
+    if (len(types) <= 1 or types == {int, float}) and not _mixes_zones(values, types):
         try:
             return pa.array(values, from_pandas=True)
         except pa.ArrowException, OverflowError, TypeError:
             pass  # Arrow has no type for these values.
     return mixed_column(values.astype(object).where(values.notna(), None).tolist())
+
+
+def _mixes_zones(values: pd.Series[Any], types: set[type]) -> bool:
+    """Arrow would take the times without a zone for UTC."""
+    are_times = any(issubclass(type_, datetime) for type_ in types)
+    return are_times and len({moment.tzinfo is None for moment in values.dropna()}) > 1
 
 
 def _is_number(value: Any) -> bool:

@@ -1,6 +1,7 @@
 """Stream Parquet, a folder of Parquet parts, and Feather."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -86,9 +87,10 @@ def _blocks(
     categorical = {c.get("field_name") for c in described if c["pandas_type"] == "categorical"}
     done = 0
     for batch in batches if rows else [schema.empty_table()]:
-        cells = block_of_frame(batch).cells
+        block = block_of_frame(batch, file)
+        cells = block.cells
         for i, field in enumerate(schema):
             if field.name in categorical and pa.types.is_primitive(field.type):
                 cells = cells.set_column(i, cells.field(i).name, cells[i].dictionary_encode())
         lines, done = np.arange(len(cells)) + done + 1, done + len(cells)
-        yield Block(file, cells, lines, unit="row", progress=done / (rows or 1))
+        yield replace(block, cells=cells, lines=lines, progress=done / (rows or 1))

@@ -30,6 +30,9 @@ _SHORT_YEAR = (
     rf"(?P<year>\d\d)(?P<time>{_TIME})$"
 )
 
+_FEWEST_PACKED = 12
+_SERIAL_EPOCH = "1899-12-30"
+
 FIRST_YEAR = 1969  # Of the century that two-digit years lie in, by the POSIX rule.
 NAMED_OFFSET = r"(?:GMT|UTC) ?[-+]0?[1-9]"
 # Hours east of Greenwich. Names with several common meanings, such as IST, are left out.
@@ -73,14 +76,35 @@ def look_like_dates(text: pa.Array) -> Array:
     return matches(text, _ANY)
 
 
-def order_evidence(text: pa.Array) -> tuple[bool | None, int | None]:
-    """Whether the column proves that days come first, or else the row of a date read two ways."""
+def are_serials(text: pa.Array) -> Array:
+    """Days since 1899, as a spreadsheet stores a date: those from 1927 to 2119."""
+    return matches(text, r"^[1-7]\d{4}(?:[.,]\d+)?$")
+
+
+def are_packed_dates(sample: pa.Array) -> bool:
+    """Numbers such as 20240131. One in 27 could be that by chance, so a dozen are not."""
+    cells = pc.unique(sample)
+    if len(cells) < _FEWEST_PACKED or not matches(cells, r"^(?:1[89]|20)\d{6}$").all():
+        return False
+    return not pd.to_datetime(cells.to_pylist(), format="%Y%m%d", errors="coerce").hasnans
+
+
+def proved_order(text: pa.Array) -> bool | None:
+    """Whether days come first, if some cell can be read only one way."""
+    first, second = ((field > 12).sum() for field in _leading_fields(text))
+    return bool(first >= second) if first or second else None
+
+
+def two_way_date(text: pa.Array) -> int | None:
+    """The first row whose date depends on the order, as that of `03/04/2024` does."""
+    a, b = _leading_fields(text)
+    rows = np.flatnonzero((a != b) & (np.maximum(a, b) <= 12))
+    return int(rows[0]) if len(rows) else None
+
+
+def _leading_fields(text: pa.Array) -> list[Array]:
     parts = pc.extract_regex(text, r"^(?P<a>\d{1,2})[-/.](?P<b>\d{1,2})[-/.]\d\d")
-    a, b = (np.asarray(pc.cast(field, pa.float64())) for field in parts.flatten())
-    if (a > 12).any() or (b > 12).any():
-        return bool((a > 12).sum() >= (b > 12).sum()), None
-    unsure = np.flatnonzero(np.abs(a - b) > 0)
-    return None, int(unsure[0]) if len(unsure) else None
+    return [np.asarray(pc.cast(field, pa.float64())) for field in parts.flatten()]
 
 
 def first_year_of_short(text: pa.Array) -> int | None:
@@ -145,11 +169,15 @@ def parse_dates(
     codes = np.asarray(encoded.indices.fill_null(-1))
     spelt = with_centuries(encoded.dictionary, first_year, in_words).to_pandas()
     spelt = spelt.where(look_like_dates(pa.array(spelt)) | spelt.str.fullmatch(r"\d{8}|\d{4}"))
-    moments = np.full(len(spelt) + 1, np.datetime64("NaT"), "datetime64[us]")  # Last: missing.
+    moments = np.full(len(spelt) + 1, np.datetime64("NaT", "us"))  # Last: missing.
     moments[:-1] = _parse(spelt.where(spelt.str.match(r"\d{4}")), "ISO8601")
     if len(left := np.flatnonzero(np.isnat(moments[:-1]))):
         spelt = spelt.iloc[left].str.replace(_YEAR_LAST, year_first, regex=True)
         moments[left] = _parse_unusual(_with_offsets(_periods_as_dates(spelt)))
+    if (serials := are_serials(encoded.dictionary)).any():
+        days = pc.replace_substring(encoded.dictionary.filter(serials), ",", ".").cast(pa.float64())
+        found = pd.to_datetime(np.asarray(days), unit="D", origin=_SERIAL_EPOCH)
+        moments[:-1][serials] = found.round("s")
     return moments[codes], np.isnat(moments[codes]) & (codes >= 0)
 
 

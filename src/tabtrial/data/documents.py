@@ -1,6 +1,7 @@
 """The formats that their libraries read whole: JSON, ARFF, Stata and SPSS."""
 
 import importlib
+import io
 import json
 import re
 import warnings
@@ -13,12 +14,33 @@ import numpy as np
 import pandas as pd
 
 from tabtrial import limits
+from tabtrial.data import value_labels
 from tabtrial.data.block import Block, block_of_frame
 from tabtrial.data.names import choose
 from tabtrial.data.reading import Reading
 from tabtrial.errors import Problem
 
 _ARFF_ATTRIBUTE = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
+_JAVA_DATES = {
+    "y": "%Y",
+    "yy": "%y",
+    "M": "%m",
+    "MMM": "%b",
+    "MMMM": "%B",
+    "d": "%d",
+    "D": "%j",
+    "E": "%a",
+    "EEEE": "%A",
+    "H": "%H",
+    "h": "%I",
+    "a": "%p",
+    "m": "%M",
+    "s": "%S",
+    "S": "%f",
+    "Z": "%z",
+    "X": "%z",
+    "z": "%Z",
+}
 
 
 def read_json(stream: IO[bytes], file: str, reading: Reading) -> Block:
@@ -37,24 +59,55 @@ def read_arff(stream: IO[bytes], file: str, reading: Reading) -> Block:
     arff = _library("arff", "ARFF", file)
     text = stream.read().decode(reading.encoding).removeprefix("\ufeff")
     # The library knows no dates, and would cut the fraction off a number declared whole.
+    types = [found.groups()[1] for found in re.finditer(rf"{_ARFF_ATTRIBUTE}(.*)", text)]
     text = re.sub(rf"{_ARFF_ATTRIBUTE}date\b.*", r"\1string", text)
     text = re.sub(rf"{_ARFF_ATTRIBUTE}integer\b.*", r"\1real", text)
     with _reading(file, "ARFF"):
         loaded = arff.loads(text)
     frame = pd.DataFrame(loaded["data"], columns=[name for name, _ in loaded["attributes"]])
+    for name, type_ in zip(list(frame), types, strict=True):
+        if declared := re.match(r"""(?i)date\s+(["'](.+)["']|[^\s%]+)""", type_):
+            frame[name] = _arff_dates(frame[name], declared[2] or declared[1], file)
     nominal = [name for name, type_ in loaded["attributes"] if isinstance(type_, list)]
     return _block(frame.astype(dict.fromkeys(nominal, "category")), file)
 
 
+def _arff_dates(cells: pd.Series[Any], pattern: str, file: str) -> pd.Series[Any]:
+    """`pattern` is Java's, such as `dd/MM/yyyy`. Text in quotes stands for itself."""
+
+    def directive(part: re.Match[str]) -> str:
+        letter, count = part[0][0], len(part[0])
+        return part[1] or _JAVA_DATES.get(letter * min(count, 4)) or _JAVA_DATES[letter]
+
+    with _reading(file, f'ARFF in the dates of "{cells.name}"'):
+        style = re.sub(r"\\?'([^'\\]+)\\?'|([A-Za-z])\2*", directive, pattern)
+        return pd.to_datetime(cells, format=style, utc="%z" in style.lower())
+
+
 def read_stata(stream: IO[bytes], file: str, _: Reading) -> Block:
     with _reading(file, "Stata"):
-        return _block(pd.read_stata(stream), file)
+        content = stream.read()
+        stored = pd.read_stata(io.BytesIO(content), convert_categoricals=False)
+        return _labelled(stored, pd.read_stata(io.BytesIO(content)), file)
 
 
 def read_spss(stream: IO[bytes], file: str, _: Reading) -> Block:
     pyreadstat = _library("pyreadstat", "SPSS", file)
     with _reading(file, "SPSS"):
-        return _block(pyreadstat.read_sav(stream, apply_value_formats=True)[0], file)
+        stored, about = pyreadstat.read_sav(stream)
+        return _labelled(stored, pyreadstat.set_value_labels(stored, about), file)
+
+
+def _labelled(stored: pd.DataFrame, labelled: pd.DataFrame, file: str) -> Block:
+    """Value labels replace their numbers, unless only a few of those have one."""
+    block = _block(labelled, file)
+    cells, remarks = block.cells, []
+    for i, name in enumerate(block.names):
+        if found := value_labels.as_numbers(stored.iloc[:, i], labelled.iloc[:, i]):
+            cells = cells.set_column(i, name, found[0])
+            if gaps := ", ".join(f'{code:g} ("{label}")' for code, label in found[1].items()):
+                remarks.append(f"In {name}, these codes are gaps among numbers: {gaps}.")
+    return replace(block, cells=cells, remarks=tuple(remarks))
 
 
 def _library(module: str, format_: str, file: str) -> Any:

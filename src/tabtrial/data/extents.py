@@ -51,11 +51,11 @@ def _excel_extent(sheet: IO[bytes]) -> _Extent:
         whole, _, rest = (rest[-1000:] + piece).rpartition(b">")
         if found := _FILLED_CELL.findall(whole + b">"):
             columns, rows = map(set, zip(*found, strict=True))
-            extent.include(len(found), max(map(int, rows)), max(map(_column_number, columns)))
+            extent.include(len(found), max(map(int, rows)), max(map(column_number, columns)))
     return extent
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(letters[::-1]))
 
 

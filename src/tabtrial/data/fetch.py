@@ -42,4 +42,9 @@ def _origin(table: Table, source: str, checksum: str) -> Origin:
         rows=len(table.frame),
         rows_without_target=table.rows_without_target,
         test_rows=len(table.frame) - len(table.lines),
+        unclear_case={
+            name: found.example
+            for name, found in table.collisions.items()
+            if found.carry_meaning is None
+        },
     )

@@ -11,9 +11,11 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any, AnyStr
+from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
 import pyarrow as pa
@@ -65,6 +67,7 @@ _DAMAGE: tuple[type[Exception], ...] = (
     pa.ArrowInvalid,
     pa.ArrowNotImplementedError,
     ExpatError,
+    ParseError,
 )
 with suppress(ImportError):  # Some builds of Python lack it, and then open no such zip member.
     from compression.zstd import ZstdError
@@ -87,10 +90,10 @@ def read_blocks(
         if path.is_dir():
             yield from columnar.read_parts(path, file)
             return
-        blocks = _read_file(path, file, reading, set(map(name_key, expected)))
-        first = next(blocks)
+        read = partial(_read_file, path, file, reading, set(map(name_key, expected)))
+        first = next(blocks := read())
         blocks = itertools.chain([first], blocks)
-        yield from without_margins(blocks, reading) if first.is_page else blocks
+        yield from without_margins(blocks, reading, read) if first.is_page else blocks
     except UnicodeError:
         raise Problem(
             f"{file}: this is not {reading.encoding} text. Name its encoding with --encoding "
@@ -160,7 +163,7 @@ def _read(
             _require_readable(archive, file)
             if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
                 require_compact(archive, file)
-                yield read_workbook(whole, file, reading, expected)
+                yield read_workbook(whole, file, reading, expected, archive)
             else:
                 yield from inner(archive.open(_choose_member(archive, file, reading)))
     elif what := _known(_FOREIGN, head):

@@ -23,14 +23,16 @@ class FrameReader:
         checked = {name for name, largest in spelling.shares.items() if largest < np.inf}
         has_no_rule = spelling.format > 1 and not spelling.missing
         numbers = {name for name, kind in kinds.items() if kind == "number" and has_no_rule}
-        self._plain = numbers - checked  # Their stored numbers mean just what they say.
+        # Their stored numbers mean just what they say.
+        self._plain = numbers - checked - set(spelling.sentinels)
 
     def __call__(self, given: Any) -> pd.DataFrame:
         """Its columns come in any order."""
         names, values, rest = self._plain_numbers(given)
         kinds = {name: self._kinds[name] for name in self._kinds if name not in names}
-        if not names:
-            return self._typed(given, kinds)
+        # Beside `amount`, the rest's `amount ` is a second column of that name.
+        if not names or any(" ".join(str(name).split()) in names for name in rest):
+            return self._typed(given, self._kinds)
         values = np.where(np.isinf(values), np.nan, values)
         frame = pd.DataFrame(values, columns=pd.Index(list(names), object), copy=False)
         return pd.concat([frame, self._typed(rest, kinds)], axis=1) if kinds else frame

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabtrial.data import cells
-from tabtrial.data.dates import look_like_dates
+from tabtrial.data import bounds, cells
+from tabtrial.data.dates import are_packed_dates, are_serials, look_like_dates
 from tabtrial.data.labels import code_among, is_boolean
 from tabtrial.data.numbers import MARKER, are_lettered_codes, parse_numbers, plain_numbers, unit_of
 from tabtrial.store import Array
@@ -14,13 +14,15 @@ Verdict = tuple[str, str | None]  # The kind and, where it may surprise, the rea
 _FEW_VALUES = 12
 
 
-def kind_of_type(column: pa.ChunkedArray) -> Verdict | None:
+def kind_of_type(column: pa.ChunkedArray, is_target: bool) -> Verdict | None:
     """None where only the text can tell."""
     type_ = column.type
     if pa.types.is_dictionary(type_):
         type_ = type_.value_type
         if cells.is_numeric(type_):
             return "category", None
+    if type_ == cells.MIXED and _holds_labelled_numbers(column):
+        return "number", None
     if pa.types.is_boolean(type_):
         return "boolean", None
     if cells.is_moment(type_):
@@ -29,6 +31,8 @@ def kind_of_type(column: pa.ChunkedArray) -> Verdict | None:
         some = cells.sample(column)
         if len(some) and (code := code_among(cells.trimmed(some))):
             return "category", _holds_codes(code)
+    if cells.is_numeric(type_) and not is_target and _holds_packed_dates(column):
+        return "date", None
     return ("number", None) if cells.is_numeric(type_) or cells.is_span(type_) else None
 
 
@@ -47,12 +51,16 @@ def kind_of_text(text: pa.Array, is_target: bool) -> Verdict:
     is_varied = len(pc.unique(sample)) > min(100, max(len(sample) / 2, _FEW_VALUES))
     if (code := code_among(sample)) and not (is_target and is_varied and len(code) < 4):
         return "category", _holds_codes(code)
+    if not is_target and are_packed_dates(sample) and are_packed_dates(text.drop_null()):
+        return "date", None
     if plain_numbers(sample) is not None and (len(text) <= len(sample) or _is_ample(sample)):
         return "number", None
     if not cells.matches(sample, r"[\d０-９]").any():
         return "category", None
     if look_like_dates(sample).mean() > 0.5:
-        return _despite_strays(text, "date", ~look_like_dates(text), is_target)
+        return _despite_strays(text, "date", ~look_like_dates(text) & ~are_serials(text), is_target)
+    if not is_target and bounds.stand_among_numbers(text):
+        text, sample = map(bounds.without_signs, (text, sample))
     if are_lettered_codes(sample):
         return "category", None
     return _number_or_category(text, sample, is_target)
@@ -85,6 +93,18 @@ def _despite_strays(text: pa.Array, kind: str, strays: Array, is_target: bool) -
     if (are_rare or is_target) and not _has_few_values(text):
         return kind, None
     return "category", _mixes(kind, odd)
+
+
+def _holds_labelled_numbers(column: pa.ChunkedArray) -> bool:
+    """Every cell is stored as a number, and some are shown as a word."""
+    text, is_number = cells.trimmed(column), ~np.isnan(np.asarray(cells.typed_numbers(column)))
+    is_filled = cells.mask(text.is_valid())
+    return bool((is_number == is_filled).all() and plain_numbers(text) is None)
+
+
+def _holds_packed_dates(column: pa.ChunkedArray) -> bool:
+    least, most = (end.as_py() or 0 for end in pc.min_max(column).values())
+    return 1e7 < least <= most < 1e8 and are_packed_dates(cells.trimmed(column).drop_null())
 
 
 def _is_ample(sample: pa.Array) -> bool:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabtrial.data.cells import mask, matches
-from tabtrial.data.names import plain_numeral
+from tabtrial.data.names import plain_fraction, plain_numeral
 
 YES, NO = ("true", "yes", "y", "t"), ("false", "no", "n", "f")
 LONG_ID = r"^-?\d{16,}$"  # Too long for a float to hold.
@@ -46,14 +46,24 @@ def code_width(labels: pa.Array) -> int | None:
     return width if is_even else 0
 
 
-def categorical(encoded: pa.DictionaryArray, width: int | None) -> pd.Categorical:
+def are_plain_fractions(labels: pa.Array) -> bool:
+    """Numbers, of which no two differ only by zeros at the end, as versions 1.1 and 1.10 do."""
+    if not matches(labels, r"^-?\d+(?:[.,]\d+)?$").all() or not matches(labels, "[.,]").any():
+        return False
+    return len(set(map(plain_fraction, labels.to_pylist()))) == len(labels)
+
+
+def categorical(encoded: pa.DictionaryArray, width: int | None, fractions: bool) -> pd.Categorical:
     """Numerals in their one spelling: padded to `width`, or as they are if that is 0."""
     labels = encoded.dictionary
+    if fractions:
+        labels = pa.array(map(plain_fraction, labels.to_pylist()), labels.type)
     numerals = matches(labels, _NUMERAL) & (width != 0)
     numerals &= bool(width) | matches(labels, r"^-?0\d|[.,]")
     if numerals.any():
         plain = [_padded(label, width or 1) for label in labels.filter(numerals).to_pylist()]
         labels = pc.replace_with_mask(labels, pa.array(numerals), pa.array(plain, labels.type))
+    if fractions or numerals.any():
         merged = pc.dictionary_encode(labels)
         encoded = pa.DictionaryArray.from_arrays(
             merged.indices.take(encoded.indices), merged.dictionary

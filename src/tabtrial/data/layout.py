@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tabtrial import limits
-from tabtrial.data.names import distinct, name_key
+from tabtrial.data.names import distinct, name_key, repeated
 from tabtrial.data.reading import Reading
 from tabtrial.errors import Problem
 
@@ -23,6 +23,7 @@ class Layout:
     names: list[str]
     header_line: int  # The data starts after this line.
     has_header: bool
+    repeated: frozenset[str]
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -142,7 +143,7 @@ def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str
                 "Name each column."
             )
         names = reading.names
-    return Layout(distinct(names), line, has_header)
+    return Layout(distinct(names), line, has_header, repeated(names))
 
 
 def _usual_width(rows: list[list[str]]) -> int:

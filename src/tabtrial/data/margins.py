@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,6 +29,8 @@ _NOTE = re.compile(
     r"|[-_=*]{5,}",
     re.DOTALL,
 )
+
+type Reread = Callable[[], Iterable[Block]]
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ class _Row:
 class _Margins:
     """Judges rows against the first of a table, and keeps a list of those that it left out."""
 
-    def __init__(self, first: Block, reading: Reading) -> None:
+    def __init__(self, first: Block, reading: Reading, reread: Reread | None) -> None:
+        self._reread = reread
         self.markers = cells.MISSING.union(reading.missing)
         self.left_out: dict[str, list[tuple[object, str]]] = {}
         head = first[:_PROFILE_ROWS]
@@ -131,7 +134,7 @@ class _Margins:
                 continue
             if self._holds_units(row):
                 self._leave_out("units", block.lines[i], row)
-            elif is_labelled_total(row.cells, block[i + 1 :], self.holds_values):
+            elif self._is_total(row, block, i, slice(i + 1, None)):
                 self._leave_out("a total", block.lines[i], row)
             else:
                 break
@@ -148,7 +151,7 @@ class _Margins:
             row = self.judge(texts[i - start], block.lines[i] in block.ragged)
             if not any(row.cells):
                 continue
-            is_total = is_labelled_total(row.cells, block[:i], self.holds_values)
+            is_total = self._is_total(row, block, i, slice(i))
             may_sum_up = len(below) < margin + _SUMMARY_ROWS and label_column(row.cells) is not None
             if row.is_data and not is_total and not may_sum_up:
                 break
@@ -165,6 +168,20 @@ class _Margins:
         for what, rows in self.left_out.items():
             line, text = rows[0]
             yield left_out(what, unit, line, f'"{text}"', len(rows))
+
+    def _is_total(self, row: _Row, block: Block, i: int, side: slice) -> bool:
+        """Row `i` of `block`, against all the rows on one `side` of it."""
+
+        def others() -> Iterator[Block]:
+            if self._reread is None:
+                yield block[side]
+                return
+            for part in self._reread():
+                yield part.where((part.lines > line) if side.start else (part.lines < line))
+
+        line = block.lines[i]
+        place = f"{block.file}, {block.unit} {line}"
+        return is_labelled_total(row.cells, place, others(), self.holds_values)
 
     def _holds_units(self, row: _Row) -> bool:
         # A word that comes again further down marks gaps, or is a label.
@@ -191,11 +208,16 @@ class _Margins:
         self.left_out.setdefault(what, []).append((line, shown))
 
 
-def without_margins(blocks: Iterable[Block], reading: Reading) -> Iterator[Block]:
-    """The table's own rows, empty records between them included. The last block has the remarks."""
+def without_margins(
+    blocks: Iterable[Block], reading: Reading, reread: Reread | None = None
+) -> Iterator[Block]:
+    """The table's own rows, empty records between them included. The last block has the remarks.
+
+    `reread` gives the blocks again. Only a row that is labelled as a total needs that.
+    """
     blocks = iter(blocks)
     held = next(blocks)
-    margins = _Margins(held, reading)
+    margins = _Margins(held, reading, reread)
     held = margins.without_head(margins.without_comments(held))
     for block in blocks:
         sure = max(_filled_length(held) - _MARGIN_ROWS, 0)
@@ -205,6 +227,11 @@ def without_margins(blocks: Iterable[Block], reading: Reading) -> Iterator[Block
         limits.require_source_size(held.cells.nbytes + held.lines.nbytes, held.file)
     held = _regular(margins.without_tail(held))
     yield replace(held, remarks=(*held.remarks, *margins.remarks(held.unit)))
+
+
+def table_rows(block: Block, reading: Reading) -> Block:
+    """For a whole frame or typed file. The reader has done this already for text and sheets."""
+    return block if block.is_page else next(without_margins([block], reading))
 
 
 def holds_anything(block: Block) -> Array:

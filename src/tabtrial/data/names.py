@@ -2,25 +2,30 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
 from tabtrial.errors import Problem, suggest
 from tabtrial.settings import BadSetting
+
+INDEX = "index"  # The column that an unnamed index of dates becomes.
 
 
 def name_key(name: str) -> str:
     """`Total Rooms`, `total_rooms` and `total.rooms` are one name."""
     if unnamed := re.fullmatch(r"Unnamed: (\d{1,9})", name):  # As pandas reads a blank name.
         return f"column{int(unnamed[1]) + 1}"
+    if name == "__index_level_0__":  # As Parquet stores an index that has no name.
+        return INDEX
     return re.sub(r"^#(?=.)|[\s._-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def label_key(label: str) -> str:
-    """`Yes` and `yes` are one label. Single letters keep their case, and codes their zeros."""
+def label_key(label: str, keep_case: bool | None = None) -> str:
+    """Unless the column says otherwise, `Yes` and `yes` are one label, and `a` and `A` are two."""
     if re.fullmatch(r"-?\d\.\d+e\+1\d|-?\de\+1\d", label):  # Format 1 stored long codes so.
         return str(int(float(label)))
     label = " ".join(unicodedata.normalize("NFKC", label).split())
-    return label.casefold() if len(label) > 1 else label
+    return label if (len(label) == 1 if keep_case is None else keep_case) else label.casefold()
 
 
 def plain_numeral(label: str) -> str:
@@ -29,13 +34,25 @@ def plain_numeral(label: str) -> str:
     return whole[1] + whole[2] if whole else label
 
 
-def positions(labels: Iterable[str], known: Sequence[str]) -> list[int]:
+def plain_fraction(label: str) -> str:
+    """`0.5` for `0.50` and `0,5`. Any other label, and `1,250`, stays as it is."""
+    fraction = re.fullmatch(r"(-?\d+)(?:\.|,(?!\d{3}$))(\d*[1-9])0*", label)
+    return f"{fraction[1]}.{fraction[2]}" if fraction else label
+
+
+def positions(
+    labels: Iterable[str], known: Sequence[str], keep_case: bool | None = None
+) -> list[int]:
     """Each label's place in `known`, or -1. `7` finds `7.0`, unless it could mean several."""
-    exact = {label_key(label): i for i, label in enumerate(known)}
-    plain: dict[str, int] = {}
-    for key, i in exact.items():
-        plain[plain_numeral(key)] = -1 if plain_numeral(key) in plain else i
-    return [exact.get(key, plain.get(plain_numeral(key), -1)) for key in map(label_key, labels)]
+
+    def loose_key(label: str) -> str:
+        return plain_fraction(plain_numeral(label_key(label, keep_case)))
+
+    exact = {label_key(label, True): i for i, label in enumerate(known)}
+    loose: dict[str, int] = {}
+    for i, key in enumerate(map(loose_key, known)):
+        loose[key] = -1 if key in loose else i
+    return [exact.get(label_key(one, True), loose.get(loose_key(one), -1)) for one in labels]
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -49,6 +66,12 @@ def distinct(names: Iterable[str]) -> list[str]:
             name = f"{stem}_{repeat}"
         taken[name] = None
     return list(taken)
+
+
+def repeated(names: Iterable[str]) -> frozenset[str]:
+    """Those that `distinct` has to number."""
+    counts = Counter(" ".join(name.split()) for name in names)
+    return frozenset(name for name, count in counts.items() if name and count > 1)
 
 
 def find(name: str, columns: Collection[str]) -> str | None:

@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabtrial.data.cells import mask, matches
+from tabtrial.data.durations import HOURS, MINUTES, duration_unit, parse_durations
 from tabtrial.store import Array
 
 # Ranges, since Arrow takes 15 ms to compile a pattern with Unicode's own classes, at every call.
@@ -41,11 +41,6 @@ _PARTS = (
 )
 _FLAG = rf"^(?:{_FOOTNOTE}|[bdeprsu]{{1,2}})$"  # Statistics offices' "provisional" and the like.
 _MULTIPLES = {"k", "K", "M", "B", "bn", "mn", "thousand", "million", "billion", "lakh", "crore"}
-DURATION = "h:mm:ss"  # The unit of a column of durations.
-_DURATION = (
-    r"^(?:(?:-?\d+ days?,? \+?|-)?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?|-?\d+ days?"
-    r"|P(?:\d+D)?T(?:\d+H)?(?:\d+M)?(?:[\d.]+S)?)$"
-)
 
 
 @dataclass(frozen=True)
@@ -96,8 +91,8 @@ def unit_of(sample: pa.Array) -> str:
     """The currency of these cells, or the unit that most of their numbers have."""
     if plain_numbers(sample) is not None:
         return ""
-    if matches(sample, _DURATION).mean() > 0.5 and matches(sample, "[:T]").any():
-        return DURATION  # Days alone are a unit like any other.
+    if unit := duration_unit(sample):
+        return unit
     digits, around = _split(sample)
     units = around.filter(mask(digits.is_valid()) & ~matches(around, rf"^(?:{_FOOTNOTE}|%)$"))
     counts = Counter(units.to_pylist())
@@ -111,14 +106,14 @@ def are_lettered_codes(sample: pa.Array) -> bool:
     """Whole numbers, most of them with letters that are no known unit straight after."""
     known = rf"\d(?:{_JOINED_UNIT}|{_CURRENCY})$"
     lettered = matches(sample, rf"^\d+{_LETTER}") & ~matches(sample, rf"{known}|\d[eE][-+]?\d+$")
-    return bool(lettered.mean() > 0.5)
+    return bool(lettered.mean() > 0.5) and not duration_unit(sample)
 
 
 def parse_numbers(text: pa.Array, decimal: str, unit: str = "", percent: bool = True) -> Numbers:
     """A cell may carry the column's `unit`. Unless `percent` is set, `12%` is 12."""
     none = np.zeros(len(text), bool)
-    if unit == DURATION:
-        seconds = _seconds(pc.if_else(matches(text, _DURATION), text, None))
+    if unit in (HOURS, MINUTES):
+        seconds = parse_durations(text, unit)
         strays = np.isnan(seconds) & mask(text.is_valid()) & ~matches(text, NO_NUMBER)
         return Numbers(seconds, strays, none, none)
     if decimal == "." and unit not in _MULTIPLES and (values := plain_numbers(text)) is not None:
@@ -145,14 +140,8 @@ def parse_numbers(text: pa.Array, decimal: str, unit: str = "", percent: bool = 
     return Numbers(values, strays, is_percent & fits, flagged & fits)
 
 
-def _seconds(text: pa.Array) -> Array:
-    # Python writes "-1 day, 23:00:00" for minus an hour, which pandas reads only with a plus.
-    text = pc.replace_substring_regex(text, r"days?, ", "days +")
-    return np.asarray(pd.to_timedelta(text.to_pylist(), errors="coerce").total_seconds())
-
-
-def decimal_evidence(text: pa.Array) -> tuple[str | None, int | None]:
-    """The decimal mark that a column proves, or else the row of a cell that is read two ways."""
+def proved_mark(text: pa.Array) -> str | None:
+    """The decimal mark, if some cell can be read with only one."""
     for cells in (text[:500], text):
         if not _has_marks(cells):
             continue
@@ -161,11 +150,16 @@ def decimal_evidence(text: pa.Array) -> tuple[str | None, int | None]:
         if (point | comma).sum() * 2 < len(cells) - cells.null_count - matches(cells, MARKER).sum():
             break  # Mostly words.
         if (point != comma).any():
-            return "." if point.sum() >= comma.sum() else ",", None
-        unsure = np.flatnonzero(point & matches(digits, "[.,]"))
-        if cells is text and len(unsure):
-            return None, int(unsure[0])
-    return None, None
+            return "." if point.sum() >= comma.sum() else ","
+    return None
+
+
+def two_way_number(text: pa.Array) -> int | None:
+    """The first row whose value depends on the decimal mark, as that of `1,250` does."""
+    if not _has_marks(text):
+        return None
+    rows = np.flatnonzero(matches(_split(text)[0], r"^[-+]?[1-9]\d{0,2}[.,]\d{3}(?:[eE].*)?$"))
+    return int(rows[0]) if len(rows) else None
 
 
 def _has_marks(text: pa.Array) -> bool:

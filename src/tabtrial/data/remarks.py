@@ -1,6 +1,7 @@
 """What a user should hear about a table that was read without fault."""
 
 import difflib
+import re
 import shlex
 from collections.abc import Iterator
 from typing import Any
@@ -51,7 +52,7 @@ def impossible_positions(
     for name, limit in zip(position, screening.DEGREES, strict=False):
         if kinds.get(name) == "number" and len(outside := frame[name][frame[name].abs() > limit]):
             marker = f"{outside.mode()[0]:g}"
-            yield (
-                f"{name} is no position in {len(outside):,} of the rows, such as {marker}. "
-                f"If that marks a gap, use --missing={marker}."
-            )
+            said = f"{name} is no position in {len(outside):,} of the rows, such as {marker}."
+            # The option holds for every column, where another number may be a value.
+            is_marker = re.fullmatch(r"-?999+", marker) and len(outside) < frame[name].count()
+            yield said + f" If that marks a gap, use --missing={marker}." * bool(is_marker)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -93,9 +94,18 @@ def coordinates(frame: pd.DataFrame, kinds: dict[str, str]) -> list[str] | None:
         }
 
     latitudes, longitudes = map(named, (_LATITUDE, _LONGITUDE), DEGREES, strict=True)
-    return next(
-        ([name, longitudes[stem]] for stem, name in latitudes.items() if stem in longitudes), None
-    )
+    pairs = [[name, longitudes[stem]] for stem, name in latitudes.items() if stem in longitudes]
+    # Failing that, names that differ only by their numbering, as `X5 lat` and `X6 lon` do.
+    pairs += [
+        [latitudes[north], longitudes[east]]
+        for north, east in product(latitudes, longitudes)
+        if _unnumbered(north) == _unnumbered(east)
+    ]
+    return pairs[0] if pairs else None
+
+
+def _unnumbered(stem: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(re.sub(r"\d+", "", word) for word in stem)
 
 
 def useless_or_leaking(training: pd.DataFrame, target: str) -> dict[str, str]:

@@ -42,6 +42,8 @@ class Data(Reading):
     tolerance: Tolerance | None = None
     normalize_target: TargetChain = ZSCORE
     kinds: dict[Name, Annotated[str, one_of("kind", *KINDS)]] = {}
+    case_sensitive: Names = []
+    ignore_case: Names = []
     drop: Names = []
     weight: Name | None = None
     derive: dict[Name, Name] = {}

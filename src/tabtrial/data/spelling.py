@@ -24,6 +24,18 @@ class Spelling(Record):
     shares: dict[str, float] = {}  # Where `12%` is in place: the largest believable bare number.
     codes: dict[str, int] = {}  # Where zeros matter: the width that codes are padded to, or 0.
     first_years: dict[str, int] = {}  # The start of the century that two-digit years lie in.
+    decimals: dict[str, str] = {}  # Only if the columns differ in it...
+    orders: dict[str, bool] = {}  # ...or in this: whether days come first.
+    zones: dict[str, str] = {}  # Whether times had one.
+    sentinels: dict[str, float] = {}  # A number that stood for a gap.
+    keeps_case: dict[str, bool] = {}  # Where `Aa` is not `aa`, or even `A` is `a`.
+    fractions: list[str] = []  # Where the labels `0.50` and `0.5` are one.
+
+    def decimal_of(self, column: str) -> str | None:
+        return self.decimals.get(column, self.decimal)
+
+    def day_first_of(self, column: str) -> bool | None:
+        return self.orders.get(column, self.day_first)
 
 
 def largest_bare_share(values: Array, percent: Array) -> float | None:

@@ -53,6 +53,7 @@ def read_text(stream: TextIO, file: str, reading: Reading, expected: set[str]) -
     style: dict[str, Any] = {
         "separator": separator,
         "has_header": layout.has_header,
+        "repeated": layout.repeated,
         "remarks": remarks_above(filled, layout, "line"),
     }
     done = layout.header_line

@@ -1,6 +1,7 @@
 """Know a row of totals: by its label, or by being the sum of all the others."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import pyarrow.compute as pc
 
 from tabtrial.data import cells
 from tabtrial.data.block import Block
-from tabtrial.data.numbers import decimal_evidence, parse_numbers
+from tabtrial.data.numbers import parse_numbers, proved_mark, unit_of
+from tabtrial.errors import Problem
 from tabtrial.store import Array
 
 _TOTAL = (
@@ -18,6 +20,7 @@ _TOTAL = (
 )
 _SUMMARY = r"all|overall|average|avg|mean|median|min|max|count|mittelwert|durchschnitt|moyenne"
 _LABEL = re.compile(rf"(?:.{{0,20}}\W)?(?:{_TOTAL}|{_SUMMARY})(?:\W.{{0,25}})?", re.IGNORECASE)
+_SUMMARY_ROW = rf"(?i)(?:^|\s)(?:{_TOTAL})(?:$|[\s:])|^(?:average|avg|mean|mittelwert):?$"
 _FEWEST_ROWS = 5
 
 
@@ -26,32 +29,80 @@ def label_column(row: list[str]) -> int | None:
     return next((i for i, cell in enumerate(row) if _LABEL.fullmatch(cell)), None)
 
 
-def is_labelled_total(row: list[str], others: Block, holds_values: list[bool]) -> bool:
-    """The label alone proves little: "Total" and "Average" are also ordinary labels."""
-    column = label_column(row)
-    if column is None or not any(holds_values):
+def is_labelled_total(
+    row: list[str], place: str, others: Iterable[Block], holds_values: list[bool]
+) -> bool:
+    """For a first or last row. The label alone proves little: "Total" is also a company's name.
+
+    A row that is so labelled, and neither sums the others up nor looks like them, is refused.
+    """
+    if (column := label_column(row)) is None or not any(holds_values):
         return False
-    if pc.index(cells.trimmed(others.cells[column]), row[column]).as_py() >= 0:
-        return False
+    numbers = {i: _Column(c) for i, c in enumerate(row) if holds_values[i] and c and i != column}
+    has_summaries = False
+    for block in others:
+        labels = cells.trimmed(block.cells[column])
+        if pc.index(labels, row[column]).as_py() >= 0:
+            return False
+        is_summary = cells.matches(labels, _SUMMARY_ROW)
+        has_summaries |= bool(is_summary.any())
+        for i, own in numbers.items():
+            own.add(cells.trimmed(block.cells[i]).filter(~is_summary))
+
     word = row[column].strip(" :.*").casefold()
-    if holds_values[column]:
-        return bool(re.match(rf"(?:{_TOTAL}|{_SUMMARY})\b", word))
-    if len(others.cells) >= 4 * _FEWEST_ROWS and re.fullmatch(_TOTAL, word):
-        return True
-    numbers = [i for i, cell in enumerate(row) if holds_values[i] and cell]
-    agreeing = sum(_sums_up(row[i], others.cells[i]) for i in numbers)
-    is_enough = len(others.cells) >= _FEWEST_ROWS or re.fullmatch(_TOTAL, word)
-    return bool(is_enough and agreeing > len(numbers) / 2)
+    is_plain = bool(re.fullmatch(_TOTAL, word))
+    if not (judged := [own for own in numbers.values() if own.is_known]):
+        return is_plain or holds_values[column]
+    is_ample = max(own.count for own in judged) >= _FEWEST_ROWS
+    wild = [own for own in judged if is_ample and not own.is_ordinary]
+    # A total's row may also hold a ratio or a year, which sums nothing.
+    if sum(own.sums_up for own in judged) > len(judged) / 2 or (
+        wild and all(own.sums_up for own in wild)
+    ):
+        return is_ample or is_plain
+    if has_summaries or not re.search(_SUMMARY_ROW, word):  # Subtotals are found by their sums.
+        return holds_values[column] and bool(re.match(rf"(?:{_TOTAL}|{_SUMMARY})\b", word))
+    if wild or holds_values[column]:
+        raise Problem(
+            f'{place}: this row is labelled "{row[column]}", but it is neither the sum or the mean '
+            "of the other rows, nor like them. Remove it or, if it is a row, give it another label."
+        )
+    return False
 
 
-def _sums_up(cell: str, others: pa.ChunkedArray) -> bool:
-    """Whether the cell is the sum or the mean of the others, to the digits that it shows."""
-    text = pa.concat_arrays([pa.array([cell], pa.large_string()), cells.trimmed(others)])
-    values = parse_numbers(text, decimal_evidence(text)[0] or ".").values
-    own, rest = values[0], values[1:][np.isfinite(values[1:])]
-    if len(np.unique(rest)) < 2:
-        return False
-    return bool(np.isclose(own, [rest.sum(), rest.mean()], rtol=2e-3).any())
+class _Column:
+    """A cell, against the rest of its column."""
+
+    def __init__(self, cell: str) -> None:
+        self._cell, self._value, self._precision = cell, np.nan, 0.0
+        self.count, self._sum, self._least, self._most = 0, 0.0, np.inf, -np.inf
+
+    def add(self, others: pa.Array) -> None:
+        text = pa.concat_arrays([pa.array([self._cell], others.type), others])
+        mark = proved_mark(text) or "."
+        values = parse_numbers(text, mark, unit_of(cells.sample(text))).values
+        rest = values[1:][np.isfinite(values[1:])]
+        digits = len(re.sub(r"\D", "", self._cell.partition(mark)[2])) + 2 * ("%" in self._cell)
+        self._value, self._precision = values[0], 0.5 * 10.0**-digits
+        self.count, self._sum = self.count + len(rest), self._sum + rest.sum()
+        self._least, self._most = rest.min(initial=self._least), rest.max(initial=self._most)
+
+    @property
+    def is_known(self) -> bool:
+        """A column that is constant would be its own mean."""
+        return bool(np.isfinite(self._value) and self._least < self._most)
+
+    @property
+    def sums_up(self) -> bool:
+        """Whether it is their sum or their mean, within its own rounding and theirs."""
+        figures = [self._sum, self._sum / self.count]
+        slack = min(self._precision, (self._most - self._least) / 20)
+        return bool(np.isclose(self._value, figures, rtol=2e-3, atol=slack).any())
+
+    @property
+    def is_ordinary(self) -> bool:
+        span = self._most - self._least
+        return bool(self._least - span <= self._value <= self._most + span)
 
 
 def summing_rows(frame: pd.DataFrame, target: str) -> list[int]:

@@ -2,17 +2,26 @@
 
 from dataclasses import replace
 from typing import IO, Any
+from zipfile import ZipFile
 
 from python_calamine import CalamineWorkbook
 
 from tabtrial.data.block import Block, block_of_rows
 from tabtrial.data.cells import cell_text
+from tabtrial.data.formulas import UNSAVED, unsaved_formulas
 from tabtrial.data.layout import SAMPLE_ROWS, Row, find_layout, remarks_above
 from tabtrial.data.names import choose, name_key
 from tabtrial.data.reading import Reading
 
 
-def read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set[str]) -> Block:
+def read_workbook(
+    stream: IO[bytes],
+    file: str,
+    reading: Reading,
+    expected: set[str],
+    archive: ZipFile | None = None,
+) -> Block:
+    """`archive` is the same stream, if it is a zip archive."""
     stream.seek(0)
     workbook = CalamineWorkbook.from_filelike(stream)
     names = workbook.sheet_names
@@ -28,10 +37,13 @@ def read_workbook(stream: IO[bytes], file: str, reading: Reading, expected: set[
     name = choose(list(sheets), likely, None, "sheet", file) if sheets else ""
     layout = find_layout(heads.get(name, []), expected, reading, file)
     body = [row for row in sheets[name] if row[0] > layout.header_line]
+    if unsaved := list(unsaved_formulas(archive, name) if archive else ()):
+        _mark(body, unsaved, workbook.get_sheet_by_name(name, load_merged_cells=False).start)
     return replace(
         block_of_rows(body, layout.names, file, typed=True),
         unit="row",
         has_header=layout.has_header,
+        repeated=layout.repeated,
         progress=1,
         remarks=remarks_above((line for line, _ in heads[name]), layout, "row"),
     )
@@ -41,6 +53,14 @@ def _rows(workbook: CalamineWorkbook, name: str) -> list[tuple[int, list[Any]]]:
     """From the first filled row and column on, each row with its number."""
     sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     return list(enumerate(sheet.to_python(), sheet.start[0] + 1)) if sheet.start else []
+
+
+def _mark(rows: list[tuple[int, list[Any]]], places: list[tuple[int, int]], start: Any) -> None:
+    """`places` count from 1 in the whole sheet, and `start`, its first filled cell, from 0."""
+    by_number = dict(rows)
+    for row, column in places:
+        if 0 < column - start[1] <= len(by_number.get(row, ())):
+            by_number[row][column - start[1] - 1] = UNSAVED
 
 
 def _head(rows: list[tuple[int, list[Any]]]) -> list[Row]:

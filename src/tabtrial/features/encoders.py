@@ -1,6 +1,6 @@
 """Encoders turn one column into a model's inputs. Each gives (inputs, rows), never NaN."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -32,6 +32,7 @@ class Training:
     rows: Rows
     signal: Array  # (rows, k): the standardized target, or a 0/1 column for each common class.
     splitter: Splitter
+    keeps_case: Mapping[str, bool]  # By column, where it differs from the usual.
 
     @property
     def frame(self) -> pd.DataFrame:
@@ -78,14 +79,15 @@ class Cycles(Record):
 class _Labels(Record):
     column: str
     levels: list[str]  # As `label_key` spells them; "" is the missing label.
+    keep_case: bool | None = None
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        return {label_key(level): i for i, level in enumerate(self.levels)}
+        return {label_key(level, self.keep_case): i for i, level in enumerate(self.levels)}
 
     def positions(self, view: View) -> Array:
         """Each row's place in `levels`, or -1."""
-        codes, keys = view.labels(self.column)
+        codes, keys = view.labels(self.column, self.keep_case)
         return np.asarray(np.array([self._index.get(key, -1) for key in keys], int)[codes])
 
 
@@ -157,10 +159,13 @@ def fit_cycles(column: str, rows: Training) -> list[Cycles]:
 
 def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans, Array | None]]:
     """The encoders, each with the training rows' own inputs where those are special."""
-    level, labels, common = label_levels(rows.frame[column], rows.rows.unit)
+    keep_case = rows.keeps_case.get(column)
+    level, labels, common = label_levels(rows.frame[column], rows.rows.unit, keep_case)
     if not level.any():
         return []
-    one_hot = OneHot(column=column, levels=list(labels[common[:ONE_HOT_LEVELS]]))
+    one_hot = OneHot(
+        column=column, levels=list(labels[common[:ONE_HOT_LEVELS]]), keep_case=keep_case
+    )
     if len(common) <= ONE_HOT_LEVELS:
         return [(one_hot, None)]
     means = fit_label_means(column, rows, len(level))
@@ -174,17 +179,21 @@ def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans,
 
 def fit_label_means(column: str, rows: Training, count: int) -> LabelMeans:
     """`count` is the number of rows that the model's fits trained on."""
-    level, labels, common = label_levels(rows.frame[column], rows.rows.unit)
+    keep_case = rows.keeps_case.get(column)
+    level, labels, common = label_levels(rows.frame[column], rows.rows.unit, keep_case)
     table = _label_table(level, rows, np.arange(len(level)), count)
-    return LabelMeans(column=column, levels=list(labels[common]), table=table[:, [*common, -1]])
+    levels, table = list(labels[common]), table[:, [*common, -1]]
+    return LabelMeans(column=column, levels=levels, keep_case=keep_case, table=table)
 
 
-def label_levels(column: pd.Series[Any], unit: Array) -> tuple[Array, Array, Array]:
+def label_levels(
+    column: pd.Series[Any], unit: Array, keep_case: bool | None
+) -> tuple[Array, Array, Array]:
     """Each row's level, each level's key, and the levels that may be stored, commonest first.
 
     A label that only one group has would name that group, and no row to come shares it.
     """
-    codes, keys = label_keys(column)
+    codes, keys = label_keys(column, keep_case)
     level, labels = pd.factorize(keys, sort=True)
     level = level[codes]
     return level, labels, storable(level, unit, len(labels))

@@ -91,7 +91,8 @@ def _training(
     rows: Rows, among: Array, task: Task, folds: Folds, classes: int = _SIGNAL_CLASSES
 ) -> Training:
     own = rows.take(among)
-    return Training(own, _signal(own.target, rows.target, task, classes), folds.splitter)
+    signal = _signal(own.target, rows.target, task, classes)
+    return Training(own, signal, folds.splitter, folds.table.spelling.keeps_case)
 
 
 def _fit_text(known: Known, task: Task, column: str) -> Text:

@@ -30,8 +30,8 @@ class View:
         """(columns, rows), as float64. A date counts in days."""
         return self.once(columns, lambda: self._numbers(columns))
 
-    def labels(self, column: str) -> tuple[Array, Array]:
-        return self.once(column, lambda: label_keys(self.frame[column]))
+    def labels(self, column: str, keep_case: bool | None) -> tuple[Array, Array]:
+        return self.once(column, lambda: label_keys(self.frame[column], keep_case))
 
     def _numbers(self, columns: tuple[str, ...]) -> Array:
         if len(columns) < _MANY_COLUMNS:
@@ -55,11 +55,11 @@ class View:
         return np.array([dtype.kind == "f" for dtype in self.frame.dtypes.tolist()])
 
 
-def label_keys(column: pd.Series[Any]) -> tuple[Array, Array]:
+def label_keys(column: pd.Series[Any], keep_case: bool | None = None) -> tuple[Array, Array]:
     """Each row's code, and the key of each code."""
     labels = column.array
     codes, used = pd.factorize(labels.codes)
     names = labels.categories[used[used >= 0]]
     keys = np.full(len(used), "", object)
-    keys[used >= 0] = [label_key(name) for name in names.tolist()]
+    keys[used >= 0] = [label_key(name, keep_case) for name in names.tolist()]
     return codes, keys

@@ -14,7 +14,8 @@ from pydantic import Field
 
 from tabtrial import store
 from tabtrial.data.block import Block
-from tabtrial.data.columns import Columns, Spelling
+from tabtrial.data.columns import Columns
+from tabtrial.data.conventions import Conventions
 from tabtrial.data.frames import FrameReader
 from tabtrial.data.reading import Reading
 from tabtrial.data.table import Schema
@@ -30,7 +31,7 @@ from tabtrial.scoring.intervals import Residuals
 from tabtrial.scoring.task import Task
 from tabtrial.store import Array, Record
 
-FORMAT = 2
+FORMAT = 3
 TESTED = "tested.json"
 
 
@@ -130,12 +131,10 @@ class Model(Record):
         """For a file of new rows, which may mark missing values as the training file did."""
         return given.model_copy(update={"missing": [*given.missing, *self.table.spelling.missing]})
 
-    def read(
-        self, block: Block, reading: Reading, earlier: Spelling
-    ) -> tuple[pd.DataFrame, Spelling]:
-        """A conformed block's needed columns, typed, and what it showed of the file's spelling."""
-        columns = Columns(block, reading, earlier)
-        return columns.frame(self.kinds), columns.spelling
+    def read(self, block: Block, reading: Reading, conventions: Conventions) -> pd.DataFrame:
+        """A conformed block's needed columns, typed."""
+        columns = Columns(block, reading, self.table.spelling, conventions=conventions)
+        return columns.frame(self.kinds)
 
     def predict_typed(self, frame: pd.DataFrame, watch: Watch | None = None) -> Array:
         """(rows, 1) in the target's units, or (rows, classes) probabilities."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tabtrial.data.names import label_key
 from tabtrial.data.settings import WRITTEN
+from tabtrial.data.table import Schema
 from tabtrial.features.derive import numbers
 from tabtrial.features.encoders import FEWEST_ROWS, label_levels
 from tabtrial.rows import Rows
@@ -24,6 +25,7 @@ class Usual(Record):
 
     span: tuple[float, float] | None = None  # Of a number, or of a date in days.
     labels: list[str] = []  # Those that enough rows hold, as the user wrote them.
+    keep_case: bool | None = None
     # The shares of held-out rows that were empty, and out of range or unseen.
     empty: float = 0
     odd: float = 0
@@ -31,11 +33,12 @@ class Usual(Record):
 
     @cached_property
     def _keys(self) -> set[str]:
-        return set(map(label_key, self.labels))
+        return {label_key(label, self.keep_case) for label in self.labels}
 
     def is_odd(self, column: pd.Series[Any]) -> Array:
         if column.dtype == "category":
-            unseen = [label_key(one) not in self._keys for one in column.array.categories.tolist()]
+            labels = column.array.categories.tolist()
+            unseen = [label_key(label, self.keep_case) not in self._keys for label in labels]
             return np.array([*unseen, False])[column.array.codes]
         if self.span is None:
             return np.asarray(column.notna())
@@ -47,22 +50,22 @@ def describe_columns(known: Known) -> dict[str, Usual]:
     rows, table = known.rows, known.folds.table
     pools, profile = _pools(rows, table.target), {}
     for name, column in rows.frame.drop(columns=table.target).items():
-        usual = seen_in(column, kind := table.kinds[name], rows.unit)
+        usual = seen_in(column, table, rows.unit)
         profile[name] = usual.model_copy(
             update={
                 "empty": float((column.isna().sum() + 1) / (len(column) + 2)),
-                "odd": 1.0 if kind == "text" else _odd_share(column, kind, known),
+                "odd": 1.0 if table.kinds[name] == "text" else _odd_share(column, known),
                 "reference": [_typical(column.array.take(pool), usual) for pool in pools],
             }
         )
     return profile
 
 
-def _odd_share(column: pd.Series[Any], kind: str, known: Known) -> float:
+def _odd_share(column: pd.Series[Any], known: Known) -> float:
     """Held-out rows show how odd ordinary new ones are: in time, every date is out of range."""
     odd = held = 0
     for fold in known.folds.folds:
-        usual = seen_in(column.take(fold.train), kind, known.rows.unit[fold.train])
+        usual = seen_in(column.take(fold.train), known.folds.table, known.rows.unit[fold.train])
         odd += int(usual.is_odd(column.take(fold.validation)).sum())
         held += len(fold.validation)
     return (odd + 2) / (held + 3)
@@ -83,13 +86,16 @@ def reference_rows(profile: dict[str, Usual], kinds: dict[str, str]) -> pd.DataF
     return pd.DataFrame({name: column(name, kind) for name, kind in kinds.items()})
 
 
-def seen_in(column: pd.Series[Any], kind: str, unit: Array) -> Usual:
+def seen_in(column: pd.Series[Any], table: Schema, unit: Array) -> Usual:
+    kind, keep_case = table.kinds[str(column.name)], table.spelling.keeps_case.get(str(column.name))
     if kind == "text":  # No text is kept, so every one is new, and that is usual.
         return Usual()
     if kind == "category":
-        level, _, common = label_levels(column, unit)
+        level, _, common = label_levels(column, unit, keep_case)
         first = np.unique(level, return_index=True)[1]
-        return Usual(labels=sorted(column.iloc[first[common]].dropna().tolist()))
+        return Usual(
+            labels=sorted(column.iloc[first[common]].dropna().tolist()), keep_case=keep_case
+        )
     values = numbers(column)
     values = values[~np.isnan(values)]
     return Usual(span=(values.min(), values.max()) if len(values) else None)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tabtrial.data.zones import with_zones
 from tabtrial.errors import Problem
 from tabtrial.model.model import Model, Promise
 from tabtrial.results.ranking import Evaluation, Ranking
@@ -25,8 +26,9 @@ def evaluate(finalists: Iterable[Model], ranking: Ranking, held: Held) -> Evalua
     if len(test) and not task.is_defined(test):
         remarks.append(f"The test rows are all of one class, so they give no {task.metric}.")
     for model in finalists if len(test) and task.is_defined(test) else ():
+        inputs = test.frame.drop(columns=model.table.target)
         with warnings.catch_warnings(action="ignore"):  # The report shows how the splits differ.
-            answer = model.predict(test.frame.drop(columns=model.table.target))
+            answer = model.predict(with_zones(inputs, model.table.spelling.zones))
         predicted = answer.iloc[:, -task.outputs :].to_numpy(float)
         defined = [metric for metric in task.metrics if task.is_defined(test, metric)]
         scores[model.name] = {name: model.task.score(test, predicted, name) for name in defined}

@@ -11,9 +11,10 @@ from tabulate import tabulate
 
 from tabtrial.data.block import Block, block_of_frame
 from tabtrial.data.columns import Columns
+from tabtrial.data.margins import table_rows
 from tabtrial.data.names import find
 from tabtrial.data.reading import Reading
-from tabtrial.data.table import conform, truth_of
+from tabtrial.data.table import conform
 from tabtrial.errors import Problem
 from tabtrial.model.loading import load_model
 from tabtrial.model.model import Model, Roles
@@ -79,6 +80,7 @@ def evaluate(frame: Any, *models: Model | str | PathLike[str]) -> Checkup:
 def check_up(block: Block, models: dict[str, Model], reading: Reading) -> Checkup:
     if len({(model.table.target, model.task.kind) for model in models.values()}) != 1:
         raise Problem("Give one model, or several that predict the same target.")
+    block = table_rows(block, reading)
     scored = {name: _score(model, block, reading) for name, model in models.items()}
     rows = [{"model": name, **row} for name, one in scored.items() for row in _scores(one)]
     verdicts, comparison = _contest(scored) if len(scored) > 1 else ({}, [])
@@ -99,7 +101,7 @@ def _score(model: Model, block: Block, reading: Reading) -> _Scored:
     if len(frame) < 2:
         raise Problem(f'{block.file}: fewer than two rows have a "{target}". Fill that column in.')
 
-    truth = independent(truth_of(frame[target], model.task.classes))
+    truth = independent(model.table.truth_of(frame[target], model.task.classes))
     if roles.weight in present:
         try:
             truth = truth.model_copy(update={"weight": weights(frame[roles.weight])})

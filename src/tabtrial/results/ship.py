@@ -33,7 +33,7 @@ def ship(
     if model is tested:
         return tested
     # What it has now learned from is no longer out of range, or unseen.
-    seen = {name: seen_in(rows.frame[name], model.kinds[name], rows.unit) for name in model.profile}
+    seen = {name: seen_in(rows.frame[name], model.table, rows.unit) for name in model.profile}
     profile = {
         name: usual.model_copy(update={"span": seen[name].span, "labels": seen[name].labels})
         for name, usual in model.profile.items()

@@ -12,7 +12,7 @@ from pydantic import Field
 from tabtrial import limits
 from tabtrial.data.names import label_key, require
 from tabtrial.data.settings import Data
-from tabtrial.data.table import Origin, Schema, truth_of
+from tabtrial.data.table import Origin, Schema
 from tabtrial.rows import Blocks, Rows
 from tabtrial.settings import BadSetting
 from tabtrial.splitting.describe import new_rows
@@ -69,6 +69,8 @@ class Parts:
 
 def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -> Parts:
     schema, test_rows = origin.table, origin.test_rows
+    if split.group:
+        origin.require_clear_case(require(split.group, frame.columns, "split.group"))
     rows, splitter = mark_rows(frame, schema, data, split), _splitter(split, schema)
     rest, test = _in_use(rows, splitter, split, test_rows)
     validation = rest[:0]
@@ -96,7 +98,7 @@ def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -
         positions=kept,
         folds=[Fold(train=kept.searchsorted(a), validation=kept.searchsorted(b)) for a, b in cuts],
     )
-    rows = rows.model_copy(update={"target": truth_of(frame[schema.target], classes)})
+    rows = rows.model_copy(update={"target": schema.truth_of(frame[schema.target], classes)})
     is_given = bool(test_rows or split.column)
     purpose = new_rows(split, frame.iloc[kept], frame.iloc[test], is_given)
     if split.is_grouped and (shared := np.isin(rows.unit[test], rows.unit[kept])).any():
@@ -112,7 +114,7 @@ def every_row(frame: pd.DataFrame, origin: Origin, data: Data, split: Split, fol
     schema, test_rows = origin.table, origin.test_rows
     rows = mark_rows(frame, schema, data, split)
     used = np.sort(np.concatenate(_in_use(rows, folds.splitter, split, test_rows)))
-    rows = rows.model_copy(update={"target": truth_of(frame[schema.target], folds.classes)})
+    rows = rows.model_copy(update={"target": schema.truth_of(frame[schema.target], folds.classes)})
     return _on_their_own(rows, used[rows.target[used] >= 0] if folds.classes else used)
 
 
@@ -184,7 +186,7 @@ def _marked(frame: pd.DataFrame, rows: Rows, among: Array, split: Split) -> list
 
 
 def _classes(target: pd.Series[Any]) -> list[str]:
-    labels = list({label_key(label): label for label in target.unique()}.values())
+    labels = target.unique().tolist()  # The reader has given each class one spelling.
     if not 2 <= len(labels) <= limits.CLASSES:
         raise BadSetting(
             "data.target",

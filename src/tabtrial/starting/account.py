@@ -1,11 +1,13 @@
 """What `init` prints about its decisions."""
 
+import shlex
 import textwrap
 from collections.abc import Iterator
 
 from tabtrial.settings import listed
 from tabtrial.starting.cut import Cut
 from tabtrial.starting.decide import Decisions
+from tabtrial.starting.structure import vocabulary
 
 _RARE = (
     "one class is rare, so it is predicted from the probability that gives the best F1. "
@@ -34,7 +36,8 @@ def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
         validated = len(parts.known.folds.validation)
         rest = f"{known - validated:,} to train and {validated:,} to validate"
     unused = len(decisions.table.frame) - known - tested
-    rest += f", and {unused:,} that fit neither side" * bool(unused)
+    why = "beyond split.rows" if "rows" in decisions.cut.split else "that fit neither side"
+    rest += f", and {unused:,} {why}" * bool(unused)
     yield "rows", f"{len(decisions.table.frame):,}: {tested:,} to test, {rest}"
     yield "split", _split(decisions.cut)
     for kind in dict.fromkeys(decisions.kinds.values()):
@@ -53,13 +56,16 @@ def _split(cut: Cut) -> str:
     time, group, clusters, column = map(cut.split.get, ("time", "group", "clusters", "column"))
     ways = [
         time and f"in the order of {', '.join(listed(time))}",
+        "" if time or cut.split.get("shuffle", True) else "in the order of the rows",
         group and f"by {group}",
         clusters and "by clusters of alike rows",
         column and f"as {column} says",
     ]
     how = " and ".join(filter(None, ways)) or "at random"
-    others = "--independent, --time or --group" if any(ways[:3]) else "--time or --group"
-    return f"{how}. {cut.evidence} The test score will describe {cut.parts.held.new_rows}." + (
+    others = "--independent, --time or --group" if any(ways[:4]) else "--time or --group"
+    held = cut.parts.held
+    test = f"The test score will describe {held.new_rows}" if len(held.test) else "There is no test"
+    return f"{how}. {cut.evidence} {test}." + (
         f" To overrule this, use {others}." if cut.evidence else ""
     )
 
@@ -70,6 +76,15 @@ def _notes(decisions: Decisions) -> Iterator[str]:
         if name in kinds:
             yield f"{name} is a category: it {why}."
     yield from table.remarks
+    for name, found in table.collisions.items():
+        if name == table.schema.target or kinds.get(name) == "category":
+            yield found.remark(name)
+    for name in filter(vocabulary.names_a_shop, kinds):
+        if kinds[name] == "category" and name not in decisions.cut.columns:
+            yield (
+                f"{name} is a place that new rows share. "
+                f"To test on new ones, use --group {shlex.quote(name)}."
+            )
     if undated := table.frame[listed(decisions.cut.split.get("time", []))].isna().any(axis=1).sum():
         yield f"{undated:,} rows have no time, and count as the earliest."
     if table.rows_without_target:

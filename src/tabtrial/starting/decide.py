@@ -1,6 +1,6 @@
 """What `init` decides about a table: the task, the columns and the split."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,8 +17,10 @@ from tabtrial.params.champion import Champion
 from tabtrial.scoring.task import Task
 from tabtrial.settings import BadSetting, parse
 from tabtrial.splitting.split import Parts
-from tabtrial.starting.cut import Cut, Uncut, choose_cut
+from tabtrial.starting.cut import Cut, Uncut, choose_cut, overlaid
 from tabtrial.starting.effort import Effort, effort_named
+from tabtrial.starting.structure import vocabulary
+from tabtrial.starting.structure.sample import is_whole
 
 _CLASS_NAMES = {"class", "label", "category", "type", "digit", "species", "cluster", "code"}
 _RARE_SHARE, _ENOUGH_OF_THEM = 0.1, 30
@@ -43,7 +45,8 @@ def data_settings(options: dict[str, Any]) -> Data:
     return parse(Data, given | {"kinds": _pairs(options.get("kinds", ()))}, "data")
 
 
-def decide(options: dict[str, Any], read: Read) -> Decisions:
+def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {}) -> Decisions:
+    """`own_split` is laid over the settings of the split that is chosen."""
     data, effort = data_settings(options), effort_named(options.get("effort", "normal"))
     table, origin = read(data)
     if data.task is None and _holds_class_codes(table):
@@ -58,7 +61,8 @@ def decide(options: dict[str, Any], read: Read) -> Decisions:
 
     # Ids go first: with them, no two rows would be copies.
     ids = screening.identifiers(frame, doubtful)
-    cut = choose_cut(options, Uncut(frame, origin, data, ids, effort.folds))
+    cut = choose_cut(options, uncut := Uncut(frame, origin, data, ids, effort.folds))
+    cut = overlaid(cut, uncut, own_split) if own_split else cut
     rows, [first, *more] = cut.parts.known.rows.frame, cut.parts.known.folds.folds
     training = rows if more else rows.iloc[first.train]
     found = ids | screening.useless_or_leaking(training, schema.target)
@@ -68,7 +72,7 @@ def decide(options: dict[str, Any], read: Read) -> Decisions:
 
     # These name things, even if they are written as numbers.
     entities = [
-        *filter(screening.is_named_as_id, set(doubtful) - cut.columns),
+        *(name for name in set(doubtful) - cut.columns if _holds_codes(frame[name])),
         *cut.categories,
         cut.split.get("group"),
     ]
@@ -82,12 +86,24 @@ def decide(options: dict[str, Any], read: Read) -> Decisions:
     task = data.task_for(cut.parts.known.folds.classes, cut.parts.known.rows)
     settings = {key: value for key, value in options.items() if key in Reading.model_fields}
     settings |= {"target": schema.target, "task": schema.task, "metric": task.metric}
+    for key, keeps in (("case_sensitive", True), ("ignore_case", False)):
+        if names := [name for name, own in schema.spelling.keeps_case.items() if own == keeps]:
+            settings[key] = names
     if data.weight:
         settings["weight"] = require(data.weight, frame.columns, "data.weight")
     if position := data.coordinates or screening.coordinates(training, features):
         settings["coordinates"] = [require(name, features, "data.coordinates") for name in position]
     champion = _decision_rule(options, task, cut.parts)
     return Decisions(settings, kinds, dropped, champion, table, cut, effort, training)
+
+
+def _holds_codes(column: pd.Series[Any]) -> bool:
+    """By its name: an id or, if the numbers repeat, a postcode or a shop."""
+    name = str(column.name)
+    if screening.is_named_as_id(name):
+        return True
+    is_place = vocabulary.names_a_postcode(name) or vocabulary.names_a_shop(name)
+    return is_place and is_whole(column) and column.nunique() <= column.count() / 2
 
 
 def _pairs(given: Any) -> dict[str, Any]:

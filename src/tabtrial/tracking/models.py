@@ -14,12 +14,15 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
 from tabtrial import paths
+from tabtrial.data.zones import with_zones
 from tabtrial.digests import LIBRARY, Tracer, Uses
 from tabtrial.model.loading import load_model
 from tabtrial.model.model import Model
 from tabtrial.model.profile import reference_rows
 from tabtrial.versions import providers
 
+# MLflow wants a default for each parameter. A threshold of 0 is a threshold.
+_NOT_ASKED = {"interval": 0.0, "threshold": -1.0, "explain": False}
 _LABELS = {"text": "string", "integer": "long", "float": "double", "boolean": "boolean"}
 
 
@@ -38,6 +41,7 @@ def log_model(project: Path, place: Path, name: str, run_id: str, tags: dict[str
             python_model=str(Path(__file__).with_name("serving.py")),
             artifacts=artifacts,
             code_paths=[str(LIBRARY)],
+            model_config={"not_asked": _NOT_ASKED},
             signature=_signature(model),
             input_example=_example(model),
             pip_requirements=_requirements(uses),
@@ -53,15 +57,17 @@ def _signature(model: Model) -> ModelSignature:
     label = _LABELS[model.table.label_type] if model.task.classes else "double"
     outputs: list[Any] = [ColSpec(label, "prediction")]
     outputs += [ColSpec("double", f"probability_{name}") for name in model.task.classes]
-    option = {1: "interval", 2: "threshold"}.get(model.task.outputs)  # 0 stands for none.
-    options = [ParamSpec(option, "double", 0.0)] if option else []
+    option = {1: "interval", 2: "threshold"}.get(model.task.outputs)
+    options = [ParamSpec(option, "double", _NOT_ASKED[option])] if option else []
     params = ParamSchema([*options, ParamSpec("explain", "boolean", False)])
     return ModelSignature(Schema(inputs), Schema(outputs), params)
 
 
 def _example(model: Model) -> pd.DataFrame:
     """Made-up rows, as JSON would hold them."""
-    rows = reference_rows(model.profile, model.kinds).head(3)
+    rows = with_zones(
+        reference_rows(model.profile, model.kinds).head(3), model.table.spelling.zones
+    )
     truths = {name: "boolean" for name, kind in model.kinds.items() if kind == "boolean"}
     return pd.DataFrame(
         json.loads(rows.astype(truths).to_json(orient="records", date_format="iso"))

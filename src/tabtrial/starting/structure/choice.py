@@ -1,6 +1,6 @@
 """Weigh the candidates for a time and a group, and choose the split."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -43,14 +43,15 @@ def find_structure(
     *,
     time: str | Sequence[str] | None = None,
     group: str | None = None,
+    with_units: Collection[str] = (),
 ) -> Structure:
-    """`time` and `group` are the user's, and are kept."""
+    """`time` and `group` are the user's, and are kept. Numbers `with_units` are quantities."""
     times = [time] if isinstance(time, str) else list(time or ())
     if len(frame) < _FEWEST_ROWS or target in (*times, group):
         return Structure(times, group, evidence="" if times or group else evidence.NOTHING)
     try:
         with np.errstate(all="ignore"):
-            return _choose(Source(frame, target), times, group)
+            return _choose(Source(frame, target, with_units), times, group)
     except (ValueError, ArithmeticError, MemoryError) as error:
         # Values such as 1e300 defeat the arithmetic. A table can be trained on all the same.
         return Structure(times, group, evidence=evidence.FAILED.format(type(error).__name__))

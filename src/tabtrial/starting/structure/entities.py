@@ -18,6 +18,7 @@ from tabtrial.starting.structure.likeness import (
     likenesses,
     rough_likenesses,
 )
+from tabtrial.starting.structure.quantities import is_a_quantity
 from tabtrial.starting.structure.sample import (
     FEWEST_ROWS,
     Source,
@@ -178,6 +179,8 @@ def _may_name(source: Source, name: str) -> bool:
     if vocabulary.names_a_place_or_type(name) or column.isna().mean() > _MOST_MISSING:
         return False
     if not (column.dtype == "category" or is_whole(column)) or column.nunique() < _FEWEST_NAMED:
+        return False
+    if is_a_quantity(source, name):
         return False
     if vocabulary.names_an_entity(name):
         return True

@@ -1,5 +1,6 @@
 """The rows whose target may be read, cut down to a size that is quick to learn from."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,6 +26,7 @@ class Source:
 
     frame: pd.DataFrame
     target: str
+    with_units: Collection[str] = ()  # The numbers that were written with one.
 
     @cached_property
     def survey(self) -> pd.DataFrame:

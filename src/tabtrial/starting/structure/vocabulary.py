@@ -9,21 +9,26 @@ def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_LABEL = _set("id uuid guid key no nr num number code name")
+_LABEL = _set("id uuid guid key identifier no nr nbr num number code name")
 _ENTITY = _set("""
     subject subj patient participant person individual respondent user customer client member
     account household family student pupil employee player speaker writer author driver donor
-    animal mouse rat cow specimen device machine engine sensor unit station site store shop
+    animal mouse rat cow specimen device machine engine sensor unit station site
     company firm school hospital clinic farm plot session batch lot trial run entity""")
-_OUTLET = _set("store shop")  # New rows mostly come from the same ones.
+_ALSO_A_SIZE = _set("engine lot plot batch household family unit")
+_SHOP = _set("store shop branch outlet dealer dealership restaurant supermarket warehouse")
+_POSTCODE = _set("zip zipcode postcode postalcode postal plz fips pincode")
 # Places and types, which new rows will share.
-_SHARED = _set("""
+_SHARED = (
+    _set("""
     zip zipcode postcode postal plz fips suburb neighborhood neighbourhood borough district ward
     city town village municipality county council state province region country nation nationality
     zone locality location place street airport origin destination dest make manufacturer brand
     model type category cat class subclass subcategory kind genre species breed variety segment
     sector industry department dept occupation job education language color colour channel
     product item sku""")
+    | _SHOP
+)
 _MEASURED = _set("""
     age year yr month mnth week weekday day hour hr minute second quarter time date duration
     tenure count total amount price cost income salary limit balance size area weight height
@@ -53,9 +58,14 @@ def _noun(name: str) -> str:
     return "".join([word for word in _words(name) if word not in _LABEL][-1:])
 
 
+def _counts(name: str) -> bool:
+    """As `n_patient` and `number_of_store` do."""
+    return bool(re.search(r"\b(n|no|num|number|count) \w", " ".join(screening.words(name))))
+
+
 def names_an_entity(name: str) -> bool:
-    if re.search(r"\b(n|no|num|number|count) \w", " ".join(screening.words(name))):
-        return False  # As in `n_patient`, or `number_of_store`.
+    if _counts(name):
+        return False
     if _noun(name).removesuffix("id") in _ENTITY:
         return True
     return screening.is_named_as_id(name) and not (
@@ -64,12 +74,26 @@ def names_an_entity(name: str) -> bool:
 
 
 def names_a_known_entity(name: str) -> bool:
-    """`patient` does. `agent_id` and `shop` say only that their values are labels."""
-    return names_an_entity(name) and _noun(name).removesuffix("id") in _ENTITY - _OUTLET
+    """`patient` does. `agent_id` says only that its values are labels."""
+    return names_an_entity(name) and _noun(name).removesuffix("id") in _ENTITY
+
+
+def may_name_a_size(name: str) -> bool:
+    """`Engine` may, and `engine_id` does not."""
+    return "".join(_words(name)[-1:]) in _ALSO_A_SIZE
 
 
 def names_a_place_or_type(name: str) -> bool:
-    return _noun(name) not in _ENTITY and not _SHARED.isdisjoint(_words(name))
+    is_shared = names_a_shop(name) or not _SHARED.isdisjoint(_words(name))
+    return is_shared and _noun(name) not in _ENTITY
+
+
+def names_a_shop(name: str) -> bool:
+    return _noun(name).removesuffix("id") in _SHOP and not _counts(name)
+
+
+def names_a_postcode(name: str) -> bool:
+    return _noun(name) in _POSTCODE or _words(name)[-2:] == ["post", "code"]
 
 
 def names_a_measure(name: str) -> bool:
