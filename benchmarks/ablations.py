@@ -17,10 +17,10 @@ from ruamel.yaml import YAML
 from common import show
 from ours import SUMMARY, measure, summary
 from tables import PRACTICE, Split, Table
+from tabtrial.auto.decide import decide
+from tabtrial.auto.starter import starter_params
 from tabtrial.data.block import FRAME
 from tabtrial.data.fetch import read_frames
-from tabtrial.starting.decide import decide
-from tabtrial.starting.starter import starter_params
 
 Change = Callable[[dict[str, Any]], object]  # To `best`, `split` and `champion`, in place.
 

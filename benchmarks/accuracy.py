@@ -21,18 +21,19 @@ from sklearn.model_selection import StratifiedKFold
 
 import tabtrial
 from common import ROOT, practice_data, run, show
-from tabtrial import store
+from tabtrial.config.file import read_params
+from tabtrial.config.params import load_params
+from tabtrial.core import store
+from tabtrial.core.rows import Rows, independent
 from tabtrial.data.table import truth_of
+from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.features.derive import numbers, with_derived
 from tabtrial.features.fit_sets import fit_sets, plan_sets
 from tabtrial.features.prepare import prepare
-from tabtrial.params.project import load_params, read_params
-from tabtrial.results.ranking import Evaluation, Ranking
-from tabtrial.rows import Rows, independent
-from tabtrial.scoring.task import Task
-from tabtrial.splitting.saved import load_held, load_known
-from tabtrial.splitting.split import Known
-from tabtrial.splitting.splitter import Fold
+from tabtrial.models.task import Task
+from tabtrial.split.saved import load_held, load_known
+from tabtrial.split.split import Known
+from tabtrial.split.splitter import Fold
 
 
 def cat_boost(task: Task, x: Any, truth: Any) -> Any:

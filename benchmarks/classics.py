@@ -17,18 +17,18 @@ from typing import Any
 import numpy as np
 
 from common import ROOT, keras_network, load_study, practice_data, run, show
-from tabtrial import store
+from tabtrial.config.params import load_params
+from tabtrial.core import store
+from tabtrial.core.rows import independent
 from tabtrial.data.table import load_rows, truth_of
-from tabtrial.families.pool import Pool, make_pool
 from tabtrial.features.derive import with_derived
 from tabtrial.features.prepare import prepare
 from tabtrial.features.saved import load_normalized
-from tabtrial.params.grid import grid
-from tabtrial.params.project import load_params
-from tabtrial.params.recipe import Recipe
-from tabtrial.rows import independent
-from tabtrial.splitting.saved import load_known
-from tabtrial.splitting.split import Folds
+from tabtrial.models.fold_data import Pool, make_pool
+from tabtrial.split.saved import load_known
+from tabtrial.split.split import Folds
+from tabtrial.training.grid import grid
+from tabtrial.training.recipe import Recipe
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.studies import train_study
 from tabtrial.training.trained import TrainedStudy

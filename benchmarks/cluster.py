@@ -7,9 +7,9 @@ from contextlib import closing
 from distributed import LocalCluster
 
 from common import ROOT, load_study, show
-from tabtrial.families.pool import Fit, make_pool
-from tabtrial.params.recipe import Recipe, layer
+from tabtrial.models.fold_data import Fit, make_pool
 from tabtrial.training.jobs import make_jobs
+from tabtrial.training.recipe import Recipe, layer
 from tabtrial.training.runner import Runner, open_runner
 
 JOBS = 200

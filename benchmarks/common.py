@@ -169,10 +169,10 @@ def keras_network(
 
 def load_study(params_file: Path, study: str) -> Any:
     """A bundled study's settings and its normalized folds, as the train stage gets them."""
+    from tabtrial.config.params import load_params
     from tabtrial.data.fetch import read_table
     from tabtrial.features.prepare import prepare
-    from tabtrial.params.project import load_params
-    from tabtrial.splitting.split import split_table
+    from tabtrial.split.split import split_table
     from tabtrial.training.normalize import normalize
 
     params = load_params(params_file)

@@ -30,12 +30,12 @@ def tabtrial(x: Any, y: Any, held: Any) -> Sweep:
     import os
 
     os.environ["TF_USE_LEGACY_KERAS"] = "1"  # As the train stage does.
-    from tabtrial.families.pool import Fit, Pool
-    from tabtrial.normalizers import Scaler
-    from tabtrial.params.recipe import Recipe, layer
-    from tabtrial.rows import independent
-    from tabtrial.scoring.task import Task
+    from tabtrial.core.rows import independent
+    from tabtrial.features.normalizers import Scaler
+    from tabtrial.models.fold_data import Fit, Pool
+    from tabtrial.models.task import Task
     from tabtrial.training.jobs import make_jobs
+    from tabtrial.training.recipe import Recipe, layer
     from tabtrial.training.runner import LocalRunner
 
     rows, targets = np.concatenate([x, held]), np.pad(y, (0, len(held)))
@@ -199,7 +199,7 @@ def measure(name: str, setting: int, file: Path, rounds: int) -> tuple[float, fl
 
 
 def main() -> None:
-    from tabtrial.families.pool import make_pool
+    from tabtrial.models.fold_data import make_pool
 
     _, prepared = load_study(ROOT / "params.yaml", "compare")
     pool = make_pool(

@@ -15,9 +15,9 @@ import pandas as pd
 
 import tabtrial
 from common import practice_data, run, show
-from tabtrial import store
-from tabtrial.results.ranking import Evaluation, Ranking
-from tabtrial.results.summary import figure, is_useless
+from tabtrial.core import store
+from tabtrial.evaluation.ranking import Evaluation, Ranking
+from tabtrial.evaluation.summary import figure, is_useless
 
 Held = Callable[[pd.DataFrame], pd.Series]
 

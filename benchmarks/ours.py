@@ -12,7 +12,7 @@ import numpy as np
 
 import tabtrial
 from tables import Split, Table
-from tabtrial import fitting
+from tabtrial.project import fitting
 
 
 @dataclass(frozen=True)

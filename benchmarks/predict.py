@@ -55,8 +55,8 @@ def with_keras(batch: str) -> None:
 
 
 def main(folder: Path) -> None:
-    from tabtrial import store
-    from tabtrial.results.ranking import Ranking
+    from tabtrial.core import store
+    from tabtrial.evaluation.ranking import Ranking
 
     run("tabtrial", "init", folder, "--example", "california")
     run("dvc", "repro", "ship", cwd=folder)

@@ -7,19 +7,14 @@ from typing import Any
 
 import stage
 
-from tabtrial import paths
+from tabtrial.config.file import read_params
+from tabtrial.config.params import Params, check_params, parse_params, scores_decisions
+from tabtrial.core import paths
+from tabtrial.core.digests import Tracer
 from tabtrial.data.sources import checksum_of, is_url, local_path
-from tabtrial.digests import Tracer
-from tabtrial.params.grid import needs, recipes
-from tabtrial.params.project import (
-    Params,
-    check_params,
-    parse_params,
-    read_params,
-    scores_decisions,
-)
-from tabtrial.params.stages import PER_STUDY, digest_path, settings_digest
-from tabtrial.retired import remove_retired_studies
+from tabtrial.project.retired import remove_retired_studies
+from tabtrial.project.stage_digests import PER_STUDY, digest_path, settings_digest
+from tabtrial.training.grid import needs, recipes
 
 WITHOUT_DIGEST = ("check", "track", "stage")  # Two always run, and the third is no stage.
 RUN_MODELS = ("choose", "evaluate", "ship")

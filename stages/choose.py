@@ -4,10 +4,10 @@ from contextlib import closing
 
 import stage
 
-from tabtrial import paths, store
-from tabtrial.params.project import load_params
-from tabtrial.results.choose import choose
-from tabtrial.splitting.saved import load_known
+from tabtrial.config.params import load_params
+from tabtrial.core import paths, store
+from tabtrial.evaluation.choose import choose
+from tabtrial.split.saved import load_known
 from tabtrial.training.runner import LocalRunner, open_runner
 from tabtrial.training.trained import TrainedStudy
 

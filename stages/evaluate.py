@@ -4,14 +4,14 @@ import json
 
 import stage
 
-from tabtrial import paths, store
+from tabtrial.core import paths, store
 from tabtrial.data.writing import write_csv
-from tabtrial.model.loading import load_model
-from tabtrial.results import tables
-from tabtrial.results.evaluate import evaluate
-from tabtrial.results.ranking import Ranking
-from tabtrial.results.summary import summary
-from tabtrial.splitting.saved import load_held
+from tabtrial.evaluation import tables
+from tabtrial.evaluation.evaluate import evaluate
+from tabtrial.evaluation.ranking import Ranking
+from tabtrial.evaluation.summary import summary
+from tabtrial.serving.loading import load_model
+from tabtrial.split.saved import load_held
 
 
 def main() -> None:

@@ -5,10 +5,10 @@ from tempfile import TemporaryDirectory
 
 import stage
 
-from tabtrial import paths
+from tabtrial.config.params import load_params
+from tabtrial.core import paths
 from tabtrial.data.fetch import obtain_files, read_table
 from tabtrial.data.table import save_table
-from tabtrial.params.project import load_params
 
 
 def main() -> None:

@@ -2,11 +2,11 @@
 
 import stage
 
-from tabtrial import paths, store
+from tabtrial.config.params import load_params
+from tabtrial.core import paths, store
 from tabtrial.features.saved import SavedSets
-from tabtrial.params.project import load_params
-from tabtrial.params.stages import code_digest
-from tabtrial.splitting.saved import load_known
+from tabtrial.project.stage_digests import code_digest
+from tabtrial.split.saved import load_known
 from tabtrial.training.normalize import normalize
 
 

@@ -2,12 +2,12 @@
 
 import stage
 
-from tabtrial import paths, store
+from tabtrial.config.params import load_params
+from tabtrial.core import paths, store
 from tabtrial.data.table import Origin, load_rows
-from tabtrial.params.project import load_params
-from tabtrial.reporting.page import Material, build_report, warm_up  # noqa: F401  For its standby.
-from tabtrial.results.ranking import Evaluation, Ranking
-from tabtrial.splitting.saved import load_known
+from tabtrial.evaluation.ranking import Evaluation, Ranking
+from tabtrial.report.page import Material, build_report, warm_up  # noqa: F401  For its standby.
+from tabtrial.split.saved import load_known
 
 
 def main() -> None:

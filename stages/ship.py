@@ -4,15 +4,15 @@ from contextlib import closing
 
 import stage
 
-from tabtrial import paths, store
+from tabtrial.config.params import load_params
+from tabtrial.core import paths, store
 from tabtrial.data.table import Origin, load_rows
-from tabtrial.model.loading import load_model
-from tabtrial.params.project import load_params
-from tabtrial.results.evaluate import with_test_scores
-from tabtrial.results.ranking import Evaluation, Ranking
-from tabtrial.results.ship import ship
-from tabtrial.splitting.saved import load_held
-from tabtrial.splitting.split import Folds
+from tabtrial.evaluation.evaluate import with_test_scores
+from tabtrial.evaluation.ranking import Evaluation, Ranking
+from tabtrial.evaluation.ship import ship
+from tabtrial.serving.loading import load_model
+from tabtrial.split.saved import load_held
+from tabtrial.split.split import Folds
 from tabtrial.training.runner import open_runner
 
 

@@ -2,11 +2,11 @@
 
 import stage
 
-from tabtrial import paths, store
+from tabtrial.config.params import load_params
+from tabtrial.core import paths, store
 from tabtrial.data.table import Origin, load_rows
-from tabtrial.params.project import load_params
-from tabtrial.splitting.saved import save_held, save_known
-from tabtrial.splitting.split import split_table
+from tabtrial.split.saved import save_held, save_known
+from tabtrial.split.split import split_table
 
 
 def main() -> None:

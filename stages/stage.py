@@ -12,11 +12,12 @@ WRONG_LIBRARY = (
 )
 
 try:
-    from tabtrial import paths, standby
-    from tabtrial.dvc_process import end_with_dvc
-    from tabtrial.errors import INTERRUPTED, program
-    from tabtrial.machine import confine_threads
-    from tabtrial.tensorflow_setup import set_up_tensorflow
+    from tabtrial.core import paths
+    from tabtrial.core.errors import INTERRUPTED, program
+    from tabtrial.core.machine import confine_threads
+    from tabtrial.core.tensorflow_setup import set_up_tensorflow
+    from tabtrial.project import standby
+    from tabtrial.project.dvc_process import end_with_dvc
 except ImportError:
     sys.exit(WRONG_LIBRARY)
 
@@ -33,7 +34,9 @@ DISMISS = {"train": (TABLES,), "track": (TABLES, MODELS, REPORT, TRACK)}
 
 
 def run(main: Callable[..., None]) -> None:
-    from tabtrial.params.stages import unedited  # Slow to import, so not before the handover.
+    from tabtrial.project.stage_digests import (
+        unedited,  # Slow to import, so not before the handover.
+    )
 
     name, arguments = Path(sys.argv[0]).stem, sys.argv[1:]
     with program():

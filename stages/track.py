@@ -6,8 +6,8 @@ import sys
 
 import stage
 
-from tabtrial import paths
-from tabtrial.tracking.track import NotTracked, track, warm_up  # noqa: F401  For its standby.
+from tabtrial.core import paths
+from tabtrial.project.tracking.track import NotTracked, track, warm_up  # noqa: F401  For its standby.
 
 NEXT = f"""\
 Next:

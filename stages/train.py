@@ -6,15 +6,16 @@ from contextlib import closing
 
 import stage
 
-from tabtrial import paths, store
+from tabtrial.config.file import read_params
+from tabtrial.config.params import load_params
+from tabtrial.core import paths, store
+from tabtrial.core.imports import names_code
 from tabtrial.features.prepare import prepare
 from tabtrial.features.saved import load_normalized
-from tabtrial.imports import names_code
-from tabtrial.params.grid import needs, recipes
-from tabtrial.params.project import load_params, read_params
-from tabtrial.params.stages import code_digest
-from tabtrial.preload import preload
-from tabtrial.splitting.saved import load_known
+from tabtrial.project.preload import preload
+from tabtrial.project.stage_digests import code_digest
+from tabtrial.split.saved import load_known
+from tabtrial.training.grid import needs, recipes
 from tabtrial.training.memo import Memo
 from tabtrial.training.runner import open_runner
 from tabtrial.training.studies import Done, train_study

@@ -11,8 +11,8 @@ import pytest
 
 from helpers import QUICK, houses, settings, trial
 from projects import NETWORKS, SIMPLE, Project
-from tabtrial import store
-from tabtrial.families.network import backend  # noqa: F401  It sets TensorFlow up before Keras can.
+from tabtrial.core import store
+from tabtrial.models.families.network import backend  # noqa: F401  It sets TensorFlow up before Keras can.
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=80)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tabtrial.starting.structure import find_structure
+from tabtrial.auto.structure.choice import find_structure
 
 START = pd.Timestamp("2021-01-04")
 

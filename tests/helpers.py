@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
+from tabtrial.config.params import check_params, parse_params
 from tabtrial.data.fetch import read_frames
-from tabtrial.families.pool import Fit, make_pool
 from tabtrial.features.prepare import prepare
-from tabtrial.fitting import run_trial
-from tabtrial.params.project import check_params, parse_params
-from tabtrial.params.recipe import Recipe, layer
-from tabtrial.splitting.split import split_table
+from tabtrial.models.fold_data import Fit, make_pool
+from tabtrial.project.fitting import run_trial
+from tabtrial.split.split import split_table
 from tabtrial.training import normalize as normalizing
 from tabtrial.training.jobs import Job
+from tabtrial.training.recipe import Recipe, layer
 from tabtrial.training.run import run_job
 from tabtrial.training.runner import LocalRunner
 

@@ -19,7 +19,7 @@ import requests
 from ruamel.yaml import YAML
 
 from helpers import ROOT, houses, settings, to_yaml
-from tabtrial.cli.project import create_project
+from tabtrial.project.cli.project import create_project
 
 INHERITED = re.compile("MLFLOW_|DVC_|TF_|XLA_|MAKE")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not INHERITED.match(name)} | {

@@ -7,11 +7,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from tabtrial.config.data import Data
+from tabtrial.config.reading import Reading
 from tabtrial.data.block import block_of_frame
 from tabtrial.data.columns import Columns
 from tabtrial.data.files import read_whole
-from tabtrial.data.reading import Reading
-from tabtrial.data.settings import Data
 from tabtrial.data.table import type_table
 
 

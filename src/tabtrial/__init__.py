@@ -6,22 +6,22 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tabtrial.errors import Problem, UnlikeTraining
+from tabtrial.core.errors import Problem, UnlikeTraining
 
 if TYPE_CHECKING:
-    from tabtrial.families.network.optimizer import Optimizer
-    from tabtrial.fitting import fit
-    from tabtrial.model.model import Model
-    from tabtrial.results.monitor import evaluate
+    from tabtrial.evaluation.monitor import evaluate
+    from tabtrial.models.families.network.optimizer import Optimizer
+    from tabtrial.project.fitting import fit
+    from tabtrial.serving.model import Model
 
 __all__ = ["Optimizer", "Problem", "UnlikeTraining", "evaluate", "fit", "load"]
 __version__ = "0.3.0"
 
 # Imported when first used: most stages need none.
 _HOMES = {
-    "Optimizer": "tabtrial.families.network.optimizer",
-    "fit": "tabtrial.fitting",
-    "evaluate": "tabtrial.results.monitor",
+    "Optimizer": "tabtrial.models.families.network.optimizer",
+    "fit": "tabtrial.project.fitting",
+    "evaluate": "tabtrial.evaluation.monitor",
 }
 
 
@@ -31,7 +31,7 @@ def load(folder: str | PathLike[str], trust: Iterable[str] | bool = ()) -> Model
     No code from the folder is run. A model that needs code beyond tabtrial and well-known
     libraries is refused, unless `trust` lists that code's import paths.
     """
-    return import_module("tabtrial.model.loading").load_model(Path(folder), trust)
+    return import_module("tabtrial.serving.loading").load_model(Path(folder), trust)
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from reading import column, later
-from tabtrial.errors import Problem
+from tabtrial.core.errors import Problem
 
 DAYS = pd.date_range("2024-01-01", periods=60)
 

@@ -5,9 +5,9 @@ import pytest
 
 from reading import assert_same, excel, plots, read
 from tabtrial import Problem
+from tabtrial.config.reading import Reading
 from tabtrial.data import text
 from tabtrial.data.files import read_blocks
-from tabtrial.data.reading import Reading
 
 PLOTS = plots()
 HEADER, BODY = PLOTS.to_csv(index=False).split("\n", 1)

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from reading import assert_same, column, later, plots, read, saved
-from tabtrial.errors import Problem
+from tabtrial.core.errors import Problem
 
 
 def labels(table):

@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabtrial import Problem, limits
+from tabtrial import Problem
+from tabtrial.config.data import Data
+from tabtrial.core import limits
 from tabtrial.data import text
 from tabtrial.data.files import read_whole
-from tabtrial.data.settings import Data
 from tabtrial.data.table import type_table
 
 CLEAN = """\

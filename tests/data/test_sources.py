@@ -5,11 +5,11 @@ import time
 import pytest
 
 from tabtrial import Problem
+from tabtrial.config.data import Data
+from tabtrial.core.errors import redact
 from tabtrial.data import download
 from tabtrial.data.fetch import obtain_files, read_table
-from tabtrial.data.settings import Data
 from tabtrial.data.sources import obtain
-from tabtrial.errors import redact
 
 TABLE = b"x,y\n" + b"".join(b"%d,%d\n" % (i, i * i) for i in range(500))
 WHOLE = (200, TABLE, len(TABLE))

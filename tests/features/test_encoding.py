@@ -7,13 +7,13 @@ from scipy.spatial import KDTree
 from sklearn.neighbors import KNeighborsRegressor
 
 from helpers import cut, houses, normalize, settings
+from tabtrial.core.rows import Rows
 from tabtrial.features.derive import with_derived
 from tabtrial.features.encoders import Training, fit_category, fit_cycles
 from tabtrial.features.fit_geography import fit_geography
 from tabtrial.features.geography import NEIGHBOURHOODS, positions
 from tabtrial.features.view import View
-from tabtrial.rows import Rows
-from tabtrial.splitting.shuffled import AtRandom
+from tabtrial.split.shuffled import AtRandom
 
 
 def training(frame, target, copies=None):

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import tabtrial
 from helpers import houses, normalize, settings, trial
-from tabtrial.data.prose import spaced
+from tabtrial.data.tokenize import spaced
 from tabtrial.features.words import Words
 
 LINEAR = {"main": {"features": "zscore", "model": "linear"}}

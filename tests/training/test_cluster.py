@@ -14,8 +14,8 @@ from distributed import Client
 from helpers import QUICK, houses, settings, trial
 from projects import free_port, started, wait_until
 from tabtrial import Problem
-from tabtrial.digests import LIBRARY
-from tabtrial.results.tables import leaderboard
+from tabtrial.core.digests import LIBRARY
+from tabtrial.evaluation.tables import leaderboard
 from tabtrial.training import cluster
 from tabtrial.training.runner import open_runner
 
@@ -82,7 +82,7 @@ def test_a_worker_is_judged_by_the_code_that_it_imported(dask, tmp_path, importe
     other = shutil.copytree(LIBRARY, tmp_path / "other/tabtrial")
     with (other / "errors.py").open("a") as file:
         file.write("# older\n")
-    preload = ("--preload", "tabtrial.errors") if imported_by == "a preload" else ()
+    preload = ("--preload", "tabtrial.core.errors") if imported_by == "a preload" else ()
     dask.worker("stale", *preload, env={"PYTHONPATH": str(other.parent)})
     if not preload:
         with pytest.raises(Problem, match="Dask worker stale: its tabtrial code is"):

@@ -3,8 +3,8 @@ import pytest
 
 from helpers import QUICK, houses, settings, trial
 from tabtrial import Problem
-from tabtrial.results import tables
-from tabtrial.results.summary import summary
+from tabtrial.evaluation import tables
+from tabtrial.evaluation.summary import summary
 
 VARIANTS = {
     "good": QUICK,

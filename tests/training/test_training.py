@@ -9,10 +9,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from helpers import QUICK, ROOT, fit_once, graded, houses, pool_of, settings, trial
 from projects import command
-from tabtrial.families.network import loop, stacks
-from tabtrial.families.network.backend import tf
-from tabtrial.families.network.draws import Batches
-from tabtrial.scoring.task import Task
+from tabtrial.models.families.network import loop, stacks
+from tabtrial.models.families.network.backend import tf
+from tabtrial.models.families.network.draws import Batches
+from tabtrial.models.task import Task
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.search import search_rate
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tabtrial.core.errors import Problem
+from tabtrial.core.store import Array
 from tabtrial.data.cells import column_of, mixed_column, spelt
 from tabtrial.data.names import INDEX, distinct, repeated
-from tabtrial.errors import Problem
-from tabtrial.store import Array
 
 FRAME = "the frame"
 

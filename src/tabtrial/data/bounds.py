@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.core.store import Array
 from tabtrial.data.cells import matches
-from tabtrial.store import Array
 
 _SIGN = r"^(?:[<>]=?|[≤≥])\s*"
 _BOUND = rf"{_SIGN}[^\d<>]{{0,4}}\d"

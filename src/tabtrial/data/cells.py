@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabtrial.store import Array
+from tabtrial.core.store import Array
 
 # A column of a sheet or a frame in which only some cells are numbers. Every cell has its text.
 MIXED = pa.struct([("as_text", pa.string()), ("as_number", pa.float64())])

@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from tabtrial import limits
+from tabtrial.core import limits
+from tabtrial.core.errors import Problem
 from tabtrial.data.block import Block, block_of_frame
 from tabtrial.data.sources import parts_of
-from tabtrial.errors import Problem
 
 _INT96_UNIT = "us"  # In nanoseconds, Spark's dates past 2262 wrap around.
 

@@ -12,6 +12,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.config.reading import Reading
+from tabtrial.core.errors import Problem
+from tabtrial.core.store import Array
 from tabtrial.data import bounds, cells, dates, diagnosis, format_1, labels, zones
 from tabtrial.data.block import Block
 from tabtrial.data.conventions import Conventions, Evidence
@@ -27,11 +30,8 @@ from tabtrial.data.numbers import (
     two_way_number,
     unit_of,
 )
-from tabtrial.data.reading import Reading
 from tabtrial.data.sentinels import find_sentinel
 from tabtrial.data.spelling import Spelling, largest_bare_share
-from tabtrial.errors import Problem
-from tabtrial.store import Array
 
 _MARK_BESIDE = {";": ",", ",": "."}  # The decimal mark that goes with a separator.
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabtrial.errors import Problem
+from tabtrial.core.errors import Problem
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.core.store import Array
 from tabtrial.data.cells import matches
-from tabtrial.store import Array
 
 _TIME = r"(?:(?:[T ]|, ?)\s*\d{1,2}:\d\d.*)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"

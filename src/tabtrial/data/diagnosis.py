@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.core.errors import Problem
+from tabtrial.core.store import Array
 from tabtrial.data import cells
 from tabtrial.data.block import Block
 from tabtrial.data.dates import look_like_dates
 from tabtrial.data.layout import NUMBER
 from tabtrial.data.numbers import MARKER, NO_NUMBER
-from tabtrial.errors import Problem
-from tabtrial.store import Array
 
 _EXAMINED_ROWS = 20
 _NEIGHBOURS = 200  # The rows that show what each column holds.

@@ -13,12 +13,12 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
-from tabtrial import limits
+from tabtrial.config.reading import Reading
+from tabtrial.core import limits
+from tabtrial.core.errors import Problem
 from tabtrial.data import value_labels
 from tabtrial.data.block import Block, block_of_frame
 from tabtrial.data.names import choose
-from tabtrial.data.reading import Reading
-from tabtrial.errors import Problem
 
 _ARFF_ATTRIBUTE = r"""(?im)^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)"""
 _JAVA_DATES = {

@@ -9,9 +9,9 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from tabtrial import limits
-from tabtrial.errors import Problem, redact
-from tabtrial.progress import ProgressBar
+from tabtrial.core import limits
+from tabtrial.core.errors import Problem, redact
+from tabtrial.core.progress import ProgressBar
 
 ATTEMPTS = 4
 RETRY_SECONDS = 0.5

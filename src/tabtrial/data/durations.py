@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.core.store import Array
 from tabtrial.data.cells import matches
-from tabtrial.store import Array
 
 # The units of such columns. They differ in what `22:20` means.
 HOURS, MINUTES = "h:mm:ss", "m:ss"

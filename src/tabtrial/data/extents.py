@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import IO
 from xml.parsers import expat
 
-from tabtrial import limits
-from tabtrial.errors import Problem
+from tabtrial.core import limits
+from tabtrial.core.errors import Problem
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]{1,3})(\d+)["'][^>]*(?<!/)>""")
 _EMPTY_CELLS = 20_000_000  # Between a sheet's corners.

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tabtrial.config.data import Data
+from tabtrial.core.errors import redact
 from tabtrial.data.block import FRAME, block_of_frame
 from tabtrial.data.files import read_whole
-from tabtrial.data.settings import Data
 from tabtrial.data.sources import checksum_of, obtain
 from tabtrial.data.table import Origin, Table, append_rows, type_table
-from tabtrial.errors import redact
 
 
 def obtain_files(data: Data, scratch: Path) -> list[Path]:

@@ -21,16 +21,16 @@ from xml.parsers.expat import ExpatError
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from tabtrial import limits
+from tabtrial.config.reading import Reading
+from tabtrial.core import limits
+from tabtrial.core.errors import Problem
 from tabtrial.data import columnar, documents
 from tabtrial.data.block import Block, joined
 from tabtrial.data.extents import require_compact
 from tabtrial.data.margins import holds_anything, without_margins
 from tabtrial.data.names import choose, name_key
-from tabtrial.data.reading import Reading
 from tabtrial.data.text import read_text
 from tabtrial.data.workbooks import read_workbook
-from tabtrial.errors import Problem
 
 _HEAD_BYTES = 1 << 16
 _COMPRESSED: dict[bytes, Callable[[Any], Any]] = {

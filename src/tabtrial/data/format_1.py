@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
+from tabtrial.core.errors import Problem
 from tabtrial.data import cells
 from tabtrial.data.dates import NAMED_OFFSET
 from tabtrial.data.spelling import Spelling
-from tabtrial.errors import Problem
 
 
 def require_as_learned(

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabtrial.config.reading import Reading
+from tabtrial.core.store import Array
 from tabtrial.data.block import block_of_frame
 from tabtrial.data.columns import Columns
-from tabtrial.data.reading import Reading
 from tabtrial.data.table import Schema, conform
-from tabtrial.store import Array
 
 _READING = Reading()
 

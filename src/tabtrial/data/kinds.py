@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.core.store import Array
 from tabtrial.data import bounds, cells
 from tabtrial.data.dates import are_packed_dates, are_serials, look_like_dates
 from tabtrial.data.labels import code_among, is_boolean
 from tabtrial.data.numbers import MARKER, are_lettered_codes, parse_numbers, plain_numbers, unit_of
-from tabtrial.store import Array
 
 Verdict = tuple[str, str | None]  # The kind and, where it may surprise, the reason.
 _FEW_VALUES = 12

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tabtrial import limits
+from tabtrial.config.reading import Reading
+from tabtrial.core import limits
+from tabtrial.core.errors import Problem
 from tabtrial.data.names import distinct, name_key, repeated
-from tabtrial.data.reading import Reading
-from tabtrial.errors import Problem
 
 Row = tuple[int, list[str]]  # The number of its last line, and its cells.
 

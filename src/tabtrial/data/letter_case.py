@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
+from tabtrial.core.errors import Problem
 from tabtrial.data.names import label_key
-from tabtrial.errors import Problem
 
 _FEWEST_ROWS, _SMALLEST_SHARE = 2, 0.05  # Of a common spelling, beside the commonest.
 _ALLELES = re.compile(r"(?:([a-z]\d?)\W?\1\W?)+")  # Of a label in lower case.

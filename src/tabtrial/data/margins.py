@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
-from tabtrial import limits
+from tabtrial.config.reading import Reading
+from tabtrial.core import limits
+from tabtrial.core.errors import Problem
+from tabtrial.core.store import Array
 from tabtrial.data import cells
 from tabtrial.data.block import Block, joined
 from tabtrial.data.layout import NUMBER
 from tabtrial.data.numbers import NO_NUMBER
-from tabtrial.data.reading import Reading
 from tabtrial.data.remarks import left_out
 from tabtrial.data.totals import is_labelled_total, label_column
-from tabtrial.errors import Problem
-from tabtrial.store import Array
 
 _MARGIN_ROWS = 300  # Notes are looked for this far from the end.
 _PROFILE_ROWS = 60

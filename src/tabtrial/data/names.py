@@ -5,8 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
-from tabtrial.errors import Problem, suggest
-from tabtrial.settings import BadSetting
+from tabtrial.config.settings import BadSetting
+from tabtrial.core.errors import Problem, suggest
 
 INDEX = "index"  # The column that an unnamed index of dates becomes.
 

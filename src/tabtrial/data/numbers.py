@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.core.store import Array
 from tabtrial.data.cells import mask, matches
 from tabtrial.data.durations import HOURS, MINUTES, duration_unit, parse_durations
-from tabtrial.store import Array
 
 # Ranges, since Arrow takes 15 ms to compile a pattern with Unicode's own classes, at every call.
 _EASTERN = r"\x{3040}-\x{d7ff}"

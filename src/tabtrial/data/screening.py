@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabtrial.data.prose import mean_words
-from tabtrial.store import Array
+from tabtrial.core.store import Array
+from tabtrial.data.tokenize import mean_words
 
 _FEWEST_ROWS = 20
 _MOST_ROWS = 20_000

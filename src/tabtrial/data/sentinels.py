@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tabtrial.store import Array
+from tabtrial.core.store import Array
 
 SENTINELS = {-99, -99.9, -99.99, -999, -999.9, -999.99, -999.25, -9999, -9999.9, -99999, -999999}
 

@@ -5,7 +5,7 @@ import re
 import stat
 from pathlib import Path
 
-from tabtrial.errors import Problem, redact
+from tabtrial.core.errors import Problem, redact
 
 
 def is_url(source: str) -> bool:

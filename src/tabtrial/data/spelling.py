@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tabtrial.store import Array, Record
+from tabtrial.core.store import Array, Record
 
 _LARGEST_SHARE = 1.5  # A column whose usual value is larger does not hold shares of one.
 

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tabtrial import store
+from tabtrial.config.data import WRITTEN, Data
+from tabtrial.config.settings import BadSetting
+from tabtrial.core import store
+from tabtrial.core.errors import Problem, suggest
+from tabtrial.core.store import Array, Record
 from tabtrial.data import cells, remarks
 from tabtrial.data.block import Block
 from tabtrial.data.columns import Columns
 from tabtrial.data.letter_case import Collisions, collisions_in, unclear_case
 from tabtrial.data.margins import holds_anything, table_rows
 from tabtrial.data.names import find, label_key, plain_numeral, positions, require
-from tabtrial.data.settings import WRITTEN, Data
 from tabtrial.data.spelling import Spelling
 from tabtrial.data.totals import summing_rows
-from tabtrial.errors import Problem, suggest
-from tabtrial.settings import BadSetting
-from tabtrial.store import Array, Record
 
 ROWS = "rows.parquet"
 

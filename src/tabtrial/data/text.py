@@ -12,7 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from tabtrial import limits
+from tabtrial.config.reading import Reading
+from tabtrial.core import limits
+from tabtrial.core.errors import Problem
 from tabtrial.data.block import Block, block_of_rows
 from tabtrial.data.layout import (
     Row,
@@ -23,8 +25,6 @@ from tabtrial.data.layout import (
     split_rows,
     uncommented,
 )
-from tabtrial.data.reading import Reading
-from tabtrial.errors import Problem
 
 BLOCK_CHARACTERS = 4_000_000
 _CNTK = re.compile(r"\s*(\d+\s+)?\|(#|[^\s|]+[ \t]+[-+.\d])")

@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tabtrial.core.errors import Problem
+from tabtrial.core.store import Array
 from tabtrial.data import cells
 from tabtrial.data.block import Block
 from tabtrial.data.numbers import parse_numbers, proved_mark, unit_of
-from tabtrial.errors import Problem
-from tabtrial.store import Array
 
 _TOTAL = (
     r"(?:grand |sub-?)?total(?:s|e|es|t)?|totaal|sum|summe|suma|somme|gesamt(?:summe|ergebnis)?"

@@ -6,12 +6,12 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineWorkbook
 
+from tabtrial.config.reading import Reading
 from tabtrial.data.block import Block, block_of_rows
 from tabtrial.data.cells import cell_text
 from tabtrial.data.formulas import UNSAVED, unsaved_formulas
 from tabtrial.data.layout import SAMPLE_ROWS, Row, find_layout, remarks_above
 from tabtrial.data.names import choose, name_key
-from tabtrial.data.reading import Reading
 
 
 def read_workbook(

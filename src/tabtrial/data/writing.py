@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from tabtrial.store import Array
+from tabtrial.core.store import Array
 
 # A leading = or @, or a sign that does not start a number or a plain label such as "-" or "+ve".
 _FORMULA = r"^(\s*[=@]|\s*[-+].*([(|!*/^=&]|[^eE]\+))"

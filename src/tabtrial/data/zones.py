@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from tabtrial.core.store import Array
 from tabtrial.data.cells import mask, matches
-from tabtrial.store import Array
 
 # What a column of dates holds.
 UTC, LOCAL, DAYS = "utc", "local", "days"

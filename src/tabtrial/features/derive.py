@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabtrial.config.data import WRITTEN
+from tabtrial.config.settings import BadSetting
+from tabtrial.core.store import Array
 from tabtrial.data.names import find, require
-from tabtrial.data.settings import WRITTEN
-from tabtrial.settings import BadSetting
-from tabtrial.store import Array
 
 _OPERATORS: dict[type, Any] = {
     ast.Add: np.add,

@@ -8,13 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from tabtrial.core.rows import Rows
+from tabtrial.core.store import Array, Record
 from tabtrial.data.names import label_key
 from tabtrial.features.derive import numbers
+from tabtrial.features.normalizers import Scaler, Step, fit_scaler
 from tabtrial.features.view import View, label_keys
-from tabtrial.normalizers import Scaler, Step, fit_scaler
-from tabtrial.rows import Rows
-from tabtrial.splitting.splitter import Fold, Splitter
-from tabtrial.store import Array, Record
+from tabtrial.split.splitter import Fold, Splitter
 
 ONE_HOT_LEVELS = 32
 FEWEST_ROWS = 3  # No label, and no mean target, is stored for fewer.

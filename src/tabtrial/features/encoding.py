@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from tabtrial.core.store import Array, Record
 from tabtrial.features.encoders import Cycles, Gap, LabelMeans, Number, OneHot
 from tabtrial.features.geography import Neighbours, Waves
 from tabtrial.features.numbers import Numbers
 from tabtrial.features.view import View
 from tabtrial.features.words import Words
-from tabtrial.store import Array, Record
 
 _Other = Cycles | OneHot | LabelMeans | Neighbours | Waves | Words
 Encoder = Number | Gap | _Other

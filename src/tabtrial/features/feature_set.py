@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from tabtrial.config.data import WRITTEN
+from tabtrial.config.features import FeatureSet
+from tabtrial.config.settings import BadSetting
+from tabtrial.core.store import Array
 from tabtrial.data.names import require
-from tabtrial.data.settings import WRITTEN
 from tabtrial.features.encoders import (
     ONE_HOT_LEVELS,
     Number,
@@ -19,11 +22,8 @@ from tabtrial.features.encoders import (
 from tabtrial.features.encoding import Encoder, Features
 from tabtrial.features.fit_geography import fit_geography
 from tabtrial.features.geography import GEOGRAPHY_INPUTS
-from tabtrial.features.settings import FeatureSet
+from tabtrial.features.normalizers import OutOfDomain, Step
 from tabtrial.features.words import TEXT_INPUTS, Words
-from tabtrial.normalizers import OutOfDomain, Step
-from tabtrial.settings import BadSetting
-from tabtrial.store import Array
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from tabtrial.core.store import Array
 from tabtrial.features.encoders import FEWEST_ROWS, Number, Training
 from tabtrial.features.geography import (
     CONTEXT_COLUMNS,
@@ -16,7 +17,6 @@ from tabtrial.features.geography import (
 )
 from tabtrial.features.numbers import Numbers
 from tabtrial.features.view import View
-from tabtrial.store import Array
 
 _ASSOCIATED_ROWS = 100_000
 _CURVE_BITS = 20

@@ -6,8 +6,13 @@ from typing import Protocol
 
 import numpy as np
 
+from tabtrial.config.data import Data
+from tabtrial.config.features import FeatureSet
+from tabtrial.config.settings import BadSetting
+from tabtrial.core.rows import Rows
+from tabtrial.core.store import Array
+from tabtrial.core.threads import each
 from tabtrial.data.names import require
-from tabtrial.data.settings import Data
 from tabtrial.features.derive import sources_of, with_derived
 from tabtrial.features.encoders import Training
 from tabtrial.features.encoding import Features
@@ -15,16 +20,11 @@ from tabtrial.features.feature_set import Plan, fit_features, plan_features
 from tabtrial.features.fit_words import Corpus
 from tabtrial.features.geography import are_degrees
 from tabtrial.features.inputs import FittedSet, Normalized
-from tabtrial.features.settings import FeatureSet
 from tabtrial.features.sharing import Shared
 from tabtrial.features.words import Words
-from tabtrial.rows import Rows
-from tabtrial.scoring.task import Task
-from tabtrial.settings import BadSetting
-from tabtrial.splitting.split import Folds, Known
-from tabtrial.splitting.splitter import Fold
-from tabtrial.store import Array
-from tabtrial.threads import each
+from tabtrial.models.task import Task
+from tabtrial.split.split import Folds, Known
+from tabtrial.split.splitter import Fold
 
 # How many of the commonest classes get a label's or a neighbourhood's mean, and a text's score.
 _SIGNAL_CLASSES, _TEXT_CLASSES = 8, 32

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabtrial.core.store import Array
 from tabtrial.features.encoders import FEWEST_ROWS, Training, storable
 from tabtrial.features.words import CUTTERS, Words, distinct_texts, tf_idf
-from tabtrial.store import Array
 
 _MOST_TERMS = 100_000
 _PIECES_UP_TO = 1_500_000  # Characters. More text repeats its whole words often enough.

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from tabtrial.core.store import Array, Record
+from tabtrial.core.threads import each
 from tabtrial.features.encoders import Number
 from tabtrial.features.view import View
-from tabtrial.store import Array, Record
-from tabtrial.threads import each
 
 NEIGHBOURHOODS = (4, 16, 64)
 _POOLED_NEIGHBOURHOODS = (2, 5, 20)  # In pools, of three rows each.

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from tabtrial.core.rows import Truth
+from tabtrial.core.store import Array, Record
 from tabtrial.features.encoding import Features
-from tabtrial.normalizers import Step
-from tabtrial.rows import Truth
-from tabtrial.scoring.task import Task
-from tabtrial.store import Array, Record
+from tabtrial.features.normalizers import Step
+from tabtrial.models.task import Task
 
 
 class FittedSet(Record):

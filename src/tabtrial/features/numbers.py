@@ -5,11 +5,11 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from tabtrial.core.store import Array
+from tabtrial.core.threads import slices
 from tabtrial.features.encoders import Gap, Number, ratio
+from tabtrial.features.scalers import Scalers, kind_of
 from tabtrial.features.view import View
-from tabtrial.scalers import Scalers, kind_of
-from tabtrial.store import Array
-from tabtrial.threads import slices
 
 _LARGEST = 1e30  # Well inside float32.
 _CACHED_VALUES = 32_768

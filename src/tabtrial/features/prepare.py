@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from tabtrial.core.store import Array
+from tabtrial.core.threads import each, slices
 from tabtrial.features.derive import with_derived
 from tabtrial.features.encoding import Encoding
 from tabtrial.features.inputs import FittedSet, Inputs, Normalized, Prepared
 from tabtrial.features.view import View
-from tabtrial.splitting.split import Known
-from tabtrial.store import Array
-from tabtrial.threads import each, slices
+from tabtrial.split.split import Known
 
 _BLOCK_ROWS = 16_384
 

@@ -4,8 +4,8 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from tabtrial import store
-from tabtrial.errors import Problem
+from tabtrial.core import store
+from tabtrial.core.errors import Problem
 from tabtrial.features.inputs import FittedSet, Normalized
 
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from tabtrial.core.store import Array
 from tabtrial.features.encoders import LabelMeans, Training, fit_label_means
 from tabtrial.features.encoding import Encoder, Features
 from tabtrial.features.fit_geography import Sources
 from tabtrial.features.geography import Neighbours
 from tabtrial.features.words import Words
-from tabtrial.store import Array
 
 
 class Shared:

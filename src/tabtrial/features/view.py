@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tabtrial.core.store import Array
 from tabtrial.data.names import label_key
 from tabtrial.features.derive import numbers
-from tabtrial.store import Array
 
 _MANY_COLUMNS = 8
 

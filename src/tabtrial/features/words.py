@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pandas as pd
 
-from tabtrial.data.prose import spaced
+from tabtrial.config.settings import one_of
+from tabtrial.core.store import Array, Record
+from tabtrial.data.tokenize import spaced
 from tabtrial.features.view import View
-from tabtrial.settings import one_of
-from tabtrial.store import Array, Record
 
 TEXT_INPUTS = 6  # For a number or two classes.
 _LONGEST = 20_000  # Characters that are read of one cell.

@@ -13,9 +13,9 @@ from typing import Any
 
 from distributed import Client, Future
 
-from tabtrial.digests import Uses
-from tabtrial.errors import Problem
-from tabtrial.families.pool import Pool
+from tabtrial.core.digests import Uses
+from tabtrial.core.errors import Problem
+from tabtrial.models.fold_data import Pool
 from tabtrial.training.jobs import Job, Outcome
 from tabtrial.training.run import run_job
 from tabtrial.training.workers import environment, guarded, objection, used_by_jobs

@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from tabtrial.families.pool import Fit, Pool
-from tabtrial.model.members import Member
-from tabtrial.params.recipe import Recipe
-from tabtrial.store import Array
+from tabtrial.core.store import Array
+from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.members import Member
+from tabtrial.training.recipe import Recipe
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from tabtrial import store
-from tabtrial.errors import Problem
-from tabtrial.store import Record
+from tabtrial.core import store
+from tabtrial.core.errors import Problem
+from tabtrial.core.store import Record
 from tabtrial.training.trained import Trained
 
 

@@ -1,18 +1,18 @@
 """Fit a study's feature sets, and find what can be wrong only given the table."""
 
-from tabtrial import limits
-from tabtrial.families.family import Size
+from tabtrial.config.params import Params, scores_decisions
+from tabtrial.config.settings import BadSetting
+from tabtrial.core import limits
 from tabtrial.features.derive import with_derived
 from tabtrial.features.feature_set import Plan
 from tabtrial.features.fit_sets import Earlier, Wanted, fit_sets, plan_sets
 from tabtrial.features.inputs import Normalized
-from tabtrial.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
-from tabtrial.params.grid import recipes, require_all_used, require_few_variants
-from tabtrial.params.project import Params, scores_decisions
-from tabtrial.params.recipe import Recipe
-from tabtrial.scoring.task import Task
-from tabtrial.settings import BadSetting
-from tabtrial.splitting.split import Known
+from tabtrial.features.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
+from tabtrial.models.family import Size
+from tabtrial.models.task import Task
+from tabtrial.split.split import Known
+from tabtrial.training.grid import recipes, require_all_used, require_few_variants
+from tabtrial.training.recipe import Recipe
 
 
 def normalize(params: Params, study: str, known: Known, earlier: Earlier) -> Normalized:

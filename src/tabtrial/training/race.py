@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tabtrial.families.pool import Pool
-from tabtrial.params.grid import Variant
-from tabtrial.scoring.blend import Blender
+from tabtrial.models.fold_data import Pool
+from tabtrial.training.blend import Blender
+from tabtrial.training.grid import Variant
 from tabtrial.training.trained import Trained
 from tabtrial.training.trainer import Attempt, Trainer
 

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabtrial.families.pool import Fit
+from tabtrial.config.params import Params
+from tabtrial.core.rows import Rows
 from tabtrial.features.encoding import Features
 from tabtrial.features.fit_sets import fit_sets, plan_sets
 from tabtrial.features.prepare import prepare
-from tabtrial.model.members import Member
-from tabtrial.params.project import Params
-from tabtrial.params.recipe import Recipe, layer
-from tabtrial.rows import Rows
-from tabtrial.scoring.task import Task
-from tabtrial.splitting.split import Folds, Known
-from tabtrial.splitting.splitter import Fold
+from tabtrial.models.fold_data import Fit
+from tabtrial.models.members import Member
+from tabtrial.models.task import Task
+from tabtrial.split.split import Folds, Known
+from tabtrial.split.splitter import Fold
+from tabtrial.training.recipe import Recipe, layer
 from tabtrial.training.runner import Runner
 from tabtrial.training.trained import Described
 from tabtrial.training.trainer import Trainer

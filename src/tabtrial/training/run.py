@@ -4,13 +4,13 @@ import time
 
 import numpy as np
 
-from tabtrial.families.family import Learned, Report
-from tabtrial.families.pool import Fit, Pool, spaced
-from tabtrial.imports import resolve
-from tabtrial.limits import SCORED_VALIDATION_ROWS
-from tabtrial.model.members import Member
-from tabtrial.normalizers import Scaler
-from tabtrial.threads import one_blas_thread
+from tabtrial.core.imports import resolve
+from tabtrial.core.limits import SCORED_VALIDATION_ROWS
+from tabtrial.core.threads import one_blas_thread
+from tabtrial.features.normalizers import Scaler
+from tabtrial.models.family import Learned, Report
+from tabtrial.models.fold_data import Fit, Pool, spaced
+from tabtrial.models.members import Member
 from tabtrial.training.jobs import Job, Outcome, Result
 
 _SQUARED = ("rmse", "mse", "r2")

@@ -11,9 +11,9 @@ from enum import IntEnum
 from functools import partial
 from typing import Any, Protocol
 
-from tabtrial.errors import Problem
-from tabtrial.families.pool import Pool
-from tabtrial.machine import cores
+from tabtrial.core.errors import Problem
+from tabtrial.core.machine import cores
+from tabtrial.models.fold_data import Pool
 from tabtrial.training.jobs import Job, Outcome
 from tabtrial.training.run import run_job
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabtrial.families.pool import Fit
-from tabtrial.scoring.task import Task
+from tabtrial.models.fold_data import Fit
+from tabtrial.models.task import Task
 from tabtrial.training.jobs import Outcome
 
 # Rates are 10 ** (notch / 4).

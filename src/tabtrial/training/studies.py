@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from tabtrial.config.study import Study, Tune
 from tabtrial.features.inputs import Prepared
-from tabtrial.params.grid import Variant, grid, recipes
-from tabtrial.params.study import Study, Tune
+from tabtrial.training.grid import Variant, grid, recipes
 from tabtrial.training.memo import Memo
 from tabtrial.training.race import race
 from tabtrial.training.runner import Runner

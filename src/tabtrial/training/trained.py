@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from tabtrial.families.pool import Pool
+from tabtrial.core.store import Array, Record
 from tabtrial.features.encoding import Features
-from tabtrial.model.members import Member
-from tabtrial.scoring.evidence import Evidence, mean_score, weigh
-from tabtrial.scoring.task import Task
-from tabtrial.store import Array, Record
+from tabtrial.models.evidence import Evidence, mean_score, weigh
+from tabtrial.models.fold_data import Pool
+from tabtrial.models.members import Member
+from tabtrial.models.task import Task
 from tabtrial.training.jobs import Outcome, Result
 
 

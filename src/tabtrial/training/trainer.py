@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from tabtrial.families.pool import Fit, Pool, make_pool
+from tabtrial.config.settings import spell
+from tabtrial.core.imports import is_import_path
+from tabtrial.core.progress import ProgressBar
 from tabtrial.features.inputs import Prepared
-from tabtrial.imports import is_import_path
-from tabtrial.params.grid import Variant
-from tabtrial.params.recipe import Recipe, spelt
-from tabtrial.progress import ProgressBar
-from tabtrial.settings import spell
+from tabtrial.models.fold_data import Fit, Pool, make_pool
+from tabtrial.training.grid import Variant
 from tabtrial.training.jobs import Job, Outcome, Result, make_jobs
 from tabtrial.training.memo import Memo
+from tabtrial.training.recipe import Recipe, spelt
 from tabtrial.training.runner import Runner
 from tabtrial.training.search import Search, search_rate
 from tabtrial.training.trained import Trained, mean_curve, summarize

@@ -1,0 +1,67 @@
+"""Rows travel whole: nothing passes a bare target, weight or group beside them."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from tabtrial.core.store import Array, Record
+
+
+class Truth(Record):
+    """All that scoring needs to know of some rows. Each field is (rows,)."""
+
+    target: Array  # The number, or the class's position as a float (-1 for an unknown class).
+    weight: Array
+    unit: Array  # Rows of one group, or copies of one row, share a unit.
+    time: Array | None = None  # A rank: equal times share one.
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: Array | slice) -> Self:
+        return self.model_copy(update=self._taken(rows))
+
+    def mean(self, values: Array) -> Any:
+        """The weighted mean of (rows,) or (rows, k) values."""
+        return np.average(values, 0, self.weight) if self.is_weighted else values.mean(axis=0)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool((self.weight != 1).any())
+
+    @property
+    def truth(self) -> Truth:
+        return Truth(**{name: getattr(self, name) for name in Truth.model_fields})
+
+    def _taken(self, rows: Array | slice) -> dict[str, Any]:
+        fields = ((name, getattr(self, name)) for name in Truth.model_fields)
+        return {name: values[rows] for name, values in fields if values is not None}
+
+
+class Rows(Truth):
+    frame: Any = Field(exclude=True)  # A DataFrame of typed columns.
+
+    def with_frame(self, frame: Any) -> Self:
+        return self.model_copy(update={"frame": frame})
+
+    def _taken(self, rows: Array | slice) -> dict[str, Any]:
+        return super()._taken(rows) | {"frame": self.frame.iloc[rows]}
+
+
+def independent(target: Array) -> Truth:
+    """Rows that count equally, and have nothing to do with each other."""
+    return Truth(target=target, weight=np.ones(len(target)), unit=np.arange(len(target)))
+
+
+class Blocks(Record):
+    """What counts as one independent observation among some rows."""
+
+    number: Array  # (rows,), from 0.
+    weight: Array | None = None
+    ordered: bool = False  # Then they follow each other in time, and neighbours may be alike.
+    noun: str = "rows"  # What one would need more of, to be surer.
+
+    @property
+    def count(self) -> int:
+        return int(self.number.max(initial=-1)) + 1

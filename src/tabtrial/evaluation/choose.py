@@ -1,0 +1,177 @@
+"""Rank the variants and pick the champion, on validation rows alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tabtrial.config.params import BLEND, Params
+from tabtrial.config.settings import BadSetting
+from tabtrial.core.errors import Problem, suggest
+from tabtrial.core.store import Array
+from tabtrial.data.names import require
+from tabtrial.evaluation.assemble import assemble, refitted
+from tabtrial.evaluation.calibration import temper
+from tabtrial.evaluation.comparisons import compare
+from tabtrial.evaluation.importance import permutation_importance
+from tabtrial.evaluation.partial_dependence import effects
+from tabtrial.evaluation.ranking import Entry, Ranking, SetSummary, mix_of
+from tabtrial.evaluation.standings import Validation, blend_entry, variant_entries
+from tabtrial.features.fit_sets import coordinates_of, shared_tables
+from tabtrial.features.sharing import Shared
+from tabtrial.models.parts import Part
+from tabtrial.serving.conformal import fit_residuals
+from tabtrial.serving.model import Model, Promise, Roles
+from tabtrial.serving.profile import Usual, describe_columns
+from tabtrial.split.split import Known
+from tabtrial.training.normalize import plain_task
+from tabtrial.training.refit import Fits
+from tabtrial.training.runner import Runner
+from tabtrial.training.trained import TrainedStudy
+
+
+@dataclass(frozen=True)
+class Choice:
+    ranking: Ranking
+    finalists: list[Model]  # The champion first.
+
+
+def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner: Runner) -> Choice:
+    validation = Validation(params.champion.deciding(plain_task(params, known)), known)
+    task, variants = validation.task, [variant for study in studies for variant in study.variants]
+    fits = {
+        variant.title: Fits(study.feature_sets[variant.feature_set], variant.fitted.members)
+        for study in studies
+        for variant in study.variants
+        if variant.fitted
+    }
+    if not fits:
+        raise Problem("Every variant diverged. Lower learning_rate, or set it to auto.")
+    entries = variant_entries(variants, validation)
+    predictions = {
+        variant.title: variant.fitted.predicted for variant in variants if variant.fitted
+    }
+    if blend := blend_entry(variants, validation, params.champion.blend):
+        entries = sorted([blend[0], *entries], key=lambda entry: task.badness(entry.score))
+        predictions[BLEND] = blend[1]
+
+    winner = _winner(entries, params.champion.variant)
+    finalists = _finalists(entries, winner, params.champion.test_all)
+    mixes = [mix_of(entry, entries) for entry in finalists]
+    about = _About(_roles(params, known), describe_columns(known), validation)
+    models = [
+        about.finished(
+            assemble(entry.title, mix, fits, task, known.folds.table, params.data.derive),
+            entry,
+            predictions[entry.title],
+        )
+        for entry, mix in zip(finalists, mixes, strict=True)
+    ]
+    predicted = temper(predictions[winner.title], models[0].temperature)
+    numbers = {entry.title: number for number, entry in enumerate(finalists)}
+    # A single variant was picked on these rows as the best of many. The blend was not.
+    chances = 1 if winner.role == BLEND else len(fits)
+    ranking = Ranking(
+        task=models[0].task,
+        target=known.folds.table.target,
+        coordinates=about.roles.position or None,
+        feature_sets={
+            entry.features: SetSummary.of(fits[entry.title].features[0])
+            for entry in variants
+            if entry.fitted and not entry.without
+        },
+        entries=[e.model_copy(update={"finalist": numbers.get(e.title)}) for e in entries],
+        notes=sorted({note for study in studies for note in study.notes}),
+        champion_title=winner.title,
+        truth=validation.truth,
+        blocks=validation.blocks,
+        predicted=predicted,
+        constant=task.best_constant(known.rows.truth),
+        against_constant=compare(
+            validation.evidence(predicted, task.skill_metric),
+            validation.evidence(validation.constant(), task.skill_metric),
+            validation.blocks,
+            chances,
+        ),
+        importance=(importance := permutation_importance(models[0], known)),
+        effects=effects(models[0], known, importance),
+        is_refitted=params.refits,
+    )
+    if ranking.is_refitted:
+        pairs = list(zip(models, mixes, strict=True))
+        models = refitted(pairs, params, known.rows, known.folds, runner)
+    if len(known.folds.folds) > 1:
+        shared = shared_tables(params.data, known, task)
+        models = [model if model.refitted_on else _sharing(model, shared) for model in models]
+    return Choice(ranking, models)
+
+
+def _sharing(model: Model, shared: Shared) -> Model:
+    parts = [Part(features=shared(part.features), members=part.members) for part in model.parts]
+    return model.model_copy(update={"parts": parts})
+
+
+def _winner(entries: list[Entry], named: str | None) -> Entry:
+    """`entries` are in order of merit."""
+    trained = [entry for entry in entries if entry.members]
+    if named is None:
+        return next((entry for entry in trained if entry.may_win), trained[0])
+    found = [e for e in entries if named == e.title] or [e for e in entries if named == e.name]
+    if len(found) == 1 and found[0].members:
+        return found[0]
+    if len(found) == 1 and found[0].stopped:
+        remedy = f"Name another, or remove studies.{found[0].study}.race."
+        raise BadSetting("champion.variant", f"{named} was stopped in a race. {remedy}")
+    if len(found) == 1:
+        raise BadSetting("champion.variant", f"{named} diverged. Name another.")
+    remedy = suggest(named, [entry.title for entry in found or trained])
+    raise BadSetting("champion.variant", f'"{named}" is not one variant. {remedy}')
+
+
+def _finalists(entries: list[Entry], winner: Entry, test_all: bool) -> list[Entry]:
+    """The champion, each study's best and the baselines: too few to pick from by test score."""
+    firsts: dict[tuple[str, ...], Entry] = {}
+    for entry in entries:
+        if test_all and entry.members:
+            firsts[(entry.title,)] = entry
+        elif entry.evidence:
+            firsts.setdefault((entry.study,), entry)
+            if not entry.has_optimizer:
+                firsts.setdefault((entry.study, entry.method, entry.features), entry)
+    return list({entry.title: entry for entry in [winner, *firsts.values()]}.values())
+
+
+def _roles(params: Params, known: Known) -> Roles:
+    def named(name: str) -> str:
+        return require(name, known.folds.table.file_columns, "split")
+
+    return Roles(
+        position=coordinates_of(params.data, known.folds) or [],
+        weight=params.data.weight and named(params.data.weight),
+        group=params.split.group and named(params.split.group),
+        time=list(map(named, params.split.time)),
+        clusters=list(map(named, params.split.clusters)),
+    )
+
+
+@dataclass(frozen=True)
+class _About:
+    """What every finalist learns of the rows, beside its fits."""
+
+    roles: Roles
+    profile: dict[str, Usual]
+    validation: Validation
+
+    def finished(self, model: Model, entry: Entry, predicted: Array) -> Model:
+        """`predicted` are its validation predictions, which give its intervals or its decisions."""
+        truth = self.validation.truth
+        more: dict[str, Any] = {
+            "roles": self.roles,
+            "profile": {name: self.profile[name] for name in model.columns},
+            "validated": Promise(rows=f"{len(truth):,} validation rows", scores=entry.scores),
+        }
+        if model.task.classes:
+            more["temperature"] = self.validation.temperature(predicted)
+            more["task"] = model.task.settled(truth, temper(predicted, more["temperature"]))
+        else:
+            more["residuals"] = fit_residuals(truth, predicted[:, 0], self.validation.blocks)
+        return model.model_copy(update=more)

@@ -1,0 +1,156 @@
+"""Is a difference real? Paired intervals that count the seeds, the rows and the rivals."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from tabtrial.core.rows import Blocks
+from tabtrial.core.store import Array
+from tabtrial.models.evidence import Evidence
+
+LEVEL = 0.95
+MATTERS = 0.05  # A gap matters from this share of the best's error.
+_FEWEST_STRETCHES, _MOST_STRETCHES = 5, 20
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One score minus another, with its interval."""
+
+    size: float
+    low: float
+    high: float
+    from_seeds: bool = False  # Whether seeds, more than rows, make the interval as wide as it is.
+
+    @property
+    def is_real(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+    def worse_by(self, sign: int) -> tuple[float, float]:
+        """The interval, turned so that positive is worse under any metric."""
+        low, high = sorted([sign * self.low, sign * self.high])
+        return low, high
+
+    def verdict(self, sign: int, best_error: float) -> str:
+        if self.is_real:
+            return "worse"
+        return "unclear" if self.worse_by(sign)[1] > MATTERS * best_error else "tied"
+
+    def to_settle(self, sign: int, best_error: float) -> float:
+        """How many times the evidence would make an unclear gap, if it held, worse or tied."""
+        size, margin = sign * self.size, MATTERS * best_error
+        return ((self.worse_by(sign)[1] - size) / (max(size, margin - size) or 1)) ** 2
+
+
+class Noise(NamedTuple):
+    variance: float
+    freedom: float
+
+
+def compare(a: Evidence, b: Evidence, blocks: Blocks, chances: int = 1) -> Gap:
+    """`a` minus `b`. The level holds over all of `chances` such comparisons together."""
+    return _Difference(a, b, blocks).gap(chances)
+
+
+def against_the_best(best: Evidence, others: Sequence[Evidence], blocks: Blocks) -> list[Gap]:
+    """The gaps of `others`, such that any that is as good as the best is rarely called worse.
+
+    The best was picked by these same scores, so any two could have been the pair that is compared.
+    Those that are worse even so leave the contest, which narrows the intervals for the rest.
+    """
+    differences = [_Difference(other, best, blocks) for other in others]
+    contenders = len(others) + 1
+    while True:
+        gaps = [one.gap(max(math.comb(contenders, 2), 1)) for one in differences]
+        if (left := 1 + sum(not gap.is_real for gap in gaps)) >= contenders:
+            return gaps
+        contenders = left
+
+
+def interval(evidence: Evidence, blocks: Blocks, least: float = -np.inf) -> tuple[float, float]:
+    """Where one model's score on other such rows would lie. No score lies below `least`."""
+    variance, freedom = rows_noise(evidence.influence, blocks)
+    score, reach = evidence.score, _critical(freedom, 1) * math.sqrt(variance)
+    if not evidence.is_loss:
+        return max(score - reach, least), min(score + reach, 1)
+    factor = math.exp(min(reach / score, 20)) if score else 1
+    return score / factor, score * factor
+
+
+def rows_noise(values: Array, blocks: Blocks) -> Noise:
+    """Of the mean of (rows,) values."""
+    totals = np.bincount(blocks.number, values - values.mean(dtype=float))
+    sizes = np.bincount(blocks.number, blocks.weight)
+    if blocks.ordered:
+        stretch = np.arange(len(totals)) * _stretches(totals) // len(totals)
+        totals, sizes = np.bincount(stretch, totals), np.bincount(stretch, sizes)
+    shares = sizes / sizes.sum()
+    if (
+        shares.max() > 1 - 1e-9
+    ):  # One block cannot show its own noise; its rows are the least of it.
+        return Noise(float(values.var(dtype=float)), 1)
+    # A large block drags the mean towards itself, and so hides part of its own distance from it.
+    variance = (np.square(totals) / (1 - shares)).sum() / len(values) ** 2
+    # It also holds most of the variance, so unequal blocks are worth fewer than their number.
+    return Noise(float(variance), max(np.sum(shares**2) ** 2 / np.sum(shares**4) - 1, 1))
+
+
+class _Difference:
+    def __init__(self, a: Evidence, b: Evidence, blocks: Blocks) -> None:
+        self.a, self.b = a.score, b.score
+        # Losses are compared as a ratio. Otherwise one wild seed would widen the interval until
+        # a loss a thousand times the best's was called a tie.
+        self.as_ratio = a.is_loss and min(a.score, b.score) > 0
+        if self.as_ratio:
+            a, b = a.over_score(), b.over_score()
+        rows = rows_noise(a.influence.astype(float) - b.influence, blocks)
+        self.noise = _with_training(rows, a, b)
+        self.from_seeds = self.noise.variance > 2 * (rows.variance - a.jitter - b.jitter)
+
+    def gap(self, chances: int) -> Gap:
+        size = self.a - self.b
+        reach = _critical(self.noise.freedom, chances) * math.sqrt(self.noise.variance)
+        if not self.as_ratio:
+            return Gap(size, size - reach, size + reach, self.from_seeds)
+        factor = math.exp(min(reach, 20))
+        return Gap(size, self.a / factor - self.b, self.a * factor - self.b, self.from_seeds)
+
+
+def _with_training(rows: Noise, a: Evidence, b: Evidence) -> Noise:
+    """Add what differs from one training to the next."""
+    seeds = [
+        Noise(by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1)
+        for by_seed in (a.by_seed, b.by_seed)
+        if len(by_seed) > 1
+    ]
+    parts = [rows, *seeds]
+    # Jitter is in the rows' variance and in the seeds', so it is taken out once.
+    variance = sum(part.variance for part in parts) - a.jitter - b.jitter
+    variance = max(variance, *(part.variance for part in parts))
+
+    by_fold = a.scores.mean(axis=0) - b.scores.mean(axis=0)
+    if len(seeds) < 2 and len(by_fold) > 1:
+        # With a single seed, only the folds, each started afresh, show the noise of training.
+        between = np.sum((a.shares * (by_fold - by_fold @ a.shares)) ** 2 / (1 - a.shares))
+        parts.append(Noise(max(between - variance, 0), len(by_fold) - 1))
+        variance += parts[-1].variance
+    # Welch and Satterthwaite's degrees of freedom for a sum.
+    freedom = variance**2 / (sum(part.variance**2 / part.freedom for part in parts) or np.inf)
+    return Noise(variance, max(freedom, 1))
+
+
+def _stretches(totals: Array) -> int:
+    """Into how many stretches to merge blocks in time, so that neighbours are hardly alike."""
+    count = len(totals)
+    alike = totals[1:] @ totals[:-1] / (totals @ totals or 1)
+    alike = min(max(alike + (1 + 3 * alike) / count, 0), 0.99)  # A short series understates it.
+    independent = count * (1 - alike) / (1 + alike)
+    return min(max(int(independent / 4), _FEWEST_STRETCHES), _MOST_STRETCHES, count)
+
+
+def _critical(freedom: float, chances: int) -> float:
+    return float(stdtrit(freedom, 1 - (1 - LEVEL) / 2 / chances))

@@ -1,0 +1,97 @@
+"""Score the finalists on the test rows, through the `predict` that users call."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from tabtrial.core.errors import Problem
+from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.store import Array
+from tabtrial.data.zones import with_zones
+from tabtrial.evaluation.comparisons import compare, interval
+from tabtrial.evaluation.ranking import Evaluation, Ranking
+from tabtrial.models.evidence import weigh
+from tabtrial.models.task import Task
+from tabtrial.serving.model import Model, Promise
+from tabtrial.split.split import Held
+
+INTERVAL = 0.9
+
+
+def evaluate(finalists: Iterable[Model], ranking: Ranking, held: Held) -> Evaluation:
+    test, task, scores, about_champion = held.test, ranking.task, {}, {}
+    remarks = unknown_classes(task, test, "test rows")
+    if len(test) and not task.is_defined(test):
+        remarks.append(f"The test rows are all of one class, so they give no {task.metric}.")
+    for model in finalists if len(test) and task.is_defined(test) else ():
+        inputs = test.frame.drop(columns=model.table.target)
+        with warnings.catch_warnings(action="ignore"):  # The report shows how the splits differ.
+            answer = model.predict(with_zones(inputs, model.table.spelling.zones))
+        predicted = answer.iloc[:, -task.outputs :].to_numpy(float)
+        defined = [metric for metric in task.metrics if task.is_defined(test, metric)]
+        scores[model.name] = {name: model.task.score(test, predicted, name) for name in defined}
+        if model.name == ranking.champion_title:
+            about_champion = _uncertainty(model, predicted, ranking, held)
+            about_champion |= {} if task.classes else _numbers(model, predicted, held)
+    return Evaluation(
+        rows=len(test), new_rows=held.new_rows, remarks=remarks, scores=scores, **about_champion
+    )
+
+
+def unknown_classes(task: Task, truth: Truth, rows: str) -> list[str]:
+    count = np.count_nonzero(truth.target < 0) if task.classes else 0
+    said = f"{count:,} {rows} are of a class that the model never saw, and count as missed."
+    return [said] * bool(count)
+
+
+def score_interval(
+    task: Task, truth: Truth, predicted: Array, blocks: Blocks, metric: str
+) -> tuple[float, float]:
+    return interval(
+        weigh(task, [truth], [[predicted]], metric), blocks, -np.inf if metric == "r2" else 0
+    )
+
+
+def _uncertainty(model: Model, predicted: Array, ranking: Ranking, held: Held) -> dict[str, Any]:
+    task, constant = model.task, np.broadcast_to(ranking.constant, predicted.shape)
+    own, rival = (weigh(task, [held.test], [[p]], task.skill_metric) for p in (predicted, constant))
+    return {
+        "interval": score_interval(task, held.test, predicted, held.blocks, task.metric),
+        "against_constant": compare(own, rival, held.blocks),
+    }
+
+
+def _numbers(model: Model, predicted: Array, held: Held) -> dict[str, Any]:
+    test = held.test
+
+    def median(values: Array) -> float:
+        return float(np.quantile(values, 0.5, weights=test.weight, method="inverted_cdf"))
+
+    found = {"typical_error": median(np.abs(predicted[:, 0] - test.target))}
+    if (share := coverage(model, test, predicted)) is not None:
+        lower, upper = model.bounds(predicted[:, 0], INTERVAL)
+        found |= {"coverage": share, "typical_width": median(upper - lower)}
+    return found
+
+
+def coverage(model: Model, truth: Truth, predicted: Array) -> float | None:
+    """None if it had too few validation rows for an interval."""
+    try:
+        lower, upper = model.bounds(predicted[:, 0], INTERVAL)
+    except Problem:
+        return None
+    return float(truth.mean((lower <= truth.target) & (truth.target <= upper)))
+
+
+def with_test_scores(champion: Model, evaluation: Evaluation) -> Model:
+    if champion.name not in evaluation.scores:
+        return champion
+    promise = Promise(
+        rows=f"{evaluation.rows:,} test rows",
+        scores=evaluation.scores[champion.name],
+        interval=evaluation.interval,
+        coverage=evaluation.coverage,
+    )
+    return champion.model_copy(update={"tested": promise})

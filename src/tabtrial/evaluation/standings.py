@@ -1,0 +1,138 @@
+"""Every variant's standing on validation rows, and the blend's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tabtrial.config.params import BLEND
+from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.store import Array
+from tabtrial.evaluation.calibration import fit_temperature
+from tabtrial.evaluation.comparisons import against_the_best
+from tabtrial.evaluation.ranking import Entry
+from tabtrial.models.evidence import Evidence, mean_score, weigh
+from tabtrial.models.metrics import METRICS
+from tabtrial.models.task import Task
+from tabtrial.split.split import Known
+from tabtrial.training.blend import Blender
+from tabtrial.training.trained import Described, Trained
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The validation rows of all folds. Predictions for them are (rows, outputs), in that order."""
+
+    task: Task
+    known: Known
+
+    @cached_property
+    def truth(self) -> Truth:
+        return self.known.rows.truth.take(self.known.folds.validation)
+
+    @cached_property
+    def blocks(self) -> Blocks:
+        return self.known.folds.splitter.blocks(self.truth)
+
+    @cached_property
+    def _folds(self) -> list[Truth]:
+        return [self.known.rows.truth.take(fold.validation) for fold in self.known.folds.folds]
+
+    def evidence(self, predicted: Array, metric: str) -> Evidence:
+        return weigh(self.task, self._folds, [self._by_fold(predicted)], metric)
+
+    def scores(self, predicted: Array, metrics: Sequence[str]) -> dict[str, float]:
+        """As every validation score: the mean over the folds."""
+        fits = [self._by_fold(predicted)]
+        # A threshold for each fold would flatter. Only training, which sees one fold, has to.
+        settled = self.task.settled(self.truth, predicted)
+        return {
+            name: mean_score(
+                self.task if name == self.task.metric else settled, self._folds, fits, name
+            )
+            for name in metrics
+        }
+
+    def constant(self) -> Array:
+        """What each fold's training rows predict without any column."""
+        truth, folds = self.known.rows.truth, self.known.folds.folds
+        guesses = [self.task.best_constant(truth.take(fold.train)) for fold in folds]
+        return np.repeat(guesses, [len(fold.validation) for fold in folds], axis=0)
+
+    def temperature(self, predicted: Array) -> float:
+        return fit_temperature(self.truth, predicted) if self.task.classes else 1.0
+
+    def _by_fold(self, predicted: Array) -> list[Array]:
+        return np.split(predicted, np.cumsum([len(fold) for fold in self._folds])[:-1])
+
+
+def variant_entries(variants: Sequence[Trained], validation: Validation) -> list[Entry]:
+    """The best first, each with its verdict."""
+    task = validation.task
+    entries = [_entry(variant, order, validation) for order, variant in enumerate(variants)]
+    entries.sort(key=lambda entry: task.badness(entry.score))
+    best, *others = (entry.evidence for entry in entries if entry.evidence)
+    gaps = against_the_best(best, others, validation.blocks)
+    entries[0] = entries[0].model_copy(update={"verdict": "best"})
+    for i, gap in enumerate(gaps, 1):
+        verdict = gap.verdict(task.sign, task.error(best.score))
+        entries[i] = entries[i].model_copy(update={"gap": gap, "verdict": verdict})
+    return entries
+
+
+def blend_entry(
+    variants: Sequence[Trained], validation: Validation, most: int
+) -> tuple[Entry, Array] | None:
+    """It, and its validation predictions, each from shares that were fitted on other rows."""
+    rivals = [(v, v.fitted.predicted) for v in variants if v.fitted and v.may_win and v.learns]
+    if min(most, len(rivals)) < 2:
+        return None
+    task, predictions = validation.task, [predicted for _, predicted in rivals]
+    blender = Blender(task, validation.truth, predictions, [v.method for v, _ in rivals])
+    shares = blender.shares(most)
+    mix = [
+        (float(shares[i]), rivals[i][0]) for i in np.argsort(-shares, kind="stable") if shares[i]
+    ]
+    if len(mix) < 2:
+        return None
+    predicted = blender.cross_fitted(most, validation.blocks)
+    scores = validation.scores(predicted, task.metrics)
+    members = ", ".join(f"{share:.0%} {variant.title}" for share, variant in mix)
+    entry = Entry(
+        study=BLEND,
+        name=BLEND,
+        features="+".join(dict.fromkeys(variant.features for _, variant in mix)),
+        model=BLEND,
+        method=BLEND,
+        printed={"model": BLEND, "members": members},
+        role=BLEND,
+        chosen_on_validation=["members and their shares"],
+        curve=np.empty((0, 3)),
+        scores=scores,
+        score=scores[task.metric],
+        model_score=scores[task.metric],
+        verdict=BLEND,
+        members=[(share, variant.title) for share, variant in mix],
+    )
+    return entry, predicted
+
+
+def _entry(variant: Trained, order: int, validation: Validation) -> Entry:
+    described = {name: getattr(variant, name) for name in Described.model_fields}
+    if (fitted := variant.fitted) is None:
+        return Entry(**described, order=order, verdict="stopped" if variant.stopped else "diverged")
+    task = validation.task
+    # Costs and thresholds reach training only where it is ranked by them.
+    has_rule = bool(task.costs or task.threshold) and not METRICS[task.metric].decides
+    decided = [name for name in task.metrics if has_rule and METRICS[name].decides]
+    of_model = validation.scores(fitted.predicted, [task.metric, *decided])
+    return Entry(
+        **described,
+        order=order,
+        scores=fitted.scores | {name: of_model[name] for name in decided},
+        score=variant.score,
+        model_score=of_model[task.metric],
+        evidence=fitted.evidence,
+        members=[(1.0, variant.title)],
+    )

@@ -1,0 +1,1 @@
+"""Objectives, metrics and the families of models."""

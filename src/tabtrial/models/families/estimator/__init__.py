@@ -1,0 +1,119 @@
+"""Any estimator with scikit-learn's interface, by its import path."""
+
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tabtrial.config.settings import BadSetting
+from tabtrial.core.errors import Problem, suggest
+from tabtrial.core.imports import blame, is_import_path
+from tabtrial.data.names import positions
+from tabtrial.models.families.estimator.arguments import (
+    assign,
+    make_estimator,
+    named,
+    parameters,
+    weight_argument,
+)
+from tabtrial.models.families.estimator.predictor import Estimator, Live, save_estimator
+from tabtrial.models.family import Family, Learned, Report, Seeded, Size
+from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.outputs import finish
+
+_TASKS = {"regressor": "regression", "classifier": "classification"}
+
+
+class EstimatorSettings(Seeded):
+    settings: dict[str, Any] = {}
+
+    def make(self) -> Any:
+        return make_estimator(self.model, self.settings)
+
+    def reads(self, task: str | None) -> set[str]:
+        own = parameters(self.make())
+        rates = named(own, "learning_rate")
+        has_rate = rates and not any(isinstance(rate, str) for rate in rates.values())
+        is_seeded = any(named(self.settings, name) for name in ("random_state", "random_seed"))
+        unread = set() if named(own, "random_state") and not is_seeded else {"seeds", "seed"}
+        if not has_rate or named(self.settings, "learning_rate"):
+            unread.add("learning_rate")
+        return super().reads(task) - unread
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("sklearn", "skops", self.model)
+
+
+class Estimators(Family):
+    Settings = EstimatorSettings
+    Predictor = Estimator
+
+    def claim(self, model: str) -> int:
+        return int(is_import_path(model))
+
+    def fit_one(self, settings: EstimatorSettings, pool: Pool, fit: Fit, report: Report) -> Learned:
+        rows, classes = pool.train[fit.fold], pool.task.classes
+        y, present = pool.y[rows].astype(float), []
+        if classes:  # Numbered without gaps, as some libraries demand.
+            seen, y = np.unique(y, return_inverse=True)
+            present = seen.astype(int).tolist()
+        with blame(settings.model), threadpool_limits(1, "openmp"):
+            estimator = settings.make()
+            own = parameters(estimator)
+            if "seeds" in settings.reads(None):
+                assign(estimator, dict.fromkeys(named(own, "random_state"), fit.state))
+            if fit.rate:
+                assign(estimator, dict.fromkeys(named(own, "learning_rate"), fit.rate))
+            for path, given in (named(own, "class_weight") | named(own, "class_weights")).items():
+                if isinstance(given, dict):
+                    assign(estimator, {path: _renumbered(given, classes, present)})
+            weights = {str(weight_argument(estimator)): pool.truth.weight[rows]}
+            estimator.fit(pool.x[rows].astype(float), y, **weights if pool.is_weighted else {})
+        live = Live(settings.model, estimator, len(classes), present)
+        if fit.search:  # Saving can take longer than fitting, and a search keeps only the score.
+            _, scored = pool.scored(fit.fold)
+            predicted = finish(live.outputs(pool.x[scored].T), pool.targets[fit.fold], pool.task)
+            return Learned(None, pool.task.score(pool.truth.take(scored), predicted))
+        return Learned(save_estimator(live, pool.x.shape[1]))
+
+    def verify(self, settings: EstimatorSettings) -> None:
+        own = parameters(settings.make())
+        if any(getattr(value, "__name__", "") == "<lambda>" for value in own.values()):
+            raise BadSetting("model", "a lambda cannot be saved. Use a function with a name.")
+        if "ovo" in named(own, "decision_function_shape").values():
+            raise BadSetting("model", "ovo gives margins for pairs, not for classes. Use ovr.")
+
+    def check(self, settings: EstimatorSettings, size: Size) -> int:
+        estimator = settings.make()
+        if (kind := _task_of(estimator)) not in (None, size.task.kind):
+            message = f"{settings.model} is for {kind}, and this is {size.task.kind}."
+            raise BadSetting("model", f"{message} Choose another.")
+        if size.is_weighted and not weight_argument(estimator):
+            message = f"{settings.model} takes no sample_weight, so it would ignore data.weight."
+            raise BadSetting("model", f"{message} Choose another.")
+        return 0
+
+
+def _renumbered(
+    weights: dict[Any, Any], classes: tuple[str, ...], present: list[int]
+) -> dict[int, Any]:
+    """Weights by the user's labels, as weights by the numbers that the estimator is given."""
+    by_place = dict(zip(positions(map(str, weights), classes), weights.items(), strict=True))
+    if -1 in by_place:
+        label = str(by_place[-1][0])
+        raise Problem(f'class_weight: unknown class "{label}". {suggest(label, classes)}')
+    return {i: by_place.get(place, (None, 1))[1] for i, place in enumerate(present)}
+
+
+def _task_of(estimator: Any) -> str | None:
+    from sklearn.utils import get_tags
+
+    try:
+        kind = get_tags(estimator).estimator_type
+    except AttributeError:  # It does not build on scikit-learn's classes.
+        kind = getattr(estimator, "_estimator_type", None)
+    return kind and _TASKS.get(kind, "another task")
+
+
+FAMILY = Estimators()

@@ -1,0 +1,55 @@
+"""A sparse Gaussian process: a smooth function of how near a row lies to some prototypes."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from tabtrial.config.settings import BadSetting
+from tabtrial.models.families.kernel.fit import fit_kernel
+from tabtrial.models.families.kernel.predictor import Prototypes
+from tabtrial.models.family import Family, Learned, Report, Seeded, Size
+from tabtrial.models.fold_data import Fit, Pool, spaced
+from tabtrial.models.outputs import finish
+
+_MOST_INPUTS = 1000
+_MOST_ROWS = 30_000
+
+
+class KernelSettings(Seeded):
+    prototypes: Annotated[int, Field(ge=1, le=3000)] = 500
+
+    def reads(self, task: str | None) -> set[str]:
+        return super().reads(task) - {"learning_rate"}
+
+
+class Kernel(Family):
+    name = "kernel"
+    Settings = KernelSettings
+    Predictor = Prototypes
+
+    def fit_one(self, settings: KernelSettings, pool: Pool, fit: Fit, report: Report) -> Learned:
+        rows, classes = spaced(pool.train[fit.fold], _MOST_ROWS), len(pool.task.classes)
+        y = pool.y[rows, None].astype(float)
+        if classes:  # Two classes need one output.
+            y = (y == np.arange(classes == 2, classes)).astype(float)
+        truth = pool.truth.take(rows)
+        with np.errstate(all="ignore"):
+            try:
+                predictor = fit_kernel(
+                    pool.x[rows], y, truth, bool(classes), settings.prototypes, fit.random(0)
+                )
+            except np.linalg.LinAlgError:  # The inputs are too wild.
+                return Learned(None, np.nan)
+        _, scored = pool.scored(fit.fold)
+        predicted = finish(predictor.outputs(pool.x[scored].T), pool.targets[fit.fold], pool.task)
+        return Learned(predictor, pool.task.score(pool.truth.take(scored), predicted))
+
+    def check(self, settings: KernelSettings, size: Size) -> int:
+        if size.inputs > _MOST_INPUTS:
+            message = f"kernel takes {_MOST_INPUTS:,} inputs, and there are {size.inputs:,}."
+            raise BadSetting("model", f"{message} Give it fewer columns.")
+        return size.inputs * (size.inputs + settings.prototypes)
+
+
+FAMILY = Kernel()

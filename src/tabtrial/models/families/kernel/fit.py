@@ -1,0 +1,70 @@
+"""Fit a kernel model: its distance, its prototypes, and then its weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabtrial.core.rows import Truth
+from tabtrial.core.store import Array
+from tabtrial.models.families.kernel.distance import Process, learn_process
+from tabtrial.models.families.kernel.matern52 import likeness, squared_distances
+from tabtrial.models.families.kernel.predictor import Prototypes, columns_of
+from tabtrial.models.families.kernel.prototypes import draw_prototypes
+from tabtrial.models.families.kernel.solve import Design
+from tabtrial.models.outputs import log_odds
+
+_STEPS = 50
+# Small batches see only broad shapes. All rows together may bear a finer scale, and less penalty.
+_ZOOMS = (1.0, 1.7)
+_PENALTIES = np.geomspace(1 / 64, 8, 10)
+_CAUTION = 2  # The distance was learned on the same rows, and log loss punishes false confidence.
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """One zoom, at its best penalty."""
+
+    projection: Array
+    whitening: Array  # After it, the process's prior on every coefficient is the same.
+    design: Design
+    penalty: float
+    error: float
+
+
+def fit_kernel(
+    x: Array, y: Array, truth: Truth, has_classes: bool, most: int, random: np.random.Generator
+) -> Prototypes:
+    """y: (rows, outputs), the scaled target or a 0/1 column for each class. `most` prototypes."""
+    centre, mean = x.mean(axis=0, dtype=float), truth.mean(y)
+    variance = truth.mean(np.square(y - mean)).mean() + 1e-12
+    x, standard = x - centre, (y - mean) / variance**0.5
+
+    process = learn_process(x, standard, truth.weight, _STEPS, random)
+    prototypes = draw_prototypes(x, x @ process.projection, most, random)
+    candidates = (_zoomed(zoom, process, prototypes, x, standard, truth.weight) for zoom in _ZOOMS)
+    best = min(candidates, key=lambda candidate: candidate.error)
+
+    if has_classes:
+        base = log_odds(mean) - (log_odds(1 - mean) if len(mean) == 1 else 0)
+        found = best.design.logistic(y, _CAUTION * best.penalty * variance, base)
+    else:
+        base, found = mean, best.design.ridge(y - mean, best.penalty)
+    weights = best.whitening @ (best.design.rotation @ found)
+    weights[-1] += base
+    places = prototypes @ best.projection
+    return Prototypes(centre=centre, projection=best.projection, places=places, weights=weights)
+
+
+def _zoomed(
+    zoom: float, process: Process, prototypes: Array, x: Array, y: Array, weight: Array
+) -> _Candidate:
+    (bends, trends, noise), count = process.variances, len(prototypes)
+    projection, places = process.projection * zoom, prototypes @ process.projection * zoom
+    among = likeness(squared_distances(places, places)) + 1e-6 * np.eye(count)
+    whitening = np.diag([*np.ones(count), *process.scales * (trends / bends) ** 0.5, 1])
+    whitening[:count, :count] = np.linalg.inv(np.linalg.cholesky(among)).T
+
+    design = Design.of(columns_of(x, projection, places) @ whitening, weight)
+    penalties = noise / bends * _PENALTIES
+    errors = design.left_out_errors(y, penalties)
+    return _Candidate(projection, whitening, design, penalties[errors.argmin()], errors.min())

@@ -1,0 +1,68 @@
+"""Least squares on the target as it is, or scikit-learn's logistic regression."""
+
+import numpy as np
+
+from tabtrial.core.rows import Truth
+from tabtrial.core.store import Array
+from tabtrial.models.families.network.predictor import Network, affine
+from tabtrial.models.family import Family, FamilySettings, Learned, Report
+from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.outputs import NEVER
+
+_LOGISTIC_CELLS = 20_000_000
+_BLOCK_ROWS = 65_536
+
+
+class LinearSettings(FamilySettings):
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("sklearn",)
+
+
+class Linear(Family):
+    name = "linear"
+    Settings = LinearSettings
+    Predictor = Network
+    yardstick = "the linear model"
+
+    def fit_one(self, settings: LinearSettings, pool: Pool, fit: Fit, report: Report) -> Learned:
+        x, truth = pool.x[pool.train[fit.fold]], pool.truth.take(pool.train[fit.fold])
+        if pool.task.classes:
+            return _logistic(x, truth, pool.task.outputs)
+        return _least_squares(x, truth)
+
+
+def _logistic(x: Array, truth: Truth, classes: int) -> Learned:
+    from sklearn.linear_model import LogisticRegression
+
+    mean = x.mean(axis=0, dtype=float)
+    rows = slice(None, None, 1 + len(x) * max(x.shape[1], classes) // _LOGISTIC_CELLS)
+    truth = truth.take(rows)
+    present = np.unique(truth.target).astype(int)
+    matrix, bias = np.zeros((classes, x.shape[1])), np.full(classes, NEVER)
+    bias[present] = 0
+    if len(present) > 1:
+        found = LogisticRegression(max_iter=300).fit(x[rows] - mean, truth.target, truth.weight)
+        learned = present[-len(found.coef_) :]  # Two classes share one row of coefficients.
+        matrix[learned], bias[learned] = found.coef_, found.intercept_
+    return affine(matrix, bias - matrix @ mean)
+
+
+def _least_squares(x: Array, truth: Truth) -> Learned:
+    """The normal equations, summed in blocks: a float64 copy of a large table would not fit."""
+    blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(x), _BLOCK_ROWS)]
+    mean = sum(truth.weight[rows] @ x[rows] for rows in blocks) / truth.weight.sum()
+    centre = truth.mean(truth.target)
+    gram, moment = np.zeros((x.shape[1], x.shape[1])), np.zeros(x.shape[1])
+    for rows in blocks:
+        root = np.sqrt(truth.weight[rows])
+        block = (x[rows] - mean) * root[:, None]
+        gram += block.T @ block
+        moment += block.T @ ((truth.target[rows] - centre) * root)
+    varies = np.ptp(x, axis=0) > 0  # A constant input leaves only the mean's rounding error.
+    scale = np.where(varies, np.sqrt(np.diag(gram)), np.inf)
+    slopes = np.linalg.lstsq(gram / np.outer(scale, scale), moment / scale, rcond=1e-10)[0] / scale
+    return affine(slopes[None], np.array([-slopes @ mean]), centre)
+
+
+FAMILY = Linear()

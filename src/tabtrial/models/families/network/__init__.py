@@ -1,0 +1,103 @@
+"""Dense networks, trained in one compiled TensorFlow loop and run by NumPy."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+
+from tabtrial.config.settings import BadSetting
+from tabtrial.core import limits
+from tabtrial.core.imports import blame
+from tabtrial.models.families.network.draws import WEIGHTS, first_weights
+from tabtrial.models.families.network.forward import Architecture
+from tabtrial.models.families.network.losses import LOSSES
+from tabtrial.models.families.network.predictor import Network
+from tabtrial.models.families.network.settings import Descent, NetworkSettings
+from tabtrial.models.family import Family, Learned, Report, Size
+from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.task import Task
+
+_STACK_WIDTH = 5
+_STACKED_PRODUCTS = 400_000  # Multiplications in a step; above this, stacking gains nothing.
+
+
+class InTheLoop(Family):
+    """A family whose settings are a `Descent`."""
+
+    unit = "step"
+
+    def verify(self, settings: Descent) -> None:
+        settings.make_optimizer()
+
+    def check(self, settings: Any, size: Size) -> int:
+        kind = size.task.kind
+        if settings.loss and settings.loss.kind not in LOSSES[kind]:
+            message = f"{settings.loss.kind} is not for {kind}. Use {' or '.join(LOSSES[kind])}."
+            raise BadSetting("loss", message)
+        return super().check(settings, size)
+
+
+class Networks(InTheLoop):
+    name = "network"
+    Settings = NetworkSettings
+    Predictor = Network
+
+    def fit(
+        self, settings: NetworkSettings, pool: Pool, fits: Sequence[Fit], report: Report
+    ) -> list[Learned]:
+        from tabtrial.models.families.network.backend import on_cpu
+        from tabtrial.models.families.network.stacks import Dense, Start, train_stack
+
+        network = architecture(settings, pool.task, pool.x.shape[1], pool.numbers)
+        weights = [
+            first_weights(network.layout, settings.initializer, f.random(WEIGHTS)) for f in fits
+        ]
+        start = Start(
+            body=Dense(network),
+            weights=np.stack(weights + weights[-1:] * (self.together(settings, pool) - len(fits))),
+            save=lambda weights, _: Network(architecture=network, weights=weights),
+            dropout=settings.dropout,
+        )
+        with on_cpu(), nullcontext() if settings.is_built_in else blame(settings.optimizer):
+            return train_stack(start, settings, pool, fits, report)
+
+    def together(self, settings: NetworkSettings, pool: Pool) -> int:
+        """Fixed for a shape, because a fit's last bits depend on the width of its stack."""
+        layout = architecture(settings, pool.task, pool.x.shape[1], pool.numbers).layout
+        is_small = sum(layout.sizes) * settings.batch(pool.training_rows) < _STACKED_PRODUCTS
+        return _STACK_WIDTH if is_small and settings.make_optimizer()[0].stacks else 1
+
+    def program(self, settings: NetworkSettings, pool: Pool) -> Hashable:
+        network = architecture(settings, pool.task, pool.x.shape[1], pool.numbers)
+        return settings.method, network, settings.batch(pool.training_rows), settings.dropout > 0
+
+    def check(self, settings: NetworkSettings, size: Size) -> int:
+        super().check(settings, size)
+        layout = architecture(settings, size.task, size.inputs, size.inputs).layout
+        if (weights := sum(layout.sizes)) > limits.WEIGHTS:
+            message = f"{weights:,} weights are more than the limit of {limits.WEIGHTS:,}."
+            raise BadSetting("hidden", f"{message} Use fewer or narrower layers.")
+        units = layout.shapes[0][1] + sum(layout.shapes[i][0] for i in layout.matrices)
+        rows = max(settings.batch(size.training_rows), size.scored_rows)
+        limits.require_memory(
+            rows * units * limits.BYTES_PER_ACTIVATION,
+            f"{units:,} units on {rows:,} rows at once",
+            "Lower hidden or batch_size.",
+        )
+        return weights
+
+
+def architecture(settings: NetworkSettings, task: Task, inputs: int, numbers: int) -> Architecture:
+    return Architecture(
+        inputs=inputs,
+        hidden=tuple(settings.hidden),
+        outputs=settings.outputs(len(task.classes)),
+        activation=settings.activation,
+        embedded=numbers if settings.embedding else 0,
+        bins=settings.embedding,
+        gates=settings.gates,
+    )
+
+
+FAMILY = Networks()

@@ -1,0 +1,222 @@
+"""Train a stack of fits: lay it out, feed the compiled loop, and collect the results."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabtrial.core.imports import edition, is_users_own
+from tabtrial.core.store import Array
+from tabtrial.models.families.network.backend import dense, tf, xp
+from tabtrial.models.families.network.draws import BATCHES, DROPOUT, Batches, rate_factors
+from tabtrial.models.families.network.forward import Architecture, Layout, forward, gated
+from tabtrial.models.families.network.loop import (
+    Body,
+    Chunk,
+    Drop,
+    Kept,
+    Learner,
+    Shape,
+    Stack,
+    run_chunk,
+)
+from tabtrial.models.families.network.losses import LOSSES, Loss
+from tabtrial.models.families.network.optimizer import Now, State, Tensor
+from tabtrial.models.families.network.settings import Descent
+from tabtrial.models.family import Learned, Predictor, Report
+from tabtrial.models.fold_data import Fit, Pool
+
+EVALUATIONS = 20
+_SEGMENTS = 32
+_CHUNK_STEPS = 2048
+_CHUNK_ROWS = 2**18
+_UNDO_KNOTS = 2049
+
+_converting = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Dense:
+    """Our own network, as the loop's body."""
+
+    network: Architecture
+
+    @property
+    def layout(self) -> Layout:
+        return self.network.layout
+
+    def run(
+        self, tensors: list[Tensor], memory: State, x: Tensor, drop: Drop | None
+    ) -> tuple[Tensor, State, Tensor]:
+        in_training = (dense, drop) if drop else ()
+        tensors = list(gated(xp, self.network, tensors))
+        return forward(xp, self.network, tensors, x, *in_training), memory, 0.0
+
+    def constrained(self, weights: Tensor) -> Tensor:
+        return weights
+
+
+@dataclass(frozen=True)
+class Start:
+    """A model before its first step."""
+
+    body: Body
+    weights: Array  # (fits, weights). Any beyond the job's fits only fill the stack.
+    save: Callable[[Array, State], Predictor]  # From one fit's weights and memory.
+    memory: State = ()
+    dropout: float = 0
+
+
+@dataclass(frozen=True)
+class _Lengths:
+    """In steps."""
+
+    unit: int  # Of the recipe's own unit. An epoch has the same steps in every fold.
+    planned: int  # What the schedule spans.
+    total: int
+    every: int  # Between evaluations.
+    patience: float
+
+
+def train_stack(
+    start: Start, settings: Descent, pool: Pool, fits: Sequence[Fit], report: Report
+) -> list[Learned]:
+    stacked = [*fits, *[fits[-1]] * (len(start.weights) - len(fits))]
+    loss = settings.loss or Loss(kind=next(iter(LOSSES[pool.task.kind])))
+    optimizer, optimizer_settings = settings.make_optimizer()
+    shape = Shape(
+        body=start.body,
+        task=pool.task,
+        optimizer=optimizer,
+        loss=loss.kind,
+        stop_metric=settings.stop_metric(pool.task),
+        dropout=start.dropout > 0,
+        clip=settings.clip_norm is not None,
+        average=settings.average > 0,
+        weighted=pool.is_weighted,
+        edition=edition() if any(map(is_users_own, settings.needs)) else 0,
+    )
+    lengths = _lengths(settings, pool, fits[0])
+    scalars = {
+        "dropout": start.dropout,
+        "clip_norm": settings.clip_norm or 0,
+        "average": settings.average,
+        "delta": loss.delta,
+        "per_row": 1 / settings.batch(pool.training_rows) if settings.reduction == "mean" else 1,
+        "patience": lengths.patience,
+    }
+    stack = _stack(pool, stacked, scalars, optimizer_settings)
+    learner, kept = _begin(start, shape, stack)
+
+    steps, points = [], []
+    for chunk, ends in _chunks(settings, pool, stacked, lengths):
+        learner, kept, curve = run_chunk(shape, stack, chunk, learner, kept)
+        steps.append(ends)
+        points.append(curve.numpy()[: len(ends)])
+        report(ends[-1] / lengths.total)
+        if not kept.running.numpy().any():
+            break
+
+    kept, curves, learned = tf.nest.map_structure(np.asarray, kept), np.concatenate(points), []
+    for i in range(len(fits)):
+        curve = np.column_stack([np.concatenate(steps), curves[:, i]])
+        stopped_at = int(kept.step[i]) if np.isfinite(lengths.patience) else None
+        predictor = start.save(kept.weights[i].copy(), kept.memory)
+        finite = np.isfinite(curve).all(axis=1)
+        learned.append(Learned(predictor, float(kept.score[i]), curve[finite], stopped_at))
+    return learned
+
+
+def _lengths(settings: Descent, pool: Pool, fit: Fit) -> _Lengths:
+    rows, stopping = pool.training_rows, None if fit.length else settings.early_stopping
+    unit = math.ceil(rows / settings.batch(rows)) if settings.epochs else 1
+    planned = (settings.epochs or settings.steps) * unit
+    total = min(fit.length or planned, planned)
+    every = (settings.evaluate_every or math.ceil(planned / unit / EVALUATIONS)) * unit
+    if fit.search and not stopping:
+        every = total
+    return _Lengths(unit, planned, total, every, stopping.patience * unit if stopping else np.inf)
+
+
+def _begin(start: Start, shape: Shape, stack: Stack) -> tuple[Learner, Kept]:
+    def as_array(value: Tensor) -> Array:
+        array = np.asarray(value)
+        return array.astype("f") if array.dtype == float or isinstance(value, int) else array
+
+    weights, fits = start.weights, len(start.weights)
+    now = Now(stack.rates, np.float32(0), stack.optimizer_settings, start.body.layout)
+    state = shape.optimizer.start(weights, now)
+    state = tf.nest.map_structure(as_array, () if state is None else state)
+    unscored, worst = np.full(fits, np.nan, "f"), np.full(fits, np.inf, "f")
+    kept = Kept(weights, start.memory, unscored, worst, np.zeros(fits, "i"), np.ones(fits, bool))
+    return Learner(np.int32(0), weights, state, weights, start.memory), kept
+
+
+def _stack(pool: Pool, fits: list[Fit], *settings: dict[str, float]) -> Stack:
+    with _converting:
+        if "tensors" not in pool.cache:
+            folds = [_scoring(pool, fold) for fold in range(len(pool.train))]
+            columns = map(tf.constant, (pool.x, pool.y, pool.truth.weight.astype("f")))
+            pool.cache["tensors"] = *columns, folds
+    x, y, row_weights, folds = pool.cache["tensors"]
+    rates = np.array([[fit.rate] for fit in fits], "f")
+    keys = np.array([fit.random(DROPOUT).integers(2**32) for fit in fits], np.uint32)
+    own, optimizer = ({name: np.float32(v) for name, v in group.items()} for group in settings)
+    scoring = map(np.stack, zip(*(folds[fit.fold] for fit in fits), strict=True))
+    return Stack(x, y, row_weights, rates, keys, own, optimizer, *scoring)
+
+
+def _scoring(pool: Pool, fold: int) -> tuple[Array, ...]:
+    """A fold's last five fields of `Stack`, padded so that all folds have one shape."""
+    width = max(sum(map(len, pool.scored(other))) for other in range(len(pool.train)))
+    train, validation = pool.scored(fold)
+    rows = np.pad(
+        np.concatenate([train, validation]), (0, width - len(train) - len(validation)), "edge"
+    )
+    weight = np.zeros((2, width), "f")
+    weight[0, : len(train)] = pool.truth.weight[train]
+    weight[1, len(train) : len(train) + len(validation)] = pool.truth.weight[validation]
+
+    y = pool.y[pool.train[fold]].astype(float)
+    margin = np.ptp(y) / 2 or 1
+    outputs, spacing = np.linspace(y.min() - margin, y.max() + margin, _UNDO_KNOTS, retstep=True)
+    origin = _origin(pool, fold)
+    undo = (pool.targets[fold].undo(outputs) - origin).clip(-1e30, 1e30).astype("f")
+    span = np.array([outputs[0], spacing], "f")
+    return rows.astype(np.int32), (pool.truth.target[rows] - origin).astype("f"), weight, undo, span
+
+
+def _origin(pool: Pool, fold: int) -> float:
+    """The loop scores in float32, which would round away the errors of a target far from 0."""
+    target = pool.truth.target[pool.train[fold]]
+    is_far = not pool.task.classes and np.abs(target).min() > 100 * np.ptp(target)
+    # A whole number keeps `rounded` right. Only a percentage needs the target as it is.
+    return float(np.round(target.mean())) if is_far and "%" not in str(pool.task.tolerance) else 0
+
+
+def _chunks(
+    settings: Descent, pool: Pool, fits: list[Fit], lengths: _Lengths
+) -> Iterator[tuple[Chunk, Array]]:
+    """Stretches of training that all have one shape, each with the steps that end its segments."""
+    size, total, every = settings.batch(pool.training_rows), lengths.total, lengths.every
+    room = min(_CHUNK_STEPS, max(_CHUNK_ROWS // size, 1))
+    streams = [Batches(pool.train[fit.fold], size, fit.random(BATCHES)) for fit in fits]
+    start = 0
+    while start < total:
+        stop = min(start + room, total)
+        ends = np.append(np.arange((start // every + 1) * every, stop, every), stop)[:_SEGMENTS]
+        batches = np.zeros((len(fits), room, size), np.int32)
+        for i, stream in enumerate(streams):
+            batches[i, : ends[-1] - start] = stream.take(ends[-1] - start)
+        factors = rate_factors(
+            settings.schedule, np.arange(start, start + room), lengths.planned, lengths.unit
+        )
+        padded = np.resize(ends, _SEGMENTS).astype(np.int32)
+        counts = (padded % every == 0) | (padded == total)
+        yield (
+            Chunk(batches, factors.astype("f"), padded, counts, np.int32(len(ends))),
+            ends,
+        )
+        start = int(ends[-1])

@@ -1,0 +1,97 @@
+"""What a family trains on."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tabtrial.core.limits import SCORED_TRAINING_ROWS, SCORED_VALIDATION_ROWS
+from tabtrial.core.rows import Truth
+from tabtrial.core.store import Array
+from tabtrial.features.normalizers import AUTO_TARGET, Scaler, Step, fit_scaler
+from tabtrial.models.task import Task
+
+if TYPE_CHECKING:  # Checking the settings needs a family, and none of pandas.
+    from tabtrial.features.inputs import Inputs, Prepared
+
+
+@dataclass(frozen=True)
+class Fit:
+    rate: float | None
+    seed: int
+    fold: int
+    search: bool = False  # A search draws from other streams, so the final seeds are fresh.
+    length: int | None = None  # Stop here, in place of early stopping.
+
+    def random(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self.fold, self.search, purpose])
+
+    @property
+    def state(self) -> int:
+        """A seed for another library."""
+        return int(self.random(0).integers(2**31))
+
+
+@dataclass(frozen=True)
+class Pool:
+    """One feature set's rows, fold after fold, with the target scaled for training."""
+
+    task: Task
+    x: Array  # (rows, inputs)
+    y: Array  # (rows,)
+    truth: Truth
+    numbers: int  # How many of the first inputs are normalized numbers.
+    train: list[slice]  # For each fold.
+    validation: list[slice]
+    targets: list[Scaler]
+    cache: dict[Any, Any] = field(default_factory=dict)  # What a process derives from it once.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"cache": {}}
+
+    def scored(self, fold: int) -> tuple[Array, Array]:
+        """The training and validation rows on which a fit is followed."""
+        return (
+            spaced(self.train[fold], SCORED_TRAINING_ROWS),
+            spaced(self.validation[fold], SCORED_VALIDATION_ROWS),
+        )
+
+    def weights(self, rows: slice) -> Array | None:
+        """For a library's `sample_weight`."""
+        return self.truth.weight[rows] if self.is_weighted else None
+
+    @property
+    def training_rows(self) -> int:
+        return max(rows.stop - rows.start for rows in self.train)
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        return self.truth.is_weighted
+
+    @cached_property
+    def target_range(self) -> float:
+        return float(np.ptp(self.truth.target))
+
+
+def make_pool(prepared: Prepared, inputs: Inputs, chain: list[Step]) -> Pool:
+    train, validation, targets = [], [], []
+    truth = prepared.truth.target
+    y, start = truth.astype(np.float32), 0
+    for training_rows, validation_rows in prepared.sizes:
+        middle, end = start + training_rows, start + training_rows + validation_rows
+        target = fit_scaler(
+            [] if prepared.task.classes else chain, truth[start:middle], AUTO_TARGET
+        )
+        y[start:end] = target.apply(truth[start:end])
+        train.append(slice(start, middle))
+        validation.append(slice(middle, end))
+        targets.append(target)
+        start = end
+    numbers = min(len(features.numbers) for features in inputs.fitted)
+    return Pool(prepared.task, inputs.x, y, prepared.truth, numbers, train, validation, targets)
+
+
+def spaced(rows: slice, most: int) -> Array:
+    count = min(rows.stop - rows.start, most)
+    return np.linspace(rows.start, rows.stop - 1, count).round().astype(int)

@@ -1,0 +1,245 @@
+"""Metrics, written once for NumPy and for the compiled loop.
+
+Each gives a term for every row. Their weighted mean is the score, and a term's distance from it is
+that row's pull, which paired comparisons use.
+
+    xp:        an array namespace
+    truth:     (rows,), the target, or the class's position as a float (-1 for an unknown class)
+    predicted: (rows, 1) in the target's units, or (rows, classes) probabilities
+    weight:    (rows,), 0 for padding
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from tabtrial.config.settings import one_of
+from tabtrial.models.decisions import decide, f1_threshold, weight_from
+
+if TYPE_CHECKING:
+    from tabtrial.models.task import Task
+
+SMALLEST_PROBABILITY = 1e-15
+_NUMBERS, _CLASSES = ("regression",), ("classification",)
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Metric:
+    label: str
+    meaning: str  # For someone who has never heard of it.
+    terms: Callable[[Any, Any, Any, Any, Task], Any]
+    tasks: tuple[str, ...]
+    sign: int = 1  # Times the score, lower is better. Otherwise, the best possible score is 1.
+    root: bool = False
+    unit: str = ""
+    decides: bool = False  # It scores the class that is chosen, not the probabilities.
+    needs_both: bool = False  # It means nothing on rows of a single class.
+
+    def score(self, xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+        mean = _mean(xp, self.terms(xp, truth, predicted, weight, task), weight)
+        return xp.sqrt(mean) if self.root else mean
+
+
+def _mean(xp: Any, terms: Any, weight: Any) -> Any:
+    return xp.sum(terms * weight) / xp.sum(weight)
+
+
+def _one_hot(xp: Any, truth: Any, task: Task) -> Any:
+    positions = xp.astype(xp.arange(task.outputs), truth.dtype)
+    return xp.astype(truth[:, None] == positions, truth.dtype)
+
+
+def _decided(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    threshold = task.threshold
+    if threshold == "f1":  # Not fitted yet, so each candidate is scored at its own best.
+        inside = xp.astype(truth == task.positive, truth.dtype)
+        threshold = f1_threshold(xp, inside, predicted[:, task.positive], weight)
+    return xp.astype(decide(xp, predicted, task.costs, task.positive, threshold), truth.dtype)
+
+
+def _squared(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    return xp.square(predicted[:, 0] - truth)
+
+
+def _absolute(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    return xp.abs(predicted[:, 0] - truth)
+
+
+def _explained(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    variance = _mean(xp, xp.square(truth - _mean(xp, truth, weight)), weight)
+    return 1 - xp.square(predicted[:, 0] - truth) / xp.where(variance > 0, variance, variance + 1)
+
+
+def _correct(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    if task.classes:
+        right = _decided(xp, truth, predicted, weight, task) == truth
+    elif task.tolerance == "rounded":
+        right = xp.round(predicted[:, 0]) == xp.round(truth)
+    elif isinstance(task.tolerance, str):
+        right = xp.abs(predicted[:, 0] - truth) <= float(task.tolerance[:-1]) / 100 * xp.abs(truth)
+    else:
+        right = xp.abs(predicted[:, 0] - truth) <= task.tolerance
+    return xp.astype(right, truth.dtype)
+
+
+def _surprise(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    likelihood = xp.sum(_one_hot(xp, truth, task) * predicted, 1)
+    return -xp.log(xp.maximum(likelihood, SMALLEST_PROBABILITY))
+
+
+def _cost(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    wrong = 1 - _correct(xp, truth, predicted, weight, task)
+    return wrong * (1 + xp.sum(_one_hot(xp, truth, task) * [c - 1 for c in task.costs or [1]], 1))
+
+
+def _mean_ratio(xp: Any, above: Any, below: Any, weight: Any) -> Any:
+    """Terms for the mean over classes of sum(above) / sum(below), each (rows, classes)."""
+    shares = weight[:, None] / xp.sum(weight)
+    total = xp.sum(below * shares, 0)
+    ratio, counts = xp.sum(above * shares, 0) / (total + _TINY), xp.astype(total > 0, total.dtype)
+    terms = ratio + (above - ratio * below) / (total + _TINY)
+    return xp.sum(terms * counts, 1) / xp.maximum(xp.sum(counts), 1)
+
+
+def _recalled(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    actual, right = _one_hot(xp, truth, task), _correct(xp, truth, predicted, weight, task)
+    return _mean_ratio(xp, actual * right[:, None], actual, weight)
+
+
+def _overlap(of_actual: float) -> Callable[[Any, Any, Any, Any, Task], Any]:
+    """Rows that are rightly flagged, over a mix of the class's rows and the flagged rows."""
+
+    def terms(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+        chosen = _decided(xp, truth, predicted, weight, task)
+        which = slice(task.positive, task.positive + 1) if task.outputs == 2 else slice(None)
+        actual, said = (_one_hot(xp, classes, task)[:, which] for classes in (truth, chosen))
+        return _mean_ratio(xp, actual * said, of_actual * actual + (1 - of_actual) * said, weight)
+
+    return terms
+
+
+def _each_against_the_rest(
+    terms: Callable[[Any, Any, Any, Any], Any], otherwise: float
+) -> Callable[[Any, Any, Any, Any, Task], Any]:
+    """`terms(xp, inside, score, weight)` is for one class. One that no row has does not count."""
+
+    def averaged(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+        total, present = 0.0, 0.0
+        for position in range(task.outputs) if task.outputs > 2 else [task.positive]:
+            inside = xp.astype(truth == position, truth.dtype)
+            both = xp.sum(inside * weight) * xp.sum((1 - inside) * weight) > 0
+            own = terms(xp, inside, predicted[:, position], weight / xp.sum(weight)) - otherwise
+            total += xp.where(both, own, 0 * inside)
+            present += xp.astype(both, truth.dtype)
+        return otherwise + total / xp.maximum(present, 1)
+
+    return averaged
+
+
+def _ranked(xp: Any, inside: Any, score: Any, weight: Any) -> Any:
+    """AUC. The terms are DeLong's placement values, where a tie counts as half."""
+    members, others = inside * weight, (1 - inside) * weight
+    share, rest = xp.sum(members) + _TINY, xp.sum(others) + _TINY
+    above = weight_from(xp, score, [members, others], ties=0.5)
+    is_beaten, beats = above[0] / share, 1 - above[1] / rest
+    auc = xp.sum(beats * members) / share
+    return auc + inside * (beats - auc) / share + (1 - inside) * (is_beaten - auc) / rest
+
+
+def _precision(xp: Any, inside: Any, score: Any, weight: Any) -> Any:
+    """Average precision. A row pulls on its own precision, and on that of each member below it."""
+    members = inside * weight
+    found, flagged = (sums + _TINY for sums in weight_from(xp, score, [members, weight]))
+    precision, share = found / flagged, xp.sum(members) + _TINY
+    average = xp.sum(precision * members) / share
+    gain, loss = weight_from(xp, -score, [members / flagged, members * precision / flagged])
+    return average + (inside * (precision - average + gain) - loss) / share
+
+
+METRICS = {
+    "rmse": Metric(
+        "RMSE",
+        "an average of the errors in which large ones count most",
+        _squared,
+        _NUMBERS,
+        root=True,
+        unit="{target}",
+    ),
+    "mae": Metric("MAE", "the average size of the errors", _absolute, _NUMBERS, unit="{target}"),
+    "r2": Metric(
+        "R²", "the share of the target's variation that is explained", _explained, _NUMBERS, sign=-1
+    ),
+    "mse": Metric("MSE", "the average of the squared errors", _squared, _NUMBERS, unit="{target}²"),
+    "log_loss": Metric(
+        "log loss",
+        "how little probability the true class was given",
+        _surprise,
+        _CLASSES,
+        unit="nats",
+    ),
+    "auc": Metric(
+        "AUC",
+        "how often a row of a class is ranked above a row outside it",
+        _each_against_the_rest(_ranked, 0.5),
+        _CLASSES,
+        sign=-1,
+        needs_both=True,
+    ),
+    "accuracy": Metric(
+        "accuracy",
+        "the share of predictions that are right",
+        _correct,
+        _NUMBERS + _CLASSES,
+        sign=-1,
+        decides=True,
+    ),
+    "average_precision": Metric(
+        "average precision",
+        "the share of flagged rows that are right, over all thresholds",
+        _each_against_the_rest(_precision, 0),
+        _CLASSES,
+        sign=-1,
+        needs_both=True,
+    ),
+    "f1": Metric(
+        "F1",
+        "a balance of catching a class and flagging it rightly",
+        _overlap(0.5),
+        _CLASSES,
+        sign=-1,
+        decides=True,
+        needs_both=True,
+    ),
+    "precision": Metric(
+        "precision",
+        "the share of flagged rows that are right",
+        _overlap(0),
+        _CLASSES,
+        sign=-1,
+        decides=True,
+        needs_both=True,
+    ),
+    "recall": Metric(
+        "recall",
+        "the share of a class's rows that are caught",
+        _overlap(1),
+        _CLASSES,
+        sign=-1,
+        decides=True,
+        needs_both=True,
+    ),
+    "balanced_accuracy": Metric(
+        "balanced accuracy",
+        "the share that is caught, averaged over the classes",
+        _recalled,
+        _CLASSES,
+        sign=-1,
+        decides=True,
+    ),
+    "cost": Metric(
+        "cost", "what the mistakes cost, for each row", _cost, _CLASSES, unit="a row", decides=True
+    ),
+}
+
+MetricName = Annotated[str, one_of("metric", *METRICS)]

@@ -1,0 +1,96 @@
+"""Whether a new result takes the alias `champion`."""
+
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+
+from tabtrial.core import store
+from tabtrial.core.errors import Problem
+from tabtrial.evaluation.champion_challenger import OTHER_TARGET, Contender, Holder, Trail, purpose
+from tabtrial.evaluation.comparisons import LEVEL, Gap
+from tabtrial.evaluation.ranking import Ranking
+from tabtrial.evaluation.summary import figure
+from tabtrial.models.metrics import METRICS
+from tabtrial.project.tracking.dvc_cache import cached_table
+from tabtrial.project.tracking.registry import load_registered
+from tabtrial.serving.model import Model
+
+CHAMPION, CHALLENGER = "champion", "challenger"
+TRAIL = "trail"  # Among a result's artifacts.
+_PAST_TAGS = {alias: f"tabtrial.was_{alias}" for alias in (CHAMPION, CHALLENGER)}
+
+
+def settle(
+    client: MlflowClient, name: str, version: str, contender: Contender, overrule: bool
+) -> str:
+    """Give `version` its alias, and say so. A version is judged only once."""
+    aliases = {alias: str(v) for alias, v in client.get_registered_model(name).aliases.items()}
+    holder, note = aliases.get(CHAMPION), ""
+    if holder not in (None, version) and not overrule:
+        stays = f"Version {holder} stays {CHAMPION}; `tabtrial promote` overrules this"
+        if set(_PAST_TAGS.values()) & set(client.get_model_version(name, version).tags):
+            return f"it is models:/{name}/{version}, which has been judged before. {stays}"
+        has_failed, note = _judge(client, name, str(holder), contender)
+        if has_failed:
+            _give(client, name, CHALLENGER, version)
+            return f"version {version} is only models:/{name}@{CHALLENGER}, since {note}. {stays}"
+    if holder:  # Someone may have given it the alias by hand.
+        client.set_model_version_tag(name, holder, _PAST_TAGS[CHAMPION], "true")
+    _give(client, name, CHAMPION, version)
+    if aliases.get(CHALLENGER) == version:
+        with suppress(MlflowException):  # A server may forbid deleting.
+            client.delete_registered_model_alias(name, CHALLENGER)
+    return f"models:/{name}@{CHAMPION} is version {version}" + f", and {note}" * bool(note)
+
+
+def _give(client: MlflowClient, name: str, alias: str, version: str) -> None:
+    """The tag comes last, so that a run that is cut short is judged again."""
+    client.set_registered_model_alias(name, alias, version)
+    client.set_model_version_tag(name, version, _PAST_TAGS[alias], "true")
+
+
+def _judge(client: MlflowClient, name: str, version: str, contender: Contender) -> tuple[bool, str]:
+    """Whether the contender fails against `version`, and what was found."""
+    ranking = contender.ranking
+    if ranking.is_useless:
+        return True, "on validation rows it cannot be told from a constant"
+
+    @cache
+    def load_holder() -> Model | None:
+        with suppress(Problem):  # Such as one that needs trust.
+            return load_registered(f"models:/{name}/{version}")
+        return None
+
+    if trail := _trail(client, client.get_model_version(name, version).run_id):
+        holder = Holder(trail, load_holder, cache(lambda: cached_table(trail.table_md5)))
+        if found := contender.against(holder):
+            return _verdict(*found, ranking, version)
+        change = contender.new_problem(holder)
+    else:
+        model = load_holder()
+        change = OTHER_TARGET if model and purpose(model) != purpose(contender.model) else None
+    if change:
+        return False, f"it was not compared with version {version}: {change}"
+    return True, f"too few rows are fair to both it and version {version}"
+
+
+def _verdict(gap: Gap, rows: int, ranking: Ranking, version: str) -> tuple[bool, str]:
+    low, high = (figure(end, ranking.champion.score) for end in gap.worse_by(ranking.task.sign))
+    has_failed = gap.worse_by(ranking.task.sign)[0] > 0
+    verdict = "clearly worse" if has_failed else "better" if gap.is_real else "not clearly worse"
+    return has_failed, (
+        f"its {METRICS[ranking.task.metric].label} is {verdict} than version {version}'s on "
+        f"{rows:,} validation rows (behind by {low} to {high}, at {LEVEL:.0%})"
+    )
+
+
+def _trail(client: MlflowClient, run_id: str | None) -> Trail | None:
+    if not (run_id and client.list_artifacts(run_id, TRAIL)):
+        return None
+    with TemporaryDirectory() as scratch, suppress(Problem):  # Another release wrote it.
+        return store.load(Path(client.download_artifacts(run_id, TRAIL, scratch)), Trail)
+    return None

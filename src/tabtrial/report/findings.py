@@ -1,0 +1,128 @@
+"""The results in a few plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tabtrial.evaluation.comparisons import LEVEL
+from tabtrial.evaluation.evaluate import INTERVAL
+from tabtrial.evaluation.ranking import Evaluation, Ranking, grouped
+from tabtrial.evaluation.summary import figure, is_useless
+from tabtrial.report import comparisons
+from tabtrial.report.wording import few, label, listing
+
+
+def findings(ranking: Ranking, evaluation: Evaluation) -> list[str]:
+    """First the champion, then what its score means in practice, then which optimizer won."""
+    return [
+        " ".join([_champion(ranking, evaluation), *evaluation.remarks]),
+        *_in_practice(ranking, evaluation),
+        *comparisons.optimizers(ranking),
+        *comparisons.normalization(ranking),
+        *comparisons.best_variant(ranking),
+        *ranking.notes,
+        *comparisons.location(ranking),
+        *comparisons.tuning(ranking),
+        *_columns(ranking),
+        *_weakness(ranking),
+        *_unfinished(ranking),
+    ]
+
+
+def _champion(ranking: Ranking, evaluation: Evaluation) -> str:
+    champion, metric = ranking.champion, ranking.task.metric
+    what = champion.title
+    if champion.role == "blend":
+        what = f"a blend of {champion.printed['members']}"
+    if is_useless(ranking, evaluation):
+        what = f"useless: it cannot be told from a constant prediction. It is {what}"
+    if not evaluation.interval:
+        return (
+            f"The champion is {what}. Its validation {label(ranking)} is "
+            f"{figure(champion.score)}; that score chose it, and there is "
+            "no test score, so nothing here estimates new rows."
+        )
+    yardsticks = grouped((e for e in ranking.variants if e.yardstick), lambda e: e.yardstick)
+    rivals = [
+        f"{figure(evaluation.scores[best.title][metric])} for {name}"
+        for name, [best, *_] in yardsticks.items()
+        if best.title != champion.title
+    ]
+    score = evaluation.scores[champion.title][metric]
+    low, high = (figure(end, score) for end in evaluation.interval)
+    return (
+        f"The champion is {what}. On {evaluation.rows:,} test rows, which stand for "
+        f"{evaluation.new_rows} and took no part in any choice, its {label(ranking)} is "
+        f"{figure(score)} ({LEVEL:.0%} interval {low} to {high})"
+        + (f", against {listing(rivals)}." if rivals else ".")
+    )
+
+
+def _in_practice(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
+    task, scores = ranking.task, evaluation.scores.get(ranking.champion_title, {})
+    costs = f" The mistakes cost {figure(scores['cost'])} a row." if "cost" in scores else ""
+    if evaluation.typical_error is not None:
+        said = (
+            f"For half of the test rows, the champion's {ranking.target} is within "
+            f"{figure(evaluation.typical_error)} of the truth."
+        )
+        if evaluation.coverage is not None:
+            said += (
+                f" Its {INTERVAL:.0%} intervals are typically "
+                f"{figure(evaluation.typical_width or 0)} wide, and hold the truth for "
+                f"{evaluation.coverage:.1%} of those rows."
+            )
+        yield said
+    elif "recall" in scores and task.outputs == 2:
+        event = task.classes[task.positive]
+        yield (
+            f'The champion flags a row as "{event}" from a probability of {task.cut:.3g}. That '
+            f'catches {scores["recall"]:.1%} of the test rows that are "{event}" (recall), and '
+            f"{scores['precision']:.1%} of the flagged test rows are right (precision).{costs}"
+        )
+    elif "accuracy" in scores:
+        right = scores["accuracy"]
+        yield f"The champion names the right class for {right:.1%} of the test rows.{costs}"
+
+
+def _columns(ranking: Ranking) -> Iterator[str]:
+    useful = [name for name, (loss, error) in ranking.importance.items() if loss > 2 * error]
+    if useful and len(ranking.importance) > 3:
+        yield f"The champion leans most on {listing(useful[:3])}."
+
+
+def _weakness(ranking: Ranking) -> Iterator[str]:
+    truth, predicted = ranking.truth.target, ranking.predicted
+    if not ranking.champion.learns:
+        return
+    if len(classes := ranking.task.classes) > 2:
+        confusion = ranking.task.confusion(ranking.truth, predicted)
+        counts, right = confusion.sum(axis=1), np.diag(confusion)
+        worst = int(np.where(counts > 0, right / np.maximum(counts, 1e-9), 2).argmin())
+        yield (
+            f"The hardest class is {classes[worst]}: the champion finds "
+            f"{right[worst] / counts[worst]:.0%} of its {counts[worst]:,.0f} validation rows."
+        )
+    elif len(truth) >= 50 and not classes:
+        errors = predicted[:, 0] - truth
+        worst_rows = max(
+            np.array_split(np.argsort(predicted[:, 0]), 5), key=lambda r: np.abs(errors[r]).mean()
+        )
+        bias = errors[worst_rows].mean()
+        yield (
+            f"The champion errs most where it predicts {figure(predicted[worst_rows].min())} to "
+            f"{figure(predicted[worst_rows].max())}. Those predictions miss by "
+            f"{figure(np.abs(errors[worst_rows]).mean())} on average, and lean "
+            f"{figure(abs(bias))} too {'high' if bias > 0 else 'low'}."
+        )
+
+
+def _unfinished(ranking: Ranking) -> Iterator[str]:
+    by_verdict = grouped(ranking.entries, lambda entry: entry.verdict)
+    if diverged := by_verdict.get("diverged"):
+        yield (
+            f"Training diverged, to errors beyond all measure, for {few(diverged, 'variants')}. "
+            "A lower learning rate, or normalized features, may mend that."
+        )
+    if stopped := by_verdict.get("stopped"):
+        yield f"Stopped after a few fits, having lost a race: {few(stopped, 'variants')}."

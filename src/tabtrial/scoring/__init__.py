@@ -1,1 +1,0 @@
-"""Metrics, paired comparisons, blending and calibration: arithmetic on predictions."""

@@ -1,0 +1,199 @@
+"""Decide which rows train, which validate and which are kept for the test."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from tabtrial.config.data import Data
+from tabtrial.config.settings import BadSetting
+from tabtrial.config.split import Split
+from tabtrial.core import limits
+from tabtrial.core.rows import Blocks, Rows
+from tabtrial.core.store import Array, Record
+from tabtrial.data.names import label_key, require
+from tabtrial.data.table import Origin, Schema
+from tabtrial.split.describe import new_rows
+from tabtrial.split.ordered import GroupsInTime, InTime
+from tabtrial.split.row_metadata import mark_rows
+from tabtrial.split.shuffled import AtRandom, ByGroup
+from tabtrial.split.splitter import Fold, TooFew, renumbered
+
+PARTS = ("train", "validation", "test")
+
+AnySplitter = Annotated[AtRandom | ByGroup | InTime | GroupsInTime, Field(discriminator="kind")]
+
+
+class Folds(Record):
+    """All that training may know about the rows. Nothing here describes a test row."""
+
+    table: Schema
+    classes: list[str]
+    splitter: AnySplitter
+    folds: list[Fold]
+    positions: Array  # Of the rows in the whole table.
+
+    @property
+    def validation(self) -> Array:
+        """The validation rows of all folds, in the order in which predictions are kept."""
+        return np.concatenate([fold.validation for fold in self.folds])
+
+
+@dataclass(frozen=True)
+class Known:
+    """The rows that choices may rest on, and their folds."""
+
+    rows: Rows
+    folds: Folds
+
+
+@dataclass(frozen=True)
+class Held:
+    """The rows that no choice may rest on."""
+
+    test: Rows
+    blocks: Blocks
+    new_rows: str  # Which rows to come the test rows stand for, such as "random rows like these".
+
+
+@dataclass(frozen=True)
+class Parts:
+    known: Known
+    held: Held
+    copies_kept_together: int
+
+
+def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -> Parts:
+    schema, test_rows = origin.table, origin.test_rows
+    if split.group:
+        origin.require_clear_case(require(split.group, frame.columns, "split.group"))
+    rows, splitter = mark_rows(frame, schema, data, split), _splitter(split, schema)
+    rest, test = _in_use(rows, splitter, split, test_rows)
+    validation = rest[:0]
+
+    if split.column:
+        rest, validation, marked = _marked(frame, rows, rest, split)
+        test = np.concatenate([marked, test])
+    elif split.test and not test_rows:
+        with _enough_for(split, "test", len(rest)):
+            cut = splitter.holdout(rows.truth.take(rest), split.test, split.seed)
+        rest, test = rest[cut.train], rest[cut.validation]
+
+    if len(validation) and len(rest):
+        cuts = [(rest, validation)]
+    else:
+        cuts = [(rest[f.train], rest[f.validation]) for f in _folds(splitter, rows, rest, split)]
+
+    kept = np.sort(np.concatenate([rest, validation]))
+    is_class = schema.task == "classification"
+    classes = _classes(frame[schema.target].iloc[kept]) if is_class else []
+    folds = Folds(
+        table=schema.model_copy(update={"kinds": {n: schema.kinds[n] for n in rows.frame}}),
+        classes=classes,
+        splitter=splitter,
+        positions=kept,
+        folds=[Fold(train=kept.searchsorted(a), validation=kept.searchsorted(b)) for a, b in cuts],
+    )
+    rows = rows.model_copy(update={"target": schema.truth_of(frame[schema.target], classes)})
+    is_given = bool(test_rows or split.column)
+    purpose = new_rows(split, frame.iloc[kept], frame.iloc[test], is_given)
+    if split.is_grouped and (shared := np.isin(rows.unit[test], rows.unit[kept])).any():
+        purpose += f", {shared.mean():.0%} of them from groups that also train"
+    tested = _on_their_own(rows, test)
+    held = Held(tested, splitter.blocks(tested), purpose)
+    copies = len(frame) - len(np.unique(rows.unit)) if splitter.is_random else 0
+    return Parts(Known(_on_their_own(rows, kept), folds), held, copies)
+
+
+def every_row(frame: pd.DataFrame, origin: Origin, data: Data, split: Split, folds: Folds) -> Rows:
+    """The test rows too, for a model that ships. A class that only they hold is left out."""
+    schema, test_rows = origin.table, origin.test_rows
+    rows = mark_rows(frame, schema, data, split)
+    used = np.sort(np.concatenate(_in_use(rows, folds.splitter, split, test_rows)))
+    rows = rows.model_copy(update={"target": schema.truth_of(frame[schema.target], folds.classes)})
+    return _on_their_own(rows, used[rows.target[used] >= 0] if folds.classes else used)
+
+
+def _in_use(rows: Rows, splitter: AnySplitter, split: Split, test_rows: int) -> tuple[Array, Array]:
+    """The rows that count, of the table's own file and of a separate test file."""
+    counted = np.flatnonzero(rows.weight > 0)
+    own, separate = np.split(counted, [counted.searchsorted(len(rows) - test_rows)])
+    if split.rows and split.is_ordered and not split.time:
+        own = own[: split.rows]  # The head of the file, which need not be a time line.
+    elif split.rows:
+        own = own[splitter.sample(rows.truth.take(own), split.rows, split.seed)]
+    return own, separate
+
+
+def _splitter(split: Split, schema: Schema) -> AnySplitter:
+    if split.is_ordered:
+        return GroupsInTime() if split.is_grouped else InTime()
+    stratify = split.stratify and schema.task == "classification"
+    return ByGroup(stratify=stratify) if split.is_grouped else AtRandom(stratify=stratify)
+
+
+def _folds(splitter: AnySplitter, rows: Rows, rest: Array, split: Split) -> list[Fold]:
+    with _enough_for(split, "folds" if split.folds else "validation", len(rest)):
+        if split.folds:
+            return splitter.folds(rows.truth.take(rest), split.folds, split.seed + 1)
+        return [splitter.holdout(rows.truth.take(rest), split.validation, split.seed + 1)]
+
+
+@contextmanager
+def _enough_for(split: Split, key: str, rows: int) -> Iterator[None]:
+    try:
+        yield
+    except TooFew:
+        what = "groups" if split.is_grouped else "times" if split.time else "rows"
+        message = f"{getattr(split, key)} leaves too few {what} to train on, in {rows:,} rows."
+        raise BadSetting(f"split.{key}", f"{message} Lower it.") from None
+
+
+def _on_their_own(rows: Rows, positions: Array) -> Rows:
+    """Numbered and scaled afresh, so that they hold no trace of the other rows."""
+    taken = rows.take(positions)
+    return Rows(
+        frame=taken.frame.reset_index(drop=True),
+        target=taken.target,
+        weight=taken.weight / (taken.weight.mean() if len(taken) else 1),
+        unit=renumbered(taken.unit),
+        time=None if taken.time is None else np.unique(taken.time, return_inverse=True)[1],
+    )
+
+
+def _marked(frame: pd.DataFrame, rows: Rows, among: Array, split: Split) -> list[Array]:
+    """The rows that `split.column` gives to each of `PARTS`."""
+    column = frame[require(str(split.column), frame.columns, "split.column")].iloc[among]
+    part = column.astype("str").str.lower()
+    if len(wrong := column[~part.isin(PARTS)]):
+        message = f'"{column.name}" holds "{wrong.iloc[0]}". Write train, validation or test.'
+        raise BadSetting("split.column", message)
+    if split.is_grouped:
+        torn = part.groupby(rows.unit[among]).transform("nunique").to_numpy() > 1
+        if torn.any():
+            first = among[torn][0]
+            which = f"of row {first + 1}"
+            if split.group:
+                which = f'"{frame[require(split.group, frame.columns, "split.group")].iloc[first]}"'
+            parts = " and ".join(part[rows.unit[among] == rows.unit[first]].unique())
+            message = f'"{column.name}" puts the group {which} in {parts}.'
+            raise BadSetting("split.column", f"{message} Give it one part, or do not group.")
+    return [among[(part == name).to_numpy()] for name in PARTS]
+
+
+def _classes(target: pd.Series[Any]) -> list[str]:
+    labels = target.unique().tolist()  # The reader has given each class one spelling.
+    if not 2 <= len(labels) <= limits.CLASSES:
+        raise BadSetting(
+            "data.target",
+            f'"{target.name}" has {len(labels):,} classes among the rows that train, and 2 to '
+            f"{limits.CLASSES:,} are allowed. Merge rare classes, or set data.task to regression.",
+        )
+    numbers = pd.to_numeric(pd.Series(labels), errors="coerce").fillna(np.inf)
+    return [
+        label for _, _, label in sorted(zip(numbers, map(label_key, labels), labels, strict=True))
+    ]
