@@ -31,8 +31,8 @@ from tabtrial.features.derive import numbers, with_derived
 from tabtrial.features.fit_sets import fit_sets, plan_sets
 from tabtrial.features.prepare import prepare
 from tabtrial.models.task import Task
-from tabtrial.split.saved import load_held, load_known
-from tabtrial.split.split import Known
+from tabtrial.split.saved import load_dev, load_test
+from tabtrial.split.split import DevSet
 from tabtrial.split.splitter import Fold
 
 
@@ -64,10 +64,10 @@ class Finished:
         self.ranking = store.load(folder / "models/ranking", Ranking)
         self.evaluation = store.load(folder / "reports/evaluation", Evaluation)
         self.params = load_params(folder / "params.yaml")
-        self.known, self.task = load_known(folder / "data/split"), self.ranking.task
+        self.dev, self.task = load_dev(folder / "data/split"), self.ranking.task
         self.rows, self.test = (
             rows.with_frame(with_derived(rows.frame, self.params.data.derive))
-            for rows in (self.known.rows, load_held(folder / "data/test").test)
+            for rows in (self.dev.rows, load_test(folder / "data/test").test)
         )
 
     def tested(self, title: str) -> float:
@@ -85,18 +85,18 @@ class Finished:
             unit=np.concatenate([train.unit, rows.unit]),
         )
         fold = Fold(train=np.arange(cut), validation=np.arange(cut, len(both)))
-        known, data = (
-            Known(both, self.known.folds.model_copy(update={"folds": [fold]})),
+        dev, data = (
+            DevSet(both, self.dev.folds.model_copy(update={"folds": [fold]})),
             self.params.data,
         )
-        plans = plan_sets(data, self.params.features, known)
-        x = prepare(fit_sets(data, plans, [("auto", None)], known, self.task, {}), known).sets[0].x
+        plans = plan_sets(data, self.params.features, dev)
+        x = prepare(fit_sets(data, plans, [("auto", None)], dev, self.task, {}), dev).sets[0].x
         return self.task.score(rows, cat_boost(self.task, x[:cut], train.target)(x[cut:]))
 
 
 def california(scratch: Path) -> None:
     done = Finished(scratch / "california", "--example", "california")
-    [fold], position = done.known.folds.folds, done.ranking.coordinates
+    [fold], position = done.dev.folds.folds, done.ranking.coordinates
     train, validation = done.rows.take(fold.train), done.rows.take(fold.validation)
     forest = RandomForestRegressor(random_state=0, n_jobs=-1).fit(
         train.frame[position], train.target

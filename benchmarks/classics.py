@@ -24,8 +24,8 @@ from tabtrial.data.table import load_rows, truth_of
 from tabtrial.features.derive import with_derived
 from tabtrial.features.prepare import prepare
 from tabtrial.features.saved import load_normalized
-from tabtrial.models.fold_data import Pool, make_pool
-from tabtrial.split.saved import load_known
+from tabtrial.models.fold_data import FoldData, fold_data
+from tabtrial.split.saved import load_dev
 from tabtrial.split.split import Folds
 from tabtrial.training.grid import grid
 from tabtrial.training.recipe import Recipe
@@ -89,13 +89,13 @@ FIGURES: dict[str, list[tuple[str, str, str, Any]]] = {
 }
 
 
-def keras_fit(whole: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any) -> Any:
+def keras_fit(whole: Recipe, data: FoldData, fold: int, seed: int, **compiling: Any) -> Any:
     """The recipe in plain Keras, as a function from inputs to predictions."""
     import keras
 
     keras.utils.set_random_seed(seed)
     recipe = whole.settings
-    given, rows, size = recipe.initializer, pool.train[fold], recipe.batch_size
+    given, rows, size = recipe.initializer, data.train[fold], recipe.batch_size
     initializer = {
         "uniform": lambda: keras.initializers.RandomUniform(
             -given.limit, given.limit, keras.random.SeedGenerator(seed)
@@ -105,9 +105,9 @@ def keras_fit(whole: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any)
         ),
     }.get(given.kind, lambda: given.kind)()
     model = keras_network(
-        pool.x.shape[1],
+        data.x.shape[1],
         recipe.hidden,
-        "sigmoid" if pool.task.classes else None,
+        "sigmoid" if data.task.classes else None,
         recipe.dropout,
         activation=recipe.activation,
         kernel_initializer=initializer,
@@ -124,14 +124,14 @@ def keras_fit(whole: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any)
             rate, float(own.get("momentum", 0)), clipnorm=recipe.clip_norm
         )
     squared = keras.losses.MeanSquaredError("sum" if recipe.reduction == "sum" else "mean")
-    model.compile(optimizer, "binary_crossentropy" if pool.task.classes else squared, **compiling)
+    model.compile(optimizer, "binary_crossentropy" if data.task.classes else squared, **compiling)
 
     def predict(x: Any) -> Any:
         output = model(x).numpy().astype(float)
         return (
             np.hstack([1 - output, output])
-            if pool.task.classes
-            else pool.targets[fold].undo(output)
+            if data.task.classes
+            else data.targets[fold].undo(output)
         )
 
     random, length = np.random.default_rng(seed), rows.stop - rows.start
@@ -139,13 +139,13 @@ def keras_fit(whole: Recipe, pool: Pool, fold: int, seed: int, **compiling: Any)
     stream = np.concatenate(
         [rows.start + random.permutation(length) for _ in range(steps * size // length + 1)]
     )
-    stopping, held = recipe.early_stopping, pool.validation[fold]
+    stopping, held = recipe.early_stopping, data.validation[fold]
     stretch, best = recipe.evaluate_every if stopping else steps, (-np.inf, 0, None)
     for start in range(0, steps, stretch):
         batch = stream[start * size : (start + stretch) * size]
-        model.fit(pool.x[batch], pool.y[batch], size, shuffle=False, verbose=0)
+        model.fit(data.x[batch], data.y[batch], size, shuffle=False, verbose=0)
         score = (
-            pool.task.score(pool.truth.take(held), predict(pool.x[held]), stopping.metric)
+            data.task.score(data.truth.take(held), predict(data.x[held]), stopping.metric)
             if stopping
             else 0
         )
@@ -197,13 +197,13 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
     )
     if variant.has_optimizer and variant.role == "grid" and (missed or reported == ASK_KERAS):
         prepared = prepare(
-            load_normalized(project / "data/features" / study), load_known(project / "data/split")
+            load_normalized(project / "data/features" / study), load_dev(project / "data/split")
         )
-        pool = make_pool(prepared, prepared.sets[variant.feature_set], prepared.normalize_target)
+        data = fold_data(prepared, prepared.sets[variant.feature_set], prepared.normalize_target)
         recipe = next(v.recipe for v in grid(study, params.studies[study]) if v.name == name)
         if (key := (project, title)) not in _KERAS_FITS:
             _KERAS_FITS[key] = [
-                keras_fit(recipe, pool, 0, seed, steps_per_execution=100) for seed in range(SEEDS)
+                keras_fit(recipe, data, 0, seed, steps_per_execution=100) for seed in range(SEEDS)
             ]
         peer = spelt([score(0, lambda x, fit=fit: fit(x.T)) for fit in _KERAS_FITS[key]])
         peer += f"; ours {spelt(ours[:, 0])}" * (len(folds) > 1)
@@ -216,10 +216,10 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
     ]
 
 
-def keras_seconds(recipe: Recipe, pool: Pool, compiling: dict[str, int]) -> float:
-    keras_fit(recipe.changed({"epochs": 1}), pool, 1, 0, **compiling)  # To warm up.
+def keras_seconds(recipe: Recipe, data: FoldData, compiling: dict[str, int]) -> float:
+    keras_fit(recipe.changed({"epochs": 1}), data, 1, 0, **compiling)  # To warm up.
     start = time.perf_counter()
-    keras_fit(recipe, pool, 0, 0, **compiling)
+    keras_fit(recipe, data, 0, 0, **compiling)
     return time.perf_counter() - start
 
 
@@ -232,7 +232,7 @@ def ten_folds_of_pima(processes: Executor) -> None:
             start = time.perf_counter()
             train_study("published", study, prepared, runner)
             times.append(time.perf_counter() - start)
-    ours, pool = np.median(times[2:]), make_pool(prepared, prepared.sets[0], [])
+    ours, data = np.median(times[2:]), fold_data(prepared, prepared.sets[0], [])
     rows = [["tabtrial", f"{ours:.3f} s", "1×"]]
     for name, compiling in {
         "at its defaults": {},
@@ -241,7 +241,7 @@ def ten_folds_of_pima(processes: Executor) -> None:
         seconds = (
             10
             * processes.submit(
-                keras_seconds, grid("published", study)[0].recipe, pool, compiling
+                keras_seconds, grid("published", study)[0].recipe, data, compiling
             ).result()
         )
         rows.append([f"Keras `fit` {name}", f"{seconds:.1f} s", f"{seconds / ours:.0f}×"])

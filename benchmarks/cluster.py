@@ -7,7 +7,7 @@ from contextlib import closing
 from distributed import LocalCluster
 
 from common import ROOT, load_study, show
-from tabtrial.models.fold_data import Fit, make_pool
+from tabtrial.models.fold_data import FitSpec, fold_data
 from tabtrial.training.jobs import make_jobs
 from tabtrial.training.recipe import Recipe, layer
 from tabtrial.training.runner import Runner, open_runner
@@ -15,14 +15,14 @@ from tabtrial.training.runner import Runner, open_runner
 JOBS = 200
 
 
-def per_job(runner: Runner, pool: object, steps: int) -> float:
+def per_job(runner: Runner, data: object, steps: int) -> float:
     """Milliseconds between finished jobs of five fits, once warm."""
-    fits = [Fit(0.01, seed, 0) for seed in range(5 * JOBS)]
-    jobs = make_jobs(Recipe.of(layer({"steps": steps, "evaluate_every": steps})), pool, fits)
+    fits = [FitSpec(0.01, seed, 0) for seed in range(5 * JOBS)]
+    jobs = make_jobs(Recipe.of(layer({"steps": steps, "evaluate_every": steps})), data, fits)
 
     async def run_all() -> float:
         start = time.perf_counter()
-        await asyncio.gather(*(runner.run(job, pool, lambda _: None) for job in jobs))
+        await asyncio.gather(*(runner.run(job, data, lambda _: None) for job in jobs))
         return 1000 * (time.perf_counter() - start) / JOBS
 
     return min(asyncio.run(run_all()) for _ in range(3))
@@ -31,7 +31,7 @@ def per_job(runner: Runner, pool: object, steps: int) -> float:
 if __name__ == "__main__":
     _, prepared = load_study(ROOT / "params.yaml", "compare")
     inputs = next(inputs for inputs in prepared.sets if inputs.name == "zscore")
-    pool, rows = make_pool(prepared, inputs, prepared.normalize_target), []
+    data, rows = fold_data(prepared, inputs, prepared.normalize_target), []
     with LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
@@ -41,6 +41,6 @@ if __name__ == "__main__":
         }.items():
             with closing(open_runner(address)) as runner:
                 rows.append(
-                    [name, *(f"{per_job(runner, pool, steps):.1f} ms" for steps in (1, 2000))]
+                    [name, *(f"{per_job(runner, data, steps):.1f} ms" for steps in (1, 2000))]
                 )
     show(["", "a job of 1 step", "a job of 2,000 steps"], rows)

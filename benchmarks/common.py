@@ -178,4 +178,4 @@ def load_study(params_file: Path, study: str) -> Any:
     params = load_params(params_file)
     table, origin = read_table(params.data, [ROOT / params.data.source])
     parts = split_table(table.frame, origin, params.data, params.split)
-    return params.studies[study], prepare(normalize(params, study, parts.known, {}), parts.known)
+    return params.studies[study], prepare(normalize(params, study, parts.dev, {}), parts.dev)

@@ -32,7 +32,7 @@ def tabtrial(x: Any, y: Any, held: Any) -> Sweep:
     os.environ["TF_USE_LEGACY_KERAS"] = "1"  # As the train stage does.
     from tabtrial.core.rows import independent
     from tabtrial.features.normalizers import Scaler
-    from tabtrial.models.fold_data import Fit, Pool
+    from tabtrial.models.fold_data import FitSpec, FoldData
     from tabtrial.models.task import Task
     from tabtrial.training.jobs import make_jobs
     from tabtrial.training.recipe import Recipe, layer
@@ -40,14 +40,14 @@ def tabtrial(x: Any, y: Any, held: Any) -> Sweep:
 
     rows, targets = np.concatenate([x, held]), np.pad(y, (0, len(held)))
     parts = [slice(0, len(x))], [slice(len(x), len(rows))]
-    pool = Pool(Task(metric="rmse"), rows, targets, independent(targets), 9, *parts, [Scaler()])
+    data = FoldData(Task(metric="rmse"), rows, targets, independent(targets), 9, *parts, [Scaler()])
     given = {"hidden": HIDDEN, "steps": STEPS, "batch_size": BATCH, "evaluate_every": STEPS}
     recipe = Recipe.of(layer(given))
     runner = LocalRunner()
 
     async def sweep(seeds: range) -> list[Any]:
-        jobs = make_jobs(recipe, pool, [Fit(RATE, seed, 0) for seed in seeds])
-        done = await asyncio.gather(*(runner.run(job, pool, lambda _: None) for job in jobs))
+        jobs = make_jobs(recipe, data, [FitSpec(RATE, seed, 0) for seed in seeds])
+        done = await asyncio.gather(*(runner.run(job, data, lambda _: None) for job in jobs))
         return [outcome.result.predicted[:, 0] for outcomes in done for outcome in outcomes]
 
     return lambda seeds: asyncio.run(sweep(seeds))
@@ -199,17 +199,17 @@ def measure(name: str, setting: int, file: Path, rounds: int) -> tuple[float, fl
 
 
 def main() -> None:
-    from tabtrial.models.fold_data import make_pool
+    from tabtrial.models.fold_data import fold_data
 
     _, prepared = load_study(ROOT / "params.yaml", "compare")
-    pool = make_pool(
+    data = fold_data(
         prepared, next(s for s in prepared.sets if s.name == "zscore"), prepared.normalize_target
     )
-    [train], [held], dollars = pool.train, pool.validation, pool.truth.target[pool.train[0]].std()
+    [train], [held], dollars = data.train, data.validation, data.truth.target[data.train[0]].std()
     results = {}
     with TemporaryDirectory() as scratch:
         file = Path(scratch, "rows.npz")
-        np.savez(file, x=pool.x[train], y=pool.y[train], held=pool.x[held], truth=pool.y[held])
+        np.savez(file, x=data.x[train], y=data.y[train], held=data.x[held], truth=data.y[held])
         for name, (processes, settings) in CONTENDERS.items():
             timed = [
                 measure(name, i, file, 10 if processes == 1 else 3)[1] for i in range(len(settings))

@@ -11,14 +11,14 @@ from tabtrial.evaluation.evaluate import evaluate
 from tabtrial.evaluation.ranking import Ranking
 from tabtrial.evaluation.summary import summary
 from tabtrial.serving.loading import load_model
-from tabtrial.split.saved import load_held
+from tabtrial.split.saved import load_test
 
 
 def main() -> None:
     ranking = store.load(paths.RANKING, Ranking)
     numbers = [entry.finalist for entry in ranking.entries if entry.finalist is not None]
     finalists = (load_model(paths.FINALISTS / str(number), trust=True) for number in numbers)
-    evaluation = evaluate(finalists, ranking, load_held(paths.TEST))
+    evaluation = evaluate(finalists, ranking, load_test(paths.TEST))
 
     store.save(paths.EVALUATION, evaluation)
     paths.SUMMARY.write_text(summary(ranking, evaluation), "utf-8")

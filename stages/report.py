@@ -7,7 +7,7 @@ from tabtrial.core import paths, store
 from tabtrial.data.table import Origin, load_rows
 from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.report.page import Material, build_report, warm_up  # noqa: F401  For its standby.
-from tabtrial.split.saved import load_known
+from tabtrial.split.saved import load_dev
 
 
 def main() -> None:
@@ -15,7 +15,7 @@ def main() -> None:
         params=load_params(),
         params_text=paths.PARAMS.read_text("utf-8"),
         origin=store.load(paths.RAW, Origin),
-        known=load_known(paths.SPLIT),
+        dev=load_dev(paths.SPLIT),
         test=load_rows(paths.TEST),
         ranking=store.load(paths.RANKING, Ranking),
         evaluation=store.load(paths.EVALUATION, Evaluation),

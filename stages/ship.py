@@ -11,7 +11,7 @@ from tabtrial.evaluation.evaluate import with_test_scores
 from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.evaluation.ship import ship
 from tabtrial.serving.loading import load_model
-from tabtrial.split.saved import load_held
+from tabtrial.split.saved import load_test
 from tabtrial.split.split import Folds
 from tabtrial.training.runner import open_runner
 
@@ -23,7 +23,7 @@ def main() -> None:
         table = load_rows(paths.RAW), store.load(paths.RAW, Origin)
         with closing(open_runner()) as runner:
             champion = ship(
-                champion, ranking, params, table, folds, load_held(paths.TEST).test, runner
+                champion, ranking, params, table, folds, load_test(paths.TEST).rows, runner
             )
     with_test_scores(champion, store.load(paths.EVALUATION, Evaluation)).save(paths.CHAMPION)
 

@@ -14,7 +14,7 @@ from tabtrial.features.prepare import prepare
 from tabtrial.features.saved import load_normalized
 from tabtrial.project.preload import preload
 from tabtrial.project.stage_digests import code_digest
-from tabtrial.split.saved import load_known
+from tabtrial.split.saved import load_dev
 from tabtrial.training.grid import needs, recipes
 from tabtrial.training.memo import Memo
 from tabtrial.training.runner import open_runner
@@ -31,7 +31,7 @@ def warm_up() -> None:
 def main(name: str) -> None:
     study, features = load_params().studies[name], paths.FEATURES / name
     preload(needs(recipes(name, study)))
-    prepared = prepare(load_normalized(features), load_known(paths.SPLIT))
+    prepared = prepare(load_normalized(features), load_dev(paths.SPLIT))
     circumstances = store.digest_of_files(paths.SPLIT, features) + code_digest("train", name)
     memo = Memo(paths.last_trained(name), circumstances)
     with closing(open_runner()) as runner:

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML
 from tabtrial.config.params import check_params, parse_params
 from tabtrial.data.fetch import read_frames
 from tabtrial.features.prepare import prepare
-from tabtrial.models.fold_data import Fit, make_pool
+from tabtrial.models.fold_data import FitSpec, fold_data
 from tabtrial.project.fitting import run_trial
 from tabtrial.split.split import split_table
 from tabtrial.training import normalize as normalizing
@@ -81,20 +81,20 @@ def cut(frame, given):
 
 def normalize(frame, given, study="main"):
     params, parts = cut(frame, given)
-    return prepare(normalizing.normalize(params, study, parts.known, {}), parts.known)
+    return prepare(normalizing.normalize(params, study, parts.dev, {}), parts.dev)
 
 
-def pool_of(frame, **sections):
+def data_of(frame, **sections):
     prepared = normalize(frame, settings(**sections))
-    return make_pool(prepared, prepared.sets[0], prepared.normalize_target)
+    return fold_data(prepared, prepared.sets[0], prepared.normalize_target)
 
 
 def recipe(**given):
     return Recipe.of(layer(given))
 
 
-def fit_once(pool, rate=0.02, report=lambda _: None, seed=0, **changes):
-    return run_job(Job(recipe(**QUICK | changes), (Fit(rate, seed, 0),)), pool, report)[0]
+def fit_once(data, rate=0.02, report=lambda _: None, seed=0, **changes):
+    return run_job(Job(recipe(**QUICK | changes), (FitSpec(rate, seed, 0),)), data, report)[0]
 
 
 def trial(frame, given, runner=None):

@@ -14,9 +14,9 @@ RANDOM = np.random.default_rng(1)
 
 def screened(frame):
     _, parts = cut(frame, settings(split={"test": 0}))
-    kinds = {name: kind for name, kind in parts.known.folds.table.kinds.items() if name != "price"}
-    return screening.identifiers(parts.known.rows.frame, kinds) | screening.useless_or_leaking(
-        parts.known.rows.frame, "price"
+    kinds = {name: kind for name, kind in parts.dev.folds.table.kinds.items() if name != "price"}
+    return screening.identifiers(parts.dev.rows.frame, kinds) | screening.useless_or_leaking(
+        parts.dev.rows.frame, "price"
     )
 
 

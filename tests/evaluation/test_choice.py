@@ -23,7 +23,7 @@ def result():
 
 
 def test_the_blend_s_score_comes_from_shares_fitted_on_other_rows(result):
-    validation = result.parts.known.rows.frame.iloc[result.parts.known.folds.validation]
+    validation = result.parts.dev.rows.frame.iloc[result.parts.dev.folds.validation]
     found = root_mean_squared_error(
         validation.price, result.champion.predict(validation).prediction
     )
@@ -34,7 +34,7 @@ def test_the_blend_s_score_comes_from_shares_fitted_on_other_rows(result):
 
 def test_a_score_is_the_mean_over_fits_and_a_model_their_average(result):
     fitted, prepared = result.variants["plain-adam"].fitted, result.studies[0].feature_sets[0][0]
-    validation = result.parts.known.rows.frame.iloc[result.parts.known.folds.validation]
+    validation = result.parts.dev.rows.frame.iloc[result.parts.dev.folds.validation]
     fits = [
         member.bound(member.unbounded(prepared.transform(validation), result.ranking.task))
         for member in fitted.members
@@ -77,7 +77,7 @@ def test_text_never_becomes_a_spreadsheet_formula(tmp_path):
 def test_a_column_holds_one_statistic_and_the_champion_heads_it():
     for seed in range(4):
         result = trial(houses(12, seed), settings(STUDY, split={"folds": 4}))
-        champion, folds = result.ranking.entries[0], result.parts.known.folds.folds
+        champion, folds = result.ranking.entries[0], result.parts.dev.folds.folds
         assert champion.title == result.ranking.champion_title
         errors = result.ranking.predicted[:, 0] - result.ranking.truth.target
         by_fold = np.split(errors, np.cumsum([len(fold.validation) for fold in folds])[:-1])

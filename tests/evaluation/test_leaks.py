@@ -42,7 +42,7 @@ def with_other_rows(frame, replaced):
 
 def test_changing_the_test_rows_changes_no_fitted_value_weight_or_choice(tmp_path):
     first = trial(table(), EVERYTHING)
-    test = first.parts.held.test.frame
+    test = first.parts.test.rows.frame
     is_tested = table().lat.isin(test.lat) & table().lon.isin(test.lon)
     second = trial(with_other_rows(table(), is_tested), EVERYTHING)
     assert first.evaluation.scores != second.evaluation.scores

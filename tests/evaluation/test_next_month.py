@@ -8,7 +8,7 @@ from sklearn.metrics import root_mean_squared_error
 import tabtrial
 from helpers import houses, read, settings, trial
 from projects import command
-from tabtrial.evaluation.champion_challenger import Contender, Holder
+from tabtrial.evaluation.champion_challenger import Challenger, Incumbent
 
 FOLDED = {"split": {"folds": 5}}
 GOOD = settings({"model": "linear"}, **FOLDED)
@@ -16,19 +16,19 @@ POOR = GOOD | {"features": {"plain": {"drop": "area"}}}
 MEMORIZING = settings({"model": "xgboost", "depth": 12}, **FOLDED)
 
 
-def contender(frame, given, checksum="a"):
+def challenger(frame, given, checksum="a"):
     result, (_, table, origin) = trial(frame, given), read(frame, given)
     origin = origin.model_copy(update={"checksum": checksum})
-    return Contender(result.champion, result.ranking, result.parts.known.folds, table, origin)
+    return Challenger(result.champion, result.ranking, result.parts.dev.folds, table, origin)
 
 
 def holding(earlier, is_cached=True):
-    return Holder(
+    return Incumbent(
         earlier.trail(), lambda: earlier.model, lambda: earlier.table if is_cached else None
     )
 
 
-def contest(new, earlier):
+def against_the_first(new, earlier):
     return new.against(holding(earlier))
 
 
@@ -68,16 +68,16 @@ def test_new_rows_of_few_groups_get_a_wider_interval():
 @pytest.mark.parametrize("data", [{}, {"drop": "area"}])
 def test_a_study_that_was_cut_down_is_clearly_worse_on_the_same_rows(data):
     poorer = settings({"model": "linear"}, data, **FOLDED) if data else POOR
-    gap, rows = contest(contender(houses(), poorer), contender(houses(), GOOD))
+    gap, rows = against_the_first(challenger(houses(), poorer), challenger(houses(), GOOD))
     assert (gap.low > 0, rows) == (True, 240)
 
 
 def test_a_holder_gains_nothing_from_rows_that_it_has_memorized():
     """The table has grown, is in another order, and was exported with other rounding."""
     old = houses(600).assign(noise=lambda frame: frame.noise / 3)
-    holder = contender(old, MEMORIZING | {"champion": {"refit": True}})
+    holder = challenger(old, MEMORIZING | {"champion": {"refit": True}})
     grown = pd.concat([old.astype({"noise": "float32"}), houses(100, seed=1)])[::-1]
-    gap, rows = contest(contender(grown, MEMORIZING, "b"), holder)
+    gap, rows = against_the_first(challenger(grown, MEMORIZING, "b"), holder)
     assert not gap.is_real
     assert 400 < rows < 560  # Not its test rows, which it learned from in the end.
 
@@ -93,27 +93,29 @@ def test_a_holder_gains_nothing_from_rows_that_it_has_memorized():
     ids=["renamed", "dropped and shuffled", "dropped in a moving window", "of another kind"],
 )
 def test_rows_are_known_by_the_columns_that_both_tables_share(change):
-    gap, rows = contest(contender(change(houses()), POOR, "b"), contender(houses(), GOOD))
+    gap, rows = against_the_first(
+        challenger(change(houses()), POOR, "b"), challenger(houses(), GOOD)
+    )
     assert (gap.low > 0, rows > 140) == (True, True)
 
 
 def test_a_renamed_column_of_groups_is_the_same_split():
     frame = houses().assign(street=np.arange(300) % 30)
-    holder = contender(frame, GOOD | {"split": {"folds": 5, "group": "street"}})
+    holder = challenger(frame, GOOD | {"split": {"folds": 5, "group": "street"}})
     renamed = frame.rename(columns={"street": "road"})
-    gap, rows = contest(
-        contender(renamed, POOR | {"split": {"folds": 5, "group": "road"}}, "b"), holder
+    gap, rows = against_the_first(
+        challenger(renamed, POOR | {"split": {"folds": 5, "group": "road"}}, "b"), holder
     )
     assert (gap.low > 0, rows) == (True, 240)
 
 
 def test_without_a_fair_comparison_only_a_new_problem_excuses_the_contender():
-    earlier, renamed = contender(houses(), GOOD), {"columns": {"area": "size"}}
+    earlier, renamed = challenger(houses(), GOOD), {"columns": {"area": "size"}}
     for new, is_cached, change in [
-        (contender(houses().rename(**renamed), GOOD, "b"), False, None),
-        (contender(houses(seed=1).rename(**renamed), GOOD, "b"), True, "other rows"),
-        (contender(houses(), GOOD | {"split": {"group": "sold"}}), True, "kind of split"),
-        (contender(houses(), settings({"model": "linear"}, {"target": "lat"})), True, "target"),
+        (challenger(houses().rename(**renamed), GOOD, "b"), False, None),
+        (challenger(houses(seed=1).rename(**renamed), GOOD, "b"), True, "other rows"),
+        (challenger(houses(), GOOD | {"split": {"group": "sold"}}), True, "kind of split"),
+        (challenger(houses(), settings({"model": "linear"}, {"target": "lat"})), True, "target"),
     ]:
         holder = holding(earlier, is_cached)
         assert new.against(holder) is None

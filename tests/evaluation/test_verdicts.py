@@ -5,13 +5,13 @@ import pytest
 from scipy.signal import lfilter
 from scipy.special import expit
 
-from tabtrial.core.rows import Blocks, Truth, independent
+from tabtrial.core.rows import Blocks, Targets, independent
 from tabtrial.evaluation.comparisons import Gap, against_the_best, compare, interval
-from tabtrial.models.evidence import weigh
+from tabtrial.models.evidence import gather_evidence
 from tabtrial.models.task import Task
 from tabtrial.split.ordered import InTime
 from tabtrial.split.shuffled import AtRandom, ByGroup
-from tabtrial.training.blend import Blender
+from tabtrial.training.blend import EnsembleSelection
 
 ROWS = 600
 SPLITTERS = {"random": AtRandom(), "group": ByGroup(), "time": InTime()}
@@ -37,7 +37,7 @@ class World:
             if self.task.classes
             else self.signal + self.noise()
         )
-        self.truth = Truth(
+        self.truth = Targets(
             target=target, weight=np.ones(ROWS), unit=self.unit, time=np.arange(ROWS)
         )
         self.blocks = SPLITTERS[split].blocks(self.truth)
@@ -57,11 +57,11 @@ class World:
         own = size * self.noise()
         fits = [self.predictions(own + 0.1 * self.random.normal(size=ROWS)) for _ in range(seeds)]
         folds = [self.truth.take(rows) for rows in np.split(np.arange(ROWS), self.cuts)]
-        return weigh(self.task, folds, [np.split(fit, self.cuts) for fit in fits])
+        return gather_evidence(self.task, folds, [np.split(fit, self.cuts) for fit in fits])
 
     def called_worse(self, sizes, seeds):
         variants = [self.evidence(size, seeds) for size in sizes]
-        best = min(variants, key=lambda variant: self.task.badness(variant.score))
+        best = min(variants, key=lambda variant: self.task.signed_loss(variant.score))
         gaps = iter(against_the_best(best, [v for v in variants if v is not best], self.blocks))
         return [variant is not best and next(gaps).is_real for variant in variants]
 
@@ -105,7 +105,7 @@ def test_a_blend_of_noise_shows_no_skill_on_validation_rows(split):
     for random in np.random.default_rng(0).spawn(12):
         world = World(random, split, "auc", 1)
         noise = [world.predictions(0.3 * world.noise() - world.signal) for _ in range(12)]
-        blender = Blender(world.task, world.truth, noise, [""] * 12)
+        blender = EnsembleSelection(world.task, world.truth, noise, [""] * 12)
         honest.append(world.task.score(world.truth, blender.cross_fitted(4, world.blocks)))
         flattered.append(world.task.score(world.truth, np.tensordot(blender.shares(4), noise, 1)))
     assert np.mean(honest) < 0.515 < 0.53 < np.mean(flattered)
@@ -116,7 +116,7 @@ def test_the_luck_of_seeds_is_no_difference(luck):
     random, task, alarms = np.random.default_rng(0), TASKS["rmse"], []
     for noise in random.normal(size=(500, 400)):
         a, b = (
-            weigh(
+            gather_evidence(
                 task,
                 [independent(noise)],
                 [[size * random.normal(size=(400, 1))] for size in sizes],
@@ -130,7 +130,7 @@ def test_the_luck_of_seeds_is_no_difference(luck):
 def test_one_wild_seed_does_not_hide_a_thousandfold_gap():
     truth, task = independent(np.zeros(50)), TASKS["rmse"]
     wild, steady = (
-        weigh(task, [truth], [[np.full((50, 1), error)] for error in errors])
+        gather_evidence(task, [truth], [[np.full((50, 1), error)] for error in errors])
         for errors in ([0.01] * 9 + [0.3], [1e-5] * 10)
     )
     assert compare(wild, steady, Blocks(number=np.arange(50))).low > 0
@@ -146,6 +146,6 @@ def test_a_tie_rules_out_a_gap_that_matters():
 def test_folds_count_by_their_rows_and_not_at_all_where_the_metric_is_undefined():
     folds = [independent(np.zeros(90)), independent(np.zeros(10))]
     fits = [np.full((90, 1), 1), np.full((10, 1), 11)]
-    assert weigh(TASKS["rmse"], folds, [fits]).score == pytest.approx(2)
+    assert gather_evidence(TASKS["rmse"], folds, [fits]).score == pytest.approx(2)
     folds = [independent(np.array([0.0, 1])), independent(np.zeros(2))]
-    assert weigh(TASKS["auc"], folds, [[np.eye(2)] * 2]).score == 1
+    assert gather_evidence(TASKS["auc"], folds, [[np.eye(2)] * 2]).score == 1

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from helpers import cut, houses, normalize, settings
 from tabtrial.core.rows import Rows
 from tabtrial.features.derive import with_derived
-from tabtrial.features.encoders import Training, fit_category, fit_cycles
+from tabtrial.features.encoders import TrainingRows, fit_category, fit_cycles
 from tabtrial.features.fit_geography import fit_geography
 from tabtrial.features.geography import NEIGHBOURHOODS, positions
 from tabtrial.features.view import View
@@ -20,7 +20,7 @@ def training(frame, target, copies=None):
     target = np.asarray(target, float)
     unit = np.arange(len(frame)) if copies is None else copies
     rows = Rows(frame=frame, target=target, weight=np.ones(len(frame)), unit=unit)
-    return Training(rows, target[:, None], AtRandom(), {})
+    return TrainingRows(rows, target[:, None], AtRandom(), {})
 
 
 def test_derived_columns_take_odd_names_and_each_other():
@@ -43,7 +43,7 @@ def test_constants_empty_columns_and_division_by_zero_give_finite_inputs(chain):
 def test_gaps_are_filled_with_the_training_median_and_flagged():
     given = settings(features={"plain": {"columns": "area", "normalize": "none"}})
     _, parts = cut(houses(), given)
-    median = parts.known.rows.frame.area.iloc[parts.known.folds.folds[0].train].median()
+    median = parts.dev.rows.frame.area.iloc[parts.dev.folds.folds[0].train].median()
     [features] = normalize(houses(), given).sets[0].fitted
     np.testing.assert_allclose(
         features.transform(pd.DataFrame({"area": [np.nan, 50]})), [[median, 50], [1, 0]]

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 import tabtrial
 from helpers import houses, normalize, settings, trial
-from tabtrial.data.tokenize import spaced
-from tabtrial.features.words import Words
+from tabtrial.data.tokenize import tokenize
+from tabtrial.features.words import TextFeatures
 
 LINEAR = {"main": {"features": "zscore", "model": "linear"}}
 SCRIPTS = {  # Praise, blame, filler, and what stands between words.
@@ -47,7 +47,7 @@ def as_text(**sections):
 
 def stored_terms(model):
     encoders = (encoder for part in model.parts for encoder in part.features.encoders)
-    texts = (one.terms.tobytes().decode() for one in encoders if isinstance(one, Words))
+    texts = (one.terms.tobytes().decode() for one in encoders if isinstance(one, TextFeatures))
     return {term for text in texts for term in text.split("\n")}
 
 
@@ -62,15 +62,15 @@ def test_a_table_of_messages_alone_is_learned_in_any_script(script):
 
 
 def test_case_width_and_punctuation_make_no_difference():
-    assert [text.split() for text in spaced(["Don't BUY, it’s Ｂａｄ!", "dont buy its bad !"])] == [
-        ["dont", "buy", "its", "bad", "!"]
-    ] * 2
+    assert [
+        text.split() for text in tokenize(["Don't BUY, it’s Ｂａｄ!", "dont buy its bad !"])
+    ] == [["dont", "buy", "its", "bad", "!"]] * 2
 
 
 def test_the_first_score_is_scikit_learn_s_ridge_on_its_tf_idf(rng):
     frame = pd.DataFrame({"note": chatter(rng, 500), "price": rng.normal(size=500)})
     result = trial(frame, as_text())
-    [fold], rows = result.parts.known.folds.folds, result.parts.known.rows.frame
+    [fold], rows = result.parts.dev.folds.folds, result.parts.dev.rows.frame
     train, new = rows.iloc[fold.train], rows.iloc[fold.validation]
     vectorizer = TfidfVectorizer(ngram_range=(1, 2), min_df=3, binary=True, smooth_idf=False)
     y = (train.price - train.price.mean()) / train.price.std(ddof=0)
@@ -103,7 +103,7 @@ def test_no_word_of_fewer_than_three_rows_is_stored_and_folds_share_one_table(rn
     assert "marsh" in stored_terms(model)
     assert not [path for path in tmp_path.iterdir() if b"quig" in path.read_bytes().lower()]
     encoders = (e for part in tabtrial.load(tmp_path).parts for e in part.features.encoders)
-    assert len({id(one.weights) for one in encoders if isinstance(one, Words)}) == 2
+    assert len({id(one.weights) for one in encoders if isinstance(one, TextFeatures)}) == 2
 
 
 def test_a_text_is_one_column_to_importance_and_explanations(tmp_path):

@@ -4,14 +4,14 @@ import keras
 import numpy as np
 import pytest
 
-from helpers import fit_once, graded, houses, pool_of, recipe
+from helpers import data_of, fit_once, graded, houses, recipe
 from tabtrial.models.families.network import architecture, draws
 from tabtrial.models.families.network.backend import tf, xp
 from tabtrial.models.families.network.draws import BATCHES, WEIGHTS, Initializer, Schedule
 from tabtrial.models.families.network.forward import ACTIVATIONS, Architecture
 from tabtrial.models.families.network.optimizer import Now
 from tabtrial.models.families.network.optimizers import OPTIMIZERS
-from tabtrial.models.fold_data import Fit
+from tabtrial.models.fold_data import FitSpec
 
 LAYOUT = Architecture(inputs=3, hidden=(5, 7, 4), outputs=2).layout
 PEERS = [
@@ -132,10 +132,10 @@ def test_each_optimizer_follows_keras_step_by_step(name, changes, make_peer):
     ],
 )
 def test_the_compiled_loop_follows_keras_fit(labels, changes, last, loss):
-    pool = pool_of(graded(houses(), labels) if labels else houses())
+    data = data_of(graded(houses(), labels) if labels else houses())
     changes = changes | {"hidden": [6, 5], "steps": 60}
-    outcome, own = fit_once(pool, 0.01, seed=3, **changes).result, recipe(**changes).settings
-    fit, network = Fit(0.01, 3, 0), architecture(own, pool.task, pool.x.shape[1], 0)
+    outcome, own = fit_once(data, 0.01, seed=3, **changes).result, recipe(**changes).settings
+    fit, network = FitSpec(0.01, 3, 0), architecture(own, data.task, data.x.shape[1], 0)
 
     layers = [keras.layers.Dense(units, own.activation) for units in own.hidden]
     model = keras.Sequential(
@@ -148,14 +148,14 @@ def test_the_compiled_loop_follows_keras_fit(labels, changes, last, loss):
     rate = keras.optimizers.schedules.CosineDecay(0.01, 60) if "schedule" in changes else 0.01
     optimizer = type(keras.optimizers.get(own.optimizer.rpartition(".")[2]))
     model.compile(optimizer(rate, clipnorm=own.clip_norm, **own.settings), loss)
-    rows = draws.Batches(pool.train[0], 16, fit.random(BATCHES)).take(60).ravel()
-    model.fit(pool.x[rows], pool.y[rows], batch_size=16, shuffle=False, verbose=0)
+    rows = draws.Batches(data.train[0], 16, fit.random(BATCHES)).take(60).ravel()
+    model.fit(data.x[rows], data.y[rows], batch_size=16, shuffle=False, verbose=0)
 
-    expected = model(pool.x[pool.validation[0]]).numpy()
+    expected = model(data.x[data.validation[0]]).numpy()
     ours = (
         outcome.predicted[:, -network.outputs :]
         if labels
-        else pool.targets[0].apply(outcome.predicted)
+        else data.targets[0].apply(outcome.predicted)
     )
     np.testing.assert_allclose(ours, expected, atol=2e-4)
 

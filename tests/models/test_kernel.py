@@ -8,32 +8,30 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from helpers import houses, normalize, settings, trial
 from tabtrial import Problem
-from tabtrial.models.families.kernel.distance import Process, surprise_gradients
+from tabtrial.models.families.kernel.distance import GaussianProcess, nll_gradients
 from tabtrial.models.families.kernel.prototypes import draw_prototypes
-from tabtrial.models.families.kernel.solve import Design
+from tabtrial.models.families.kernel.solve import DesignMatrix
 
 
 def test_the_gradients_are_those_of_a_gaussian_process_s_likelihood(rng):
     x, y, weight = rng.normal(size=(30, 3)), rng.normal(size=(30, 2)), rng.uniform(0.5, 2, 30)
     fields = [rng.normal(0, 0.3, shape) for shape in (3, (3, 3), 3)]
 
-    def surprise(*fields):
-        process = Process(*fields)
+    def nll(*fields):
+        process = GaussianProcess(*fields)
         (bends, trends, noise), scaled = process.variances, x * process.scales
         covariance = bends * Matern(nu=2.5)(scaled @ process.mixing) + trends * scaled @ scaled.T
         return -multivariate_normal(cov=covariance + np.diag(noise / weight)).logpdf(y.T).sum()
 
-    for i, gradient in enumerate(surprise_gradients(Process(*fields), x, y, weight)):
+    for i, gradient in enumerate(nll_gradients(GaussianProcess(*fields), x, y, weight)):
         nudge = rng.normal(0, 1e-6, gradient.shape)
         moved = [field + nudge if j == i else field for j, field in enumerate(fields)]
-        assert surprise(*moved) - surprise(*fields) == pytest.approx(
-            np.vdot(gradient, nudge), rel=1e-3
-        )
+        assert nll(*moved) - nll(*fields) == pytest.approx(np.vdot(gradient, nudge), rel=1e-3)
 
 
 def test_ridge_and_its_left_out_errors_are_scikit_learn_s(rng):
     x, y, penalties = rng.normal(size=(40, 6)), rng.normal(size=(40, 1)), np.array([0.1, 3, 50])
-    design = Design.of(x, np.ones(40))
+    design = DesignMatrix.of(x, np.ones(40))
     theirs = RidgeCV(penalties, fit_intercept=False, store_cv_results=True).fit(x, y[:, 0])
     np.testing.assert_allclose(design.left_out_errors(y, penalties), theirs.cv_results_.sum(axis=0))
     np.testing.assert_allclose(design.rotation @ design.ridge(y, theirs.alpha_)[:, 0], theirs.coef_)
@@ -44,7 +42,7 @@ def test_logistic_regression_is_scikit_learn_s(rng, classes):
     x, weight = rng.normal(size=(300, 5)), rng.uniform(0.5, 2, 300)
     labels = (2 * x[:, :classes] + rng.gumbel(size=(300, classes))).argmax(axis=1)
     chosen = (labels[:, None] == np.arange(classes == 2, classes)).astype(float)
-    design = Design.of(x, weight)
+    design = DesignMatrix.of(x, weight)
     ours = design.rotation @ design.logistic(chosen, 0.5, np.zeros(chosen.shape[1]))
     theirs = LogisticRegression(C=2, fit_intercept=False, tol=1e-9).fit(x, labels, weight)
     np.testing.assert_allclose(ours.T, theirs.coef_, atol=2e-3)

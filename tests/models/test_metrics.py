@@ -3,17 +3,19 @@ import pytest
 from sklearn import metrics
 
 from tabtrial import Problem
-from tabtrial.core.rows import Blocks, Truth, independent
-from tabtrial.evaluation.calibration import fit_temperature, temper
+from tabtrial.core.rows import Blocks, Targets, independent
+from tabtrial.evaluation.calibration import apply_temperature, fit_temperature
 from tabtrial.models.task import Task
 from tabtrial.serving import conformal as intervals
-from tabtrial.training.blend import Blender
+from tabtrial.training.blend import EnsembleSelection
 
 RMSE = Task(metric="rmse")
 
 
 def blend_shares(truth, predictions, task, most):
-    return Blender(task, independent(truth), predictions, [""] * len(predictions)).shares(most)
+    return EnsembleSelection(task, independent(truth), predictions, [""] * len(predictions)).shares(
+        most
+    )
 
 
 def fit_residuals(truth, predicted):
@@ -23,7 +25,7 @@ def fit_residuals(truth, predicted):
 
 
 def weighted(target, rng):
-    return Truth(target=1.0 * target, weight=rng.exponential(size=len(target)), unit=target)
+    return Targets(target=1.0 * target, weight=rng.exponential(size=len(target)), unit=target)
 
 
 def test_regression_metrics_agree_with_scikit_learn(rng):
@@ -77,7 +79,7 @@ def test_a_row_s_pull_is_what_a_little_more_of_its_weight_does_to_the_score(rng,
         truth.model_copy(update={"weight": truth.weight * (1 + 1e-6 * row)}) for row in np.eye(60)
     ]
     slopes = [(task.score(one, predicted) - task.score(truth, predicted)) / 1e-6 for one in nudged]
-    np.testing.assert_allclose(task.pulls(truth, predicted) / 60, slopes, atol=1e-6)
+    np.testing.assert_allclose(task.influence(truth, predicted) / 60, slopes, atol=1e-6)
 
 
 def test_a_fitted_threshold_has_the_best_f1_on_scikit_learn_s_curve(rng):
@@ -125,7 +127,9 @@ def test_overconfidence_is_corrected_and_good_probabilities_are_left_alone(rng):
     chance = rng.uniform(0.05, 0.95, 5000)
     truth, honest = 1.0 * (rng.random(5000) < chance), np.column_stack([1 - chance, chance])
     assert fit_temperature(independent(truth), honest) == 1
-    assert fit_temperature(independent(truth), temper(honest, 0.5)) == pytest.approx(2, rel=0.1)
+    assert fit_temperature(independent(truth), apply_temperature(honest, 0.5)) == pytest.approx(
+        2, rel=0.1
+    )
 
 
 def test_intervals_cover_small_and_large_predictions_alike(rng):

@@ -10,10 +10,10 @@ from ruamel.yaml import YAML
 from sklearn.ensemble import ExtraTreesRegressor
 
 import tabtrial
-from helpers import QUICK, ROOT, fit_once, graded, houses, pool_of, settings, trial
+from helpers import QUICK, ROOT, data_of, fit_once, graded, houses, settings, trial
 from tabtrial import Problem
 from tabtrial.models.families.keras_model.predictor import unknown_classes
-from tabtrial.models.fold_data import Fit
+from tabtrial.models.fold_data import FitSpec
 from tabtrial.report.findings import findings
 
 PAGE = (ROOT / "docs/your-own-ideas.md").read_text()
@@ -90,24 +90,24 @@ def test_the_manual_s_example_runs_as_written(tmp_path):
 
 
 def test_a_bare_pair_is_an_optimizer_and_may_name_other_weights_to_keep():
-    pool = pool_of(houses())
+    data = data_of(houses())
     own, built_in, frozen = (
-        fit_once(pool, optimizer=name) for name in ("plugins.plain", "sgd", "plugins.frozen")
+        fit_once(data, optimizer=name) for name in ("plugins.plain", "sgd", "plugins.frozen")
     )
     np.testing.assert_allclose(own.result.predicted, built_in.result.predicted, rtol=1e-4)
-    untrained = fit_once(pool, 1e-30, optimizer="sgd")
+    untrained = fit_once(data, 1e-30, optimizer="sgd")
     np.testing.assert_allclose(frozen.result.predicted, untrained.result.predicted, rtol=1e-5)
 
 
 def test_an_estimator_gives_what_it_gives_by_itself():
-    pool = pool_of(houses(), data={"normalize_target": "none"})
-    peer = ExtraTreesRegressor(5, random_state=Fit(None, 0, 0).state)
-    peer.fit(pool.x[pool.train[0]], pool.y[pool.train[0]])
+    data = data_of(houses(), data={"normalize_target": "none"})
+    peer = ExtraTreesRegressor(5, random_state=FitSpec(None, 0, 0).state)
+    peer.fit(data.x[data.train[0]], data.y[data.train[0]])
     ours = fit_once(
-        pool, None, model="sklearn.ensemble.ExtraTreesRegressor", settings={"n_estimators": 5}
+        data, None, model="sklearn.ensemble.ExtraTreesRegressor", settings={"n_estimators": 5}
     )
     np.testing.assert_allclose(
-        ours.result.predicted[:, 0], peer.predict(pool.x[pool.validation[0]])
+        ours.result.predicted[:, 0], peer.predict(data.x[data.validation[0]])
     )
 
 

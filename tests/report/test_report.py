@@ -17,9 +17,9 @@ ODD = ["<script>alert(1)</script>", '$x^2$ "it\'s"', "_면적"]
 
 def report(frame, given):
     result = trial(frame, given)
-    known, test = result.parts.known, result.parts.held.test.frame
+    dev, test = result.parts.dev, result.parts.test.rows.frame
     material = Material(
-        result.params, to_yaml(given), result.origin, known, test, result.ranking, result.evaluation
+        result.params, to_yaml(given), result.origin, dev, test, result.ranking, result.evaluation
     )
     return build_report(material)[0]
 

@@ -53,7 +53,7 @@ def test_sampled_orders_come_near_the_exact_values_and_still_add_up(champion_fol
     model = tabtrial.load(champion_folder)
     exact = model.predict(NEW, explain=True)
     monkeypatch.setattr(shapley, "_PREDICTIONS", 1000)
-    monkeypatch.setattr(shapley, "_design", shapley._design.__wrapped__)
+    monkeypatch.setattr(shapley, "_coalitions", shapley._coalitions.__wrapped__)
     sampled = model.predict(NEW, explain=True)
     assert 0 < (sampled - exact).abs().max(axis=None) < 0.03 * houses().price.std()
     np.testing.assert_allclose(sampled.iloc[:, 1:].sum(axis=1), sampled.prediction)

@@ -7,11 +7,11 @@ import pytest
 from sklearn import metrics
 
 import tabtrial
-from helpers import QUICK, graded, houses, pool_of, recipe, settings, trial
+from helpers import QUICK, data_of, graded, houses, recipe, settings, trial
 from tabtrial.evaluation.calibration import roc_curve
 from tabtrial.features.normalizers import NORMALIZERS, Step, fit_scaler
 from tabtrial.features.scalers import Scalers
-from tabtrial.models.fold_data import Fit
+from tabtrial.models.fold_data import FitSpec
 from tabtrial.training.jobs import Job
 from tabtrial.training.run import run_job
 
@@ -44,7 +44,7 @@ def test_a_model_of_many_folds_is_the_weighted_sum_of_its_fits(labels):
     sections = {"features": {"plain": {"normalize": "auto"}}, "split": {"folds": 4}}
     given = settings({"models": models}, {"coordinates": ["lat", "lon"]}, **sections)
     result = trial(frame, given)
-    typed = result.parts.held.test.frame
+    typed = result.parts.test.rows.frame
     for model in result.finalists:
         expected = sum(
             share * member.bound(member.unbounded(part.features.transform(typed), model.task))
@@ -77,12 +77,12 @@ def test_the_roc_curve_is_scikit_learn_s(rng):
 
 @pytest.mark.parametrize("labels", [None, ["no", "yes"], ["a", "b", "c"]])
 def test_a_few_rows_meet_the_leaves_that_xgboost_finds(labels):
-    pool = pool_of(graded(houses(), labels) if labels else houses())
+    data = data_of(graded(houses(), labels) if labels else houses())
     shapes = [{"depth": 2, "trees": 7}, {"depth": 12, "trees": 30}, {"min_leaf": 1e6, "trees": 3}]
-    jobs = [Job(recipe(model="xgboost", **shape), (Fit(0.3, 0, 0),)) for shape in shapes]
-    trees = [run_job(job, pool)[0].result.member.predictor for job in jobs]
+    jobs = [Job(recipe(model="xgboost", **shape), (FitSpec(0.3, 0, 0),)) for shape in shapes]
+    trees = [run_job(job, data)[0].result.member.predictor for job in jobs]
     together = trees[0].together(trees)
     for start in range(0, 90, 3):  # Training rows lie exactly on the cuts.
-        inputs = [pool.x[start + 50 * i :][:3].T for i in range(3)]
+        inputs = [data.x[start + 50 * i :][:3].T for i in range(3)]
         expected = [one.outputs(x) for one, x in zip(trees, inputs, strict=True)]
         np.testing.assert_allclose(together(inputs), expected, atol=1e-5)

@@ -88,8 +88,8 @@ def test_the_blend_s_intervals_and_the_stated_uncertainty_hold_on_new_rows(kind)
 def test_a_share_of_unequal_groups_is_a_share_of_the_rows(seed):
     frame = sites(seed, 25)
     _, parts = cut(frame, settings(split={"group": "site", "seed": seed}))
-    assert len(parts.held.test) / len(frame) == pytest.approx(0.2, abs=0.02)
-    assert parts.held.new_rows == "new values of site"
+    assert len(parts.test.rows) / len(frame) == pytest.approx(0.2, abs=0.02)
+    assert parts.test.new_rows == "new values of site"
 
 
 @pytest.mark.parametrize("come_and_go", [True, False])
@@ -98,8 +98,8 @@ def test_with_time_and_groups_held_out_rows_are_later_and_of_new_groups(come_and
     day = 5 * frame.site * come_and_go + random.integers(30, size=len(frame))
     frame = frame.assign(day=day, name=frame.site)
     _, parts = cut(frame, settings(split={"group": "site", "time": "day", "folds": 3}))
-    rows, test = parts.known.rows.frame, parts.held.test.frame
-    pairs = [(rows.iloc[f.train], rows.iloc[f.validation]) for f in parts.known.folds.folds]
+    rows, test = parts.dev.rows.frame, parts.test.rows.frame
+    pairs = [(rows.iloc[f.train], rows.iloc[f.validation]) for f in parts.dev.folds.folds]
     for earlier, later in [(rows, test), *pairs]:
         assert earlier.day.max() < later.day.min()
         assert not set(earlier.name) & set(later.name)
@@ -110,7 +110,7 @@ def test_with_time_and_groups_held_out_rows_are_later_and_of_new_groups(come_and
 def test_a_split_column_that_parts_a_group_is_named():
     frame = sites().assign(part=lambda f: np.where(f.site % 5 == 0, "test", "train"))
     given = settings(split={"group": "site", "column": "part", "folds": 3})
-    assert len(cut(frame, given)[1].held.test) == (frame.part == "test").sum()
+    assert len(cut(frame, given)[1].test.rows) == (frame.part == "test").sum()
     frame.loc[frame.index[frame.site == 7][0], "part"] = "test"
     with pytest.raises(Problem, match=r'puts the group "7(\.0)?" in test and train'):
         cut(frame, given)
@@ -119,9 +119,9 @@ def test_a_split_column_that_parts_a_group_is_named():
 def test_year_and_month_together_are_a_time():
     frame = houses().assign(year=lambda f: f.sold.dt.year, month=lambda f: f.sold.dt.month)
     _, parts = cut(frame, settings(split={"time": ["year", "month"]}))
-    last = parts.known.rows.frame.sold.max()
-    assert last.to_period("M") < parts.held.test.frame.sold.min().to_period("M")
-    assert parts.held.new_rows == f"the rows after year {last.year}, month {last.month}"
+    last = parts.dev.rows.frame.sold.max()
+    assert last.to_period("M") < parts.test.rows.frame.sold.min().to_period("M")
+    assert parts.test.new_rows == f"the rows after year {last.year}, month {last.month}"
 
 
 @pytest.mark.parametrize(
@@ -134,9 +134,9 @@ def test_a_refitted_model_has_learned_from_every_row_that_it_may(split, champion
         m.predict(frame).prediction[0] for m in (result.finalists[0], result.champion)
     )
     assert (tested, shipped) == pytest.approx(
-        (result.parts.known.rows.target.mean(), frame.price.mean())
+        (result.parts.dev.rows.target.mean(), frame.price.mean())
     )
-    error = np.sqrt(np.mean((result.parts.held.test.target - tested) ** 2))
+    error = np.sqrt(np.mean((result.parts.test.rows.target - tested) ** 2))
     assert result.evaluation.scores["main/plain-constant"]["rmse"] == pytest.approx(error)
 
 

@@ -12,10 +12,10 @@ from tabtrial import Problem
 def sides(frame, column="row", **split):
     """For each fold, the column's values in the training, validation and test rows."""
     _, parts = cut(frame, settings(split=split))
-    values = parts.known.rows.frame[column].to_numpy()
+    values = parts.dev.rows.frame[column].to_numpy()
     return [
-        (values[f.train], values[f.validation], parts.held.test.frame[column].to_numpy())
-        for f in parts.known.folds.folds
+        (values[f.train], values[f.validation], parts.test.rows.frame[column].to_numpy())
+        for f in parts.dev.folds.folds
     ]
 
 
@@ -63,9 +63,9 @@ def test_in_row_order_with_row_counts():
 def test_a_split_column_decides_and_is_no_feature():
     frame = numbered(houses()).assign(part=["train", "Train", "validation", "TEST"] * 75)
     _, parts = cut(frame, settings(split={"column": "part"}))
-    assert set(parts.known.rows.frame.row.iloc[parts.known.folds.validation] % 4) == {2}
-    assert set(parts.held.test.frame.row % 4) == {3}
-    assert "part" not in parts.known.rows.frame
+    assert set(parts.dev.rows.frame.row.iloc[parts.dev.folds.validation] % 4) == {2}
+    assert set(parts.test.rows.frame.row % 4) == {3}
+    assert "part" not in parts.dev.rows.frame
     with pytest.raises(Problem, match='holds "dev"'):
         cut(frame.replace("validation", "dev"), settings(split={"column": "part"}))
 

@@ -7,7 +7,7 @@ import pytest
 import xgboost
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from helpers import QUICK, ROOT, fit_once, graded, houses, pool_of, settings, trial
+from helpers import QUICK, ROOT, data_of, fit_once, graded, houses, settings, trial
 from projects import command
 from tabtrial.models.families.network import loop, stacks
 from tabtrial.models.families.network.backend import tf
@@ -17,8 +17,8 @@ from tabtrial.training.runner import LocalRunner
 from tabtrial.training.search import search_rate
 
 
-def predicted(pool, *rate, **changes):
-    return fit_once(pool, *rate, **changes).result.predicted
+def predicted(data, *rate, **changes):
+    return fit_once(data, *rate, **changes).result.predicted
 
 
 def test_every_epoch_holds_each_row_once_in_a_new_order():
@@ -53,27 +53,27 @@ def test_dropout_noise_is_uniform_and_new_for_each_fit_step_and_layer():
     ],
 )
 def test_the_score_inside_the_loop_is_the_score_of_the_saved_fit(labels, data):
-    pool = pool_of(graded(houses(), labels) if labels else houses(), data=data, split={"folds": 7})
-    outcome = fit_once(pool, dropout=0.1, average=0.9, embedding=4)
-    expected = pool.task.score(pool.truth.take(pool.validation[0]), outcome.result.predicted)
+    data = data_of(graded(houses(), labels) if labels else houses(), data=data, split={"folds": 7})
+    outcome = fit_once(data, dropout=0.1, average=0.9, embedding=4)
+    expected = data.task.score(data.truth.take(data.validation[0]), outcome.result.predicted)
     assert outcome.score == outcome.curve[-1, 2] == pytest.approx(expected, rel=1e-3)
 
 
 def test_early_stopping_restores_the_best_weights_and_really_stops():
-    pool, done = pool_of(houses(80)), []
+    data, done = data_of(houses(80)), []
     stopping = {"steps": 10**6, "evaluate_every": 10, "early_stopping": {"patience": 200}}
-    outcome = fit_once(pool, report=done.append, **stopping)
+    outcome = fit_once(data, report=done.append, **stopping)
     best_step = outcome.curve[outcome.curve[:, 2].argmin(), 0]
     assert outcome.curve[-1, 0] == best_step + 200
     assert done[-1] < 0.01
-    np.testing.assert_array_equal(outcome.result.predicted, predicted(pool, steps=int(best_step)))
+    np.testing.assert_array_equal(outcome.result.predicted, predicted(data, steps=int(best_step)))
 
 
 def test_chunks_do_not_change_a_fit(monkeypatch):
-    pool = pool_of(houses())
-    whole = fit_once(pool, evaluate_every=90, dropout=0.2)
+    data = data_of(houses())
+    whole = fit_once(data, evaluate_every=90, dropout=0.2)
     monkeypatch.setattr(stacks, "_CHUNK_STEPS", 37)
-    chunked = fit_once(pool, evaluate_every=90, dropout=0.2)
+    chunked = fit_once(data, evaluate_every=90, dropout=0.2)
     np.testing.assert_array_equal(whole.result.predicted, chunked.result.predicted)
     assert whole.curve[:, 0].tolist() == chunked.curve[:, 0].tolist() == [90, 180, 200]
 
@@ -82,7 +82,7 @@ def test_unequal_folds_rates_lengths_and_optimizer_settings_share_one_program():
     loop.PROGRAMS.clear()
     study = {"hidden": [3], "seeds": 2, "vary": {"epochs": [1, 2], "beta1": [0.5, 0.9]}}
     result = trial(houses(), settings(study, split={"folds": 7}))
-    assert len({len(fold.train) for fold in result.parts.known.folds.folds}) == 2
+    assert len({len(fold.train) for fold in result.parts.dev.folds.folds}) == 2
     assert len(loop.PROGRAMS) == 1
 
 
@@ -124,14 +124,14 @@ def test_the_search_is_not_fooled_by_one_lucky_seed():
 
 @pytest.mark.parametrize("labels", [None, ["a", "b"], ["a", "b", "c"]])
 def test_baselines_agree_with_their_libraries(labels):
-    pool = pool_of(graded(houses(), labels) if labels else houses())
+    data = data_of(graded(houses(), labels) if labels else houses())
     x, held, truth = (
-        pool.x[pool.train[0]],
-        pool.x[pool.validation[0]],
-        pool.truth.target[pool.train[0]],
+        data.x[data.train[0]],
+        data.x[data.validation[0]],
+        data.truth.target[data.train[0]],
     )
     linear, trees, constant = (
-        predicted(pool, 0.3, model=m) for m in ("linear", "xgboost", "constant")
+        predicted(data, 0.3, model=m) for m in ("linear", "xgboost", "constant")
     )
     if labels:
         np.testing.assert_allclose(
@@ -147,7 +147,7 @@ def test_baselines_agree_with_their_libraries(labels):
         np.testing.assert_allclose(
             linear[:, 0], LinearRegression().fit(x.astype(float), truth).predict(held), rtol=1e-4
         )
-        scaled = xgboost.XGBRegressor().fit(x, pool.y[pool.train[0]]).predict(held)
+        scaled = xgboost.XGBRegressor().fit(x, data.y[data.train[0]]).predict(held)
         np.testing.assert_allclose(trees[:, 0], scaled * truth.std() + truth.mean(), rtol=1e-5)
         np.testing.assert_allclose(constant, truth.mean())
 
@@ -195,10 +195,10 @@ def test_leaving_out_and_shuffling_agree_on_what_matters():
 def test_a_skewed_target_is_learned_as_a_logarithm_yet_predicted_without_bias():
     x, noise = np.random.default_rng(0).normal(size=(2, 5000))
     frame = pd.DataFrame({"x": x, "price": np.exp(0.5 * x + 0.8 * noise)})
-    pool = pool_of(frame, data={"normalize_target": "auto"})
-    assert pool.targets[0].steps[0] == ("power", [0, 0])
-    means = np.exp(0.5 * pool.x[pool.validation[0]] + 0.8**2 / 2)  # The medians are 27% lower.
-    assert np.median(predicted(pool, steps=1000, schedule="linear") / means) == pytest.approx(
+    data = data_of(frame, data={"normalize_target": "auto"})
+    assert data.targets[0].steps[0] == ("power", [0, 0])
+    means = np.exp(0.5 * data.x[data.validation[0]] + 0.8**2 / 2)  # The medians are 27% lower.
+    assert np.median(predicted(data, steps=1000, schedule="linear") / means) == pytest.approx(
         1, abs=0.06
     )
 

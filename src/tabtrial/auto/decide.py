@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.auto.effort import Effort, effort_named
-from tabtrial.auto.split_plan import Cut, Uncut, choose_cut, overlaid
+from tabtrial.auto.split_plan import SplitPlan, Unsplit, overlaid, plan_split
 from tabtrial.auto.structure import vocabulary
 from tabtrial.auto.structure.sample import is_whole
 from tabtrial.config.champion import Champion
@@ -20,7 +20,7 @@ from tabtrial.data import screening
 from tabtrial.data.names import require
 from tabtrial.data.table import Origin, Table
 from tabtrial.models.task import Task
-from tabtrial.split.split import Parts
+from tabtrial.split.split import TrainTestSplit
 
 _CLASS_NAMES = {"class", "label", "category", "type", "digit", "species", "cluster", "code"}
 _RARE_SHARE, _ENOUGH_OF_THEM = 0.1, 30
@@ -35,7 +35,7 @@ class Decisions:
     dropped: dict[str, str]  # By column: the reason.
     champion: dict[str, Any]
     table: Table
-    cut: Cut
+    plan: SplitPlan
     effort: Effort
     training: pd.DataFrame  # The rows that a decision may rest on.
 
@@ -61,20 +61,20 @@ def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {
 
     # Ids go first: with them, no two rows would be copies.
     ids = screening.identifiers(frame, doubtful)
-    cut = choose_cut(options, uncut := Uncut(frame, origin, data, ids, effort.folds))
-    cut = overlaid(cut, uncut, own_split) if own_split else cut
-    rows, [first, *more] = cut.parts.known.rows.frame, cut.parts.known.folds.folds
+    plan = plan_split(options, unsplit := Unsplit(frame, origin, data, ids, effort.folds))
+    plan = overlaid(plan, unsplit, own_split) if own_split else plan
+    rows, [first, *more] = plan.parts.dev.rows.frame, plan.parts.dev.folds.folds
     training = rows if more else rows.iloc[first.train]
     found = ids | screening.useless_or_leaking(training, schema.target)
     dropped = {name: "as you asked" for name in schema.file_columns if name not in frame}
     dropped |= table.left_out
-    dropped |= {name: why for name, why in found.items() if name not in kept | cut.columns}
+    dropped |= {name: why for name, why in found.items() if name not in kept | plan.columns}
 
     # These name things, even if they are written as numbers.
     entities = [
-        *(name for name in set(doubtful) - cut.columns if _holds_codes(frame[name])),
-        *cut.categories,
-        cut.split.get("group"),
+        *(name for name in set(doubtful) - plan.columns if _holds_codes(frame[name])),
+        *plan.categories,
+        plan.split.get("group"),
     ]
     kinds = schema.kinds | texts | {name: "category" for name in entities if name in doubtful}
     kinds = {name: kind for name, kind in kinds.items() if name not in (*dropped, schema.target)}
@@ -83,7 +83,7 @@ def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {
         reasons = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
         raise Problem(f"No column is left to learn from ({reasons}). Keep one with --keep.")
 
-    task = data.task_for(cut.parts.known.folds.classes, cut.parts.known.rows)
+    task = data.task_for(plan.parts.dev.folds.classes, plan.parts.dev.rows)
     settings = {key: value for key, value in options.items() if key in Reading.model_fields}
     settings |= {"target": schema.target, "task": schema.task, "metric": task.metric}
     for key, keeps in (("case_sensitive", True), ("ignore_case", False)):
@@ -93,8 +93,8 @@ def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {
         settings["weight"] = require(data.weight, frame.columns, "data.weight")
     if position := data.coordinates or screening.coordinates(training, features):
         settings["coordinates"] = [require(name, features, "data.coordinates") for name in position]
-    champion = _decision_rule(options, task, cut.parts)
-    return Decisions(settings, kinds, dropped, champion, table, cut, effort, training)
+    champion = _decision_rule(options, task, plan.parts)
+    return Decisions(settings, kinds, dropped, champion, table, plan, effort, training)
 
 
 def _holds_codes(column: pd.Series[Any]) -> bool:
@@ -111,7 +111,7 @@ def _pairs(given: Any) -> dict[str, Any]:
     return given if isinstance(given, dict) else dict(pair.rpartition("=")[::2] for pair in given)
 
 
-def _decision_rule(options: dict[str, Any], task: Task, parts: Parts) -> dict[str, Any]:
+def _decision_rule(options: dict[str, Any], task: Task, parts: TrainTestSplit) -> dict[str, Any]:
     """Left alone, a model of a rare event would hardly ever predict it."""
     if costs := _pairs(options.get("costs", ())):
         try:
@@ -124,7 +124,7 @@ def _decision_rule(options: dict[str, Any], task: Task, parts: Parts) -> dict[st
         return rule
     if len(task.classes) != 2 or task.metric in ("accuracy", "balanced_accuracy", "cost"):
         return {}
-    is_event = parts.known.rows.target[parts.known.folds.validation] == task.positive
+    is_event = parts.dev.rows.target[parts.dev.folds.validation] == task.positive
     is_rare = is_event.mean() < _RARE_SHARE and np.count_nonzero(is_event) >= _ENOUGH_OF_THEM
     return {"threshold": "f1"} if is_rare else {}
 

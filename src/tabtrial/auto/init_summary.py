@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from tabtrial.auto.decide import Decisions
-from tabtrial.auto.split_plan import Cut
+from tabtrial.auto.split_plan import SplitPlan
 from tabtrial.auto.structure import vocabulary
 from tabtrial.config.settings import listed
 
@@ -15,7 +15,7 @@ _RARE = (
 )
 
 
-def account(decisions: Decisions) -> str:
+def init_summary(decisions: Decisions) -> str:
     wrapper = textwrap.TextWrapper(90, break_on_hyphens=False)
     return "\n".join(
         f"{label if number == 0 else '':10}{line}"
@@ -25,21 +25,21 @@ def account(decisions: Decisions) -> str:
 
 
 def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
-    data, parts = decisions.data, decisions.cut.parts
-    classes, folds = parts.known.folds.classes, len(parts.known.folds.folds)
+    data, parts = decisions.data, decisions.plan.parts
+    classes, folds = parts.dev.folds.classes, len(parts.dev.folds.folds)
     some = ", ".join(classes[:8]) + ", ..." * (len(classes) > 8)
     task = f"classification into {len(classes)}: {some}" if classes else "regression"
     yield "target", f"{data['target']} ({task}), ranked by {data['metric']}"
-    known, tested = len(parts.known.rows), len(parts.held.test)
-    rest = f"{known:,} in {folds} folds"
+    dev, tested = len(parts.dev.rows), len(parts.test.rows)
+    rest = f"{dev:,} in {folds} folds"
     if folds == 1:
-        validated = len(parts.known.folds.validation)
-        rest = f"{known - validated:,} to train and {validated:,} to validate"
-    unused = len(decisions.table.frame) - known - tested
-    why = "beyond split.rows" if "rows" in decisions.cut.split else "that fit neither side"
+        validated = len(parts.dev.folds.validation)
+        rest = f"{dev - validated:,} to train and {validated:,} to validate"
+    unused = len(decisions.table.frame) - dev - tested
+    why = "beyond split.rows" if "rows" in decisions.plan.split else "that fit neither side"
     rest += f", and {unused:,} {why}" * bool(unused)
     yield "rows", f"{len(decisions.table.frame):,}: {tested:,} to test, {rest}"
-    yield "split", _split(decisions.cut)
+    yield "split", _split(decisions.plan)
     for kind in dict.fromkeys(decisions.kinds.values()):
         yield kind, ", ".join(name for name, own in decisions.kinds.items() if own == kind)
     if "coordinates" in data:
@@ -52,21 +52,25 @@ def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
     yield from (("note", note) for note in _notes(decisions))
 
 
-def _split(cut: Cut) -> str:
-    time, group, clusters, column = map(cut.split.get, ("time", "group", "clusters", "column"))
+def _split(plan: SplitPlan) -> str:
+    time, group, clusters, column = map(plan.split.get, ("time", "group", "clusters", "column"))
     ways = [
         time and f"in the order of {', '.join(listed(time))}",
-        "" if time or cut.split.get("shuffle", True) else "in the order of the rows",
+        "" if time or plan.split.get("shuffle", True) else "in the order of the rows",
         group and f"by {group}",
         clusters and "by clusters of alike rows",
         column and f"as {column} says",
     ]
     how = " and ".join(filter(None, ways)) or "at random"
     others = "--independent, --time or --group" if any(ways[:4]) else "--time or --group"
-    held = cut.parts.held
-    test = f"The test score will describe {held.new_rows}" if len(held.test) else "There is no test"
-    return f"{how}. {cut.evidence} {test}." + (
-        f" To overrule this, use {others}." if cut.evidence else ""
+    test_set = plan.parts.test
+    test = (
+        f"The test score will describe {test_set.new_rows}"
+        if len(test_set.rows)
+        else "There is no test"
+    )
+    return f"{how}. {plan.evidence} {test}." + (
+        f" To overrule this, use {others}." if plan.evidence else ""
     )
 
 
@@ -80,16 +84,17 @@ def _notes(decisions: Decisions) -> Iterator[str]:
         if name == table.schema.target or kinds.get(name) == "category":
             yield found.remark(name)
     for name in filter(vocabulary.names_a_shop, kinds):
-        if kinds[name] == "category" and name not in decisions.cut.columns:
+        if kinds[name] == "category" and name not in decisions.plan.columns:
             yield (
                 f"{name} is a place that new rows share. "
                 f"To test on new ones, use --group {shlex.quote(name)}."
             )
-    if undated := table.frame[listed(decisions.cut.split.get("time", []))].isna().any(axis=1).sum():
+    times = table.frame[listed(decisions.plan.split.get("time", []))]
+    if undated := times.isna().any(axis=1).sum():
         yield f"{undated:,} rows have no time, and count as the earliest."
     if table.rows_without_target:
         yield f"{table.rows_without_target:,} rows without a target are dropped."
-    if copies := decisions.cut.parts.copies_kept_together:
+    if copies := decisions.plan.parts.copies_kept_together:
         yield f"{copies:,} rows are copies of others, and stay on the same side of each split."
     values = table.frame[table.schema.target].nunique()
     if table.schema.task == "regression" and values <= 20:

@@ -14,7 +14,7 @@ _LARGE = 25_000  # Training rows. From here, finer trees and their second seed h
 
 
 def sizes(decisions: Decisions) -> dict[str, Any]:
-    folds, effort = decisions.cut.parts.known.folds, decisions.effort
+    folds, effort = decisions.plan.parts.dev.folds, decisions.effort
     rows, fits = len(folds.folds[0].train), len(folds.folds)
     kinds = {name: kind for name, kind in decisions.kinds.items() if name in decisions.training}
     inputs = most_inputs(decisions.training, kinds, "coordinates" in decisions.data)

@@ -13,7 +13,7 @@ from tabtrial.config.split import Split
 from tabtrial.core.errors import Problem
 from tabtrial.data.names import require
 from tabtrial.data.table import Origin
-from tabtrial.split.split import Parts, split_table
+from tabtrial.split.split import TrainTestSplit, split_table
 
 _FOLDED_ROWS = 30_000  # Up to here, folds; above, one holdout is precise enough...
 _FOLDED_GROUPS = 1000  # ...unless it would hold only a few groups.
@@ -24,16 +24,16 @@ _ROWS_FOR_MORE_FOLDS, _CELLS_FOR_MORE_FOLDS = 200, 2_000_000  # At least, and at
 
 
 @dataclass(frozen=True)
-class Cut:
+class SplitPlan:
     split: dict[str, Any]  # Its settings.
-    parts: Parts
+    parts: TrainTestSplit
     columns: set[str]  # Those that it rests on.
     categories: list[str]  # Entities that carry on from the training rows to the test rows.
     evidence: str
 
 
 @dataclass(frozen=True)
-class Uncut:
+class Unsplit:
     """A table, and what bears on any split of it."""
 
     frame: pd.DataFrame
@@ -43,9 +43,9 @@ class Uncut:
     most_folds: int
 
 
-def choose_cut(options: dict[str, Any], uncut: Uncut) -> Cut:
+def plan_split(options: dict[str, Any], unsplit: Unsplit) -> SplitPlan:
     """As the options say, or else as the table's structure asks."""
-    frame, origin, data = uncut.frame, uncut.origin, uncut.data
+    frame, origin, data = unsplit.frame, unsplit.origin, unsplit.data
     stated: dict[str, Any] = {
         key: _one_or_all([require(n, frame.columns, f"split.{key}") for n in listed(options[key])])
         for key in ("column", "time", "group")
@@ -54,7 +54,7 @@ def choose_cut(options: dict[str, Any], uncut: Uncut) -> Cut:
     if options.get("independent"):
         if {"time", "group"} & set(stated):
             raise Problem("--independent contradicts --time and --group. Give one or the other.")
-        return _cut(uncut, stated)
+        return _with_folds(unsplit, stated)
 
     # Test rows that the user set aside stay unread.
     own = frame.iloc[: len(frame) - origin.test_rows]
@@ -82,32 +82,32 @@ def choose_cut(options: dict[str, Any], uncut: Uncut) -> Cut:
     ways = {"time": _one_or_all(found.time), "group": found.group, "clusters": found.clusters}
     ways = {key: value for key, value in ways.items() if value} | stated
     try:
-        cut = _cut(uncut, ways)
+        plan = _with_folds(unsplit, ways)
     except Problem:
         if ways == stated:
             raise
         reason = f"{found.evidence} But the rows are too few, or your own parts cut across that."
-        return replace(_cut(uncut, stated), evidence=reason)
-    return replace(cut, categories=found.categories, evidence=found.evidence)
+        return replace(_with_folds(unsplit, stated), evidence=reason)
+    return replace(plan, categories=found.categories, evidence=found.evidence)
 
 
-def overlaid(cut: Cut, uncut: Uncut, own: Mapping[str, Any]) -> Cut:
+def overlaid(plan: SplitPlan, unsplit: Unsplit, own: Mapping[str, Any]) -> SplitPlan:
     """With the user's settings laid over it. The evidence for another kind of split is dropped."""
-    given = {key: value for key, value in (cut.split | dict(own)).items() if value is not None}
-    changed = _try(uncut, given)
+    given = {key: value for key, value in (plan.split | dict(own)).items() if value is not None}
+    changed = _try(unsplit, given)
     if {*_WAYS, "shuffle"} & set(own):
         return changed
-    return replace(changed, categories=cut.categories, evidence=cut.evidence)
+    return replace(changed, categories=plan.categories, evidence=plan.evidence)
 
 
 def _one_or_all(names: list[str]) -> str | list[str]:
     return names[0] if len(names) == 1 else names
 
 
-def _cut(uncut: Uncut, ways: dict[str, Any]) -> Cut:
+def _with_folds(unsplit: Unsplit, ways: dict[str, Any]) -> SplitPlan:
     """With as many folds as there is room for."""
-    frame, origin = uncut.frame, uncut.origin
-    cells = len(frame) * (frame.shape[1] - len(uncut.ids))
+    frame, origin = unsplit.frame, unsplit.origin
+    cells = len(frame) * (frame.shape[1] - len(unsplit.ids))
     test = {} if "column" in ways or origin.test_rows else {"test": 0.2}
     few_groups = "group" in ways and frame[ways["group"]].nunique() < _FOLDED_GROUPS
     holdout = {"validation": 0.2 if len(frame) < 5 * _VALIDATION_ROWS else _VALIDATION_ROWS}
@@ -115,11 +115,11 @@ def _cut(uncut: Uncut, ways: dict[str, Any]) -> Cut:
     if len(frame) <= _FOLDED_ROWS * (3 if few_groups else 1):
         # More folds give each fit more rows. In time they would not, and few rows score badly.
         is_ample = len(frame) >= _ROWS_FOR_MORE_FOLDS and cells <= _CELLS_FOR_MORE_FOLDS
-        most = uncut.most_folds if is_ample and set(ways) <= {"column"} else _FOLDS
+        most = unsplit.most_folds if is_ample and set(ways) <= {"column"} else _FOLDS
         sizes[:0] = [{"folds": count} for count in range(most, 1, -1)]
     for size in sizes:
         try:
-            return _try(uncut, test | size | {"seed": 0} | ways)
+            return _try(unsplit, test | size | {"seed": 0} | ways)
         except BadSetting as bad:
             if bad.key not in ("split.test", "split.folds", "split.validation"):
                 raise
@@ -127,13 +127,13 @@ def _cut(uncut: Uncut, ways: dict[str, Any]) -> Cut:
     raise Problem(f"{origin.source}: too few {what} to train, validate and test on. Add more.")
 
 
-def _try(uncut: Uncut, given: dict[str, Any]) -> Cut:
-    frame, data, split = uncut.frame, uncut.data, parse(Split, given, "split")
+def _try(unsplit: Unsplit, given: dict[str, Any]) -> SplitPlan:
+    frame, data, split = unsplit.frame, unsplit.data, parse(Split, given, "split")
     named = {f"split.{key}": given.get(key) for key in _WAYS} | {"data.weight": data.weight}
     columns = {
         require(str(name), frame.columns, key)
         for key, names in named.items()
         for name in listed(names or [])
     }
-    table = frame.drop(columns=[name for name in uncut.ids if name not in columns])
-    return Cut(given, split_table(table, uncut.origin, data, split), columns, [], "")
+    table = frame.drop(columns=[name for name in unsplit.ids if name not in columns])
+    return SplitPlan(given, split_table(table, unsplit.origin, data, split), columns, [], "")

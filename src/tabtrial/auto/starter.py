@@ -24,7 +24,7 @@ def starter_params(name: str, decisions: Decisions, sources: dict[str, str]) -> 
     return template.render(
         vars(decisions),
         name=name,
-        split=decisions.cut.split,
+        split=decisions.plan.split,
         data=sources | decisions.data,
         **sizes(decisions),
     )

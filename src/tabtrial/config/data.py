@@ -7,7 +7,7 @@ from pydantic import Field
 
 from tabtrial.config.reading import Reading
 from tabtrial.config.settings import Name, Names, is_number, one_of, rule
-from tabtrial.core.rows import Truth
+from tabtrial.core.rows import Targets
 from tabtrial.features.normalizers import ZSCORE, TargetChain
 from tabtrial.models.metrics import MetricName
 from tabtrial.models.task import TASKS, Task
@@ -55,7 +55,7 @@ class Data(Reading):
         both = [(self.source, self.checksum), (self.test_source, self.test_checksum)]
         return [(source, checksum) for source, checksum in both if source is not None]
 
-    def task_for(self, classes: list[str], truth: Truth) -> Task:
+    def task_for(self, classes: list[str], truth: Targets) -> Task:
         default = TASKS["classification" if classes else "regression"]
         first_is_rare = len(classes) == 2 and truth.mean(truth.target == 0) < _RARE
         task = Task(

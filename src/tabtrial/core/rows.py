@@ -8,7 +8,7 @@ from pydantic import Field
 from tabtrial.core.store import Array, Record
 
 
-class Truth(Record):
+class Targets(Record):
     """All that scoring needs to know of some rows. Each field is (rows,)."""
 
     target: Array  # The number, or the class's position as a float (-1 for an unknown class).
@@ -31,15 +31,15 @@ class Truth(Record):
         return bool((self.weight != 1).any())
 
     @property
-    def truth(self) -> Truth:
-        return Truth(**{name: getattr(self, name) for name in Truth.model_fields})
+    def truth(self) -> Targets:
+        return Targets(**{name: getattr(self, name) for name in Targets.model_fields})
 
     def _taken(self, rows: Array | slice) -> dict[str, Any]:
-        fields = ((name, getattr(self, name)) for name in Truth.model_fields)
+        fields = ((name, getattr(self, name)) for name in Targets.model_fields)
         return {name: values[rows] for name, values in fields if values is not None}
 
 
-class Rows(Truth):
+class Rows(Targets):
     frame: Any = Field(exclude=True)  # A DataFrame of typed columns.
 
     def with_frame(self, frame: Any) -> Self:
@@ -49,9 +49,9 @@ class Rows(Truth):
         return super()._taken(rows) | {"frame": self.frame.iloc[rows]}
 
 
-def independent(target: Array) -> Truth:
+def independent(target: Array) -> Targets:
     """Rows that count equally, and have nothing to do with each other."""
-    return Truth(target=target, weight=np.ones(len(target)), unit=np.arange(len(target)))
+    return Targets(target=target, weight=np.ones(len(target)), unit=np.arange(len(target)))
 
 
 class Blocks(Record):

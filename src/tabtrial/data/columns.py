@@ -17,13 +17,13 @@ from tabtrial.core.errors import Problem
 from tabtrial.core.store import Array
 from tabtrial.data import bounds, cells, dates, diagnosis, format_1, labels, zones
 from tabtrial.data.block import Block
-from tabtrial.data.conventions import Conventions, Evidence
+from tabtrial.data.conventions import Clues, Conventions
 from tabtrial.data.durations import HOURS, MINUTES
 from tabtrial.data.formulas import UNSAVED
 from tabtrial.data.kinds import kind_of_text, kind_of_type
 from tabtrial.data.names import plain_fraction, plain_numeral
 from tabtrial.data.numbers import (
-    Numbers,
+    ParsedNumbers,
     parse_numbers,
     plain_numbers,
     proved_mark,
@@ -199,7 +199,7 @@ class Columns:
             )
         return np.asarray(values == sentinel)
 
-    def _parse_numbers(self, name: str) -> Numbers:
+    def _parse_numbers(self, name: str) -> ParsedNumbers:
         text, are_bounds = self._number_text(name)
         if name == self.target:
             fault = "is a bound, and a target must be exact. Put a number there, or empty the cell."
@@ -258,7 +258,7 @@ class Columns:
         separator = self.block.separator
         # Only the countries that separate with semicolons write a thousand as 1.000.
         may_be_thousands = separator == ";" or pc.any(pc.match_substring(text, ",")).as_py()
-        evidence = Evidence(
+        evidence = Clues(
             self._proved_mark(name),
             partial(two_way_number, text),
             partial(self._in_text_columns, self._proved_mark),
@@ -309,7 +309,7 @@ class Columns:
 
         if self.reading.day_first is not None:
             return self.reading.day_first
-        evidence = Evidence(
+        evidence = Clues(
             dates.proved_order(text := self.text(name)),
             partial(dates.two_way_date, text),
             partial(self._in_text_columns, proved_by),

@@ -12,7 +12,7 @@ from tabtrial.core.errors import Problem
 
 
 @dataclass(frozen=True)
-class Evidence[T]:
+class Clues[T]:
     """What one column of one block shows."""
 
     proved: T | None
@@ -35,9 +35,7 @@ class Convention[T]:
         default_factory=dict
     )  # For cells that were read as learned.
 
-    def settle(
-        self, name: str, learned: Callable[[str], T | None], evidence: Evidence[T]
-    ) -> T | None:
+    def settle(self, name: str, learned: Callable[[str], T | None], evidence: Clues[T]) -> T | None:
         """How to read the column. None if it makes no difference."""
         trained, own = learned(name), self.chosen.get(name)
         if evidence.proved is not None:

@@ -19,7 +19,7 @@ NUMBER = re.compile(r"[-+($€£\s]*[.,]?\d[\d.,\s']*(e[-+]?\d+)?[%)€\s]*", re
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     names: list[str]
     header_line: int  # The data starts after this line.
     has_header: bool
@@ -93,13 +93,13 @@ def uncommented(lines: list[str], separator: str, expected: set[str]) -> list[st
     return [kept.get(i, "\n") for i in range(first)] + lines[first:]
 
 
-def remarks_above(lines: Iterable[int], layout: Layout, unit: str) -> tuple[str, ...]:
+def remarks_above(lines: Iterable[int], layout: FileLayout, unit: str) -> tuple[str, ...]:
     """`lines` are those that hold anything."""
     count = sum(line <= layout.header_line - layout.has_header for line in lines)
     return (f"Left out above the table: {count:,} {unit}{'s' * (count > 1)}.",) if count else ()
 
 
-def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str) -> Layout:
+def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str) -> FileLayout:
     """`rows` are the first that hold anything; `expected` has the `name_key` of known columns."""
     if not rows:
         raise Problem(f"{file}: the file holds no table. Check that it is the right one.")
@@ -143,7 +143,7 @@ def find_layout(rows: list[Row], expected: set[str], reading: Reading, file: str
                 "Name each column."
             )
         names = reading.names
-    return Layout(distinct(names), line, has_header, repeated(names))
+    return FileLayout(distinct(names), line, has_header, repeated(names))
 
 
 def _usual_width(rows: list[list[str]]) -> int:

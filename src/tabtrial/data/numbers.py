@@ -44,7 +44,7 @@ _MULTIPLES = {"k", "K", "M", "B", "bn", "mn", "thousand", "million", "billion", 
 
 
 @dataclass(frozen=True)
-class Numbers:
+class ParsedNumbers:
     values: Array  # NaN where missing.
     strays: Array  # The cells that are not numbers.
     percent: Array  # The cells that had a percent sign, and are now shares of one.
@@ -109,15 +109,17 @@ def are_lettered_codes(sample: pa.Array) -> bool:
     return bool(lettered.mean() > 0.5) and not duration_unit(sample)
 
 
-def parse_numbers(text: pa.Array, decimal: str, unit: str = "", percent: bool = True) -> Numbers:
+def parse_numbers(
+    text: pa.Array, decimal: str, unit: str = "", percent: bool = True
+) -> ParsedNumbers:
     """A cell may carry the column's `unit`. Unless `percent` is set, `12%` is 12."""
     none = np.zeros(len(text), bool)
     if unit in (HOURS, MINUTES):
         seconds = parse_durations(text, unit)
         strays = np.isnan(seconds) & mask(text.is_valid()) & ~matches(text, NO_NUMBER)
-        return Numbers(seconds, strays, none, none)
+        return ParsedNumbers(seconds, strays, none, none)
     if decimal == "." and unit not in _MULTIPLES and (values := plain_numbers(text)) is not None:
-        return Numbers(values, none, none, none)
+        return ParsedNumbers(values, none, none, none)
     digits, around = _split(text)
     is_percent = mask(pc.equal(around, "%")) & (not unit)
     flagged = matches(around, rf"^(?:{_FOOTNOTE})$" if unit else _FLAG)
@@ -137,7 +139,7 @@ def parse_numbers(text: pa.Array, decimal: str, unit: str = "", percent: bool = 
     strays = ~fits & mask(text.is_valid())
     if strays.any():
         strays &= ~matches(text, NO_NUMBER)
-    return Numbers(values, strays, is_percent & fits, flagged & fits)
+    return ParsedNumbers(values, strays, is_percent & fits, flagged & fits)
 
 
 def proved_mark(text: pa.Array) -> str | None:

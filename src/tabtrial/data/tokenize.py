@@ -12,7 +12,7 @@ _UNSPACED = "".join(rf"\p{{{script}}}" for script in _SCRIPTS)
 _LETTERS_IN_A_WORD = 2.5  # Of such a script.
 
 
-def spaced(texts: Iterable[str]) -> list[str]:
+def tokenize(texts: Iterable[str]) -> list[str]:
     """In lower case, with spaces between the words and no punctuation but `!` and `?`.
 
     An emoji, a sign, and a letter of a script without spaces each count as a word.

@@ -2,34 +2,34 @@
 
 import numpy as np
 
-from tabtrial.core.rows import Truth
+from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
 from tabtrial.models.metrics import SMALLEST_PROBABILITY
 
 
-def temper(probabilities: Array, temperature: float) -> Array:
+def apply_temperature(probabilities: Array, temperature: float) -> Array:
     if temperature == 1:
         return probabilities
     odds = np.maximum(probabilities, SMALLEST_PROBABILITY) ** (1 / temperature)
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def fit_temperature(truth: Truth, probabilities: Array) -> float:
+def fit_temperature(truth: Targets, probabilities: Array) -> float:
     """The most likely temperature, or 1 unless the rows reject 1 at the 5% level."""
     rows = np.arange(0, len(truth), 1 + probabilities.size // 2_000_000)
     sample, labels = probabilities[rows].astype(float), truth.target[rows].astype(int)
     weight = truth.weight[rows]
     weight = weight * weight.sum() / (weight @ weight)  # To sum to as many rows as they are worth.
 
-    def surprise(temperature: float) -> float:
-        likelihood = temper(sample, temperature)[np.arange(len(rows)), labels]
+    def nll(temperature: float) -> float:
+        likelihood = apply_temperature(sample, temperature)[np.arange(len(rows)), labels]
         return float(-np.log(np.maximum(likelihood, SMALLEST_PROBABILITY)) @ weight)
 
-    best = float(min(np.geomspace(1 / 3, 3, 45), key=surprise))
-    return best if 2 * (surprise(1) - surprise(best)) > 3.84 else 1.0
+    best = float(min(np.geomspace(1 / 3, 3, 45), key=nll))
+    return best if 2 * (nll(1) - nll(best)) > 3.84 else 1.0
 
 
-def reliability(truth: Truth, probabilities: Array, positive: int) -> tuple[Array, Array]:
+def reliability(truth: Targets, probabilities: Array, positive: int) -> tuple[Array, Array]:
     """Stated probabilities against how often they came true, in up to ten equal groups of rows.
 
     With two classes, that of the `positive` one; with more, that of each row's likeliest class.

@@ -12,7 +12,7 @@ from tabtrial.data.names import find, label_key
 from tabtrial.data.table import Origin
 from tabtrial.evaluation.comparisons import Gap, compare
 from tabtrial.evaluation.ranking import Ranking
-from tabtrial.models.evidence import weigh
+from tabtrial.models.evidence import gather_evidence
 from tabtrial.serving.model import Model
 from tabtrial.split.split import Folds
 
@@ -37,7 +37,7 @@ class Trail(Record):
 
 
 @dataclass(frozen=True)
-class Holder:
+class Incumbent:
     """The earlier champion. Its model and its table are fetched only if needed, and may be gone."""
 
     trail: Trail
@@ -46,7 +46,7 @@ class Holder:
 
 
 @dataclass(frozen=True)
-class Contender:
+class Challenger:
     model: Model
     ranking: Ranking
     folds: Folds
@@ -71,52 +71,54 @@ class Contender:
             table_md5=self.table_md5,
         )
 
-    def against(self, holder: Holder) -> tuple[Gap, int] | None:
+    def against(self, incumbent: Incumbent) -> tuple[Gap, int] | None:
         """Our score minus the holder's, and on how many of our validation rows; if any will do."""
-        trail, positions = holder.trail, self.folds.positions[self.folds.validation]
+        trail, positions = incumbent.trail, self.folds.positions[self.folds.validation]
         if trail.purpose != purpose(self.model):
             return None
         predicted = np.full(self.ranking.predicted.shape, np.nan)
 
         # Rows that it validated on, if held out as ours were. Of equal rows, it trained on another.
-        for ours, theirs in self._row_keys(holder) if self._is_split_as(trail) else ():
+        for ours, theirs in self._row_keys(incumbent) if self._is_split_as(trail) else ():
             alone = ~pd.Index(theirs).duplicated(keep=False)[trail.validated]
             place = pd.Index(theirs[trail.validated][alone]).get_indexer(ours[positions])
             predicted[place >= 0] = trail.predicted[alone][place[place >= 0]]
 
         if self._has_columns_of(trail):
             unseen = self._are_unseen(positions, trail)
-            if unseen.any() and (model := holder.model()):
+            if unseen.any() and (model := incumbent.model()):
                 rows = self.table[model.columns].iloc[positions[unseen]]
                 predicted[unseen] = model.predict_typed(rows)
 
         if len(fair := np.flatnonzero(~np.isnan(predicted[:, 0]))) < _FEWEST_ROWS:
             return None
         task, truth = self.ranking.task, self.ranking.truth.take(fair)
-        new, old = (weigh(task, [truth], [[p[fair]]]) for p in (self.ranking.predicted, predicted))
+        new, old = (
+            gather_evidence(task, [truth], [[p[fair]]]) for p in (self.ranking.predicted, predicted)
+        )
         return compare(new, old, self.folds.splitter.blocks(truth)), len(fair)
 
-    def new_problem(self, holder: Holder) -> str | None:
+    def new_problem(self, incumbent: Incumbent) -> str | None:
         """How the problem has changed, if so far that the holder no longer answers it."""
-        trail = holder.trail
+        trail = incumbent.trail
         if trail.purpose != purpose(self.model):
             return OTHER_TARGET
         if literal_eval(trail.split)[0] != self.folds.splitter.kind:
             return "the kind of split has changed"
-        if not self._has_columns_of(trail) and self._has_other_rows(holder):
+        if not self._has_columns_of(trail) and self._has_other_rows(incumbent):
             return "that reads columns which this table of other rows lacks"
         return None
 
-    def _row_keys(self, holder: Holder) -> Iterator[tuple[Array, Array]]:
+    def _row_keys(self, incumbent: Incumbent) -> Iterator[tuple[Array, Array]]:
         """Ways to know a row again: keys of all our rows, and of the holder's `positions`."""
-        trail = holder.trail
+        trail = incumbent.trail
         by_place = np.arange(len(self.table)), trail.positions
         if trail.source == self._source:
             yield by_place
             return
         if self._has_columns_of(trail):
             yield _keys(self.table[list(trail.kinds)]), trail.keys
-        if (earlier := holder.table()) is not None:
+        if (earlier := incumbent.table()) is not None:
             ours, theirs = _shared_keys(self.table, earlier)
             only_appended = np.array_equal(ours[: len(theirs)], theirs)
             yield by_place if only_appended else (ours, theirs[trail.positions])
@@ -145,9 +147,9 @@ class Contender:
     def _has_columns_of(self, trail: Trail) -> bool:
         return trail.kinds.items() <= self.origin.table.kinds.items()
 
-    def _has_other_rows(self, holder: Holder) -> bool:
+    def _has_other_rows(self, incumbent: Incumbent) -> bool:
         """For the most part, and provably."""
-        if holder.trail.source == self._source or (earlier := holder.table()) is None:
+        if incumbent.trail.source == self._source or (earlier := incumbent.table()) is None:
             return False
         return bool(np.isin(*_shared_keys(self.table, earlier)).mean() < 0.5)
 

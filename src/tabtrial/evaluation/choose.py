@@ -10,19 +10,19 @@ from tabtrial.core.errors import Problem, suggest
 from tabtrial.core.store import Array
 from tabtrial.data.names import require
 from tabtrial.evaluation.assemble import assemble, refitted
-from tabtrial.evaluation.calibration import temper
+from tabtrial.evaluation.calibration import apply_temperature
 from tabtrial.evaluation.comparisons import compare
 from tabtrial.evaluation.importance import permutation_importance
-from tabtrial.evaluation.partial_dependence import effects
+from tabtrial.evaluation.partial_dependence import partial_dependence
 from tabtrial.evaluation.ranking import Entry, Ranking, SetSummary, mix_of
 from tabtrial.evaluation.standings import Validation, blend_entry, variant_entries
 from tabtrial.features.fit_sets import coordinates_of, shared_tables
 from tabtrial.features.sharing import Shared
 from tabtrial.models.parts import Part
 from tabtrial.serving.conformal import fit_residuals
-from tabtrial.serving.model import Model, Promise, Roles
-from tabtrial.serving.profile import Usual, describe_columns
-from tabtrial.split.split import Known
+from tabtrial.serving.model import Model, ReferenceScores, Roles
+from tabtrial.serving.profile import ColumnProfile, describe_columns
+from tabtrial.split.split import DevSet
 from tabtrial.training.normalize import plain_task
 from tabtrial.training.refit import Fits
 from tabtrial.training.runner import Runner
@@ -35,8 +35,8 @@ class Choice:
     finalists: list[Model]  # The champion first.
 
 
-def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner: Runner) -> Choice:
-    validation = Validation(params.champion.deciding(plain_task(params, known)), known)
+def choose(params: Params, studies: Sequence[TrainedStudy], dev: DevSet, runner: Runner) -> Choice:
+    validation = Validation(params.champion.deciding(plain_task(params, dev)), dev)
     task, variants = validation.task, [variant for study in studies for variant in study.variants]
     fits = {
         variant.title: Fits(study.feature_sets[variant.feature_set], variant.fitted.members)
@@ -51,28 +51,28 @@ def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner
         variant.title: variant.fitted.predicted for variant in variants if variant.fitted
     }
     if blend := blend_entry(variants, validation, params.champion.blend):
-        entries = sorted([blend[0], *entries], key=lambda entry: task.badness(entry.score))
+        entries = sorted([blend[0], *entries], key=lambda entry: task.signed_loss(entry.score))
         predictions[BLEND] = blend[1]
 
     winner = _winner(entries, params.champion.variant)
     finalists = _finalists(entries, winner, params.champion.test_all)
     mixes = [mix_of(entry, entries) for entry in finalists]
-    about = _About(_roles(params, known), describe_columns(known), validation)
+    about = _About(_roles(params, dev), describe_columns(dev), validation)
     models = [
         about.finished(
-            assemble(entry.title, mix, fits, task, known.folds.table, params.data.derive),
+            assemble(entry.title, mix, fits, task, dev.folds.table, params.data.derive),
             entry,
             predictions[entry.title],
         )
         for entry, mix in zip(finalists, mixes, strict=True)
     ]
-    predicted = temper(predictions[winner.title], models[0].temperature)
+    predicted = apply_temperature(predictions[winner.title], models[0].temperature)
     numbers = {entry.title: number for number, entry in enumerate(finalists)}
     # A single variant was picked on these rows as the best of many. The blend was not.
     chances = 1 if winner.role == BLEND else len(fits)
     ranking = Ranking(
         task=models[0].task,
-        target=known.folds.table.target,
+        target=dev.folds.table.target,
         coordinates=about.roles.position or None,
         feature_sets={
             entry.features: SetSummary.of(fits[entry.title].features[0])
@@ -85,22 +85,22 @@ def choose(params: Params, studies: Sequence[TrainedStudy], known: Known, runner
         truth=validation.truth,
         blocks=validation.blocks,
         predicted=predicted,
-        constant=task.best_constant(known.rows.truth),
+        constant=task.best_constant(dev.rows.truth),
         against_constant=compare(
             validation.evidence(predicted, task.skill_metric),
             validation.evidence(validation.constant(), task.skill_metric),
             validation.blocks,
             chances,
         ),
-        importance=(importance := permutation_importance(models[0], known)),
-        effects=effects(models[0], known, importance),
+        importance=(importance := permutation_importance(models[0], dev)),
+        effects=partial_dependence(models[0], dev, importance),
         is_refitted=params.refits,
     )
     if ranking.is_refitted:
         pairs = list(zip(models, mixes, strict=True))
-        models = refitted(pairs, params, known.rows, known.folds, runner)
-    if len(known.folds.folds) > 1:
-        shared = shared_tables(params.data, known, task)
+        models = refitted(pairs, params, dev.rows, dev.folds, runner)
+    if len(dev.folds.folds) > 1:
+        shared = shared_tables(params.data, dev, task)
         models = [model if model.refitted_on else _sharing(model, shared) for model in models]
     return Choice(ranking, models)
 
@@ -140,12 +140,12 @@ def _finalists(entries: list[Entry], winner: Entry, test_all: bool) -> list[Entr
     return list({entry.title: entry for entry in [winner, *firsts.values()]}.values())
 
 
-def _roles(params: Params, known: Known) -> Roles:
+def _roles(params: Params, dev: DevSet) -> Roles:
     def named(name: str) -> str:
-        return require(name, known.folds.table.file_columns, "split")
+        return require(name, dev.folds.table.file_columns, "split")
 
     return Roles(
-        position=coordinates_of(params.data, known.folds) or [],
+        position=coordinates_of(params.data, dev.folds) or [],
         weight=params.data.weight and named(params.data.weight),
         group=params.split.group and named(params.split.group),
         time=list(map(named, params.split.time)),
@@ -158,7 +158,7 @@ class _About:
     """What every finalist learns of the rows, beside its fits."""
 
     roles: Roles
-    profile: dict[str, Usual]
+    profile: dict[str, ColumnProfile]
     validation: Validation
 
     def finished(self, model: Model, entry: Entry, predicted: Array) -> Model:
@@ -167,11 +167,15 @@ class _About:
         more: dict[str, Any] = {
             "roles": self.roles,
             "profile": {name: self.profile[name] for name in model.columns},
-            "validated": Promise(rows=f"{len(truth):,} validation rows", scores=entry.scores),
+            "validated": ReferenceScores(
+                rows=f"{len(truth):,} validation rows", scores=entry.scores
+            ),
         }
         if model.task.classes:
             more["temperature"] = self.validation.temperature(predicted)
-            more["task"] = model.task.settled(truth, temper(predicted, more["temperature"]))
+            more["task"] = model.task.settled(
+                truth, apply_temperature(predicted, more["temperature"])
+            )
         else:
             more["residuals"] = fit_residuals(truth, predicted[:, 0], self.validation.blocks)
         return model.model_copy(update=more)

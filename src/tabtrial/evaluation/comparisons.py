@@ -46,7 +46,7 @@ class Gap:
         return ((self.worse_by(sign)[1] - size) / (max(size, margin - size) or 1)) ** 2
 
 
-class Noise(NamedTuple):
+class Variance(NamedTuple):
     variance: float
     freedom: float
 
@@ -73,7 +73,7 @@ def against_the_best(best: Evidence, others: Sequence[Evidence], blocks: Blocks)
 
 def interval(evidence: Evidence, blocks: Blocks, least: float = -np.inf) -> tuple[float, float]:
     """Where one model's score on other such rows would lie. No score lies below `least`."""
-    variance, freedom = rows_noise(evidence.influence, blocks)
+    variance, freedom = clustered_variance(evidence.influence, blocks)
     score, reach = evidence.score, _critical(freedom, 1) * math.sqrt(variance)
     if not evidence.is_loss:
         return max(score - reach, least), min(score + reach, 1)
@@ -81,7 +81,7 @@ def interval(evidence: Evidence, blocks: Blocks, least: float = -np.inf) -> tupl
     return score / factor, score * factor
 
 
-def rows_noise(values: Array, blocks: Blocks) -> Noise:
+def clustered_variance(values: Array, blocks: Blocks) -> Variance:
     """Of the mean of (rows,) values."""
     totals = np.bincount(blocks.number, values - values.mean(dtype=float))
     sizes = np.bincount(blocks.number, blocks.weight)
@@ -92,11 +92,11 @@ def rows_noise(values: Array, blocks: Blocks) -> Noise:
     if (
         shares.max() > 1 - 1e-9
     ):  # One block cannot show its own noise; its rows are the least of it.
-        return Noise(float(values.var(dtype=float)), 1)
+        return Variance(float(values.var(dtype=float)), 1)
     # A large block drags the mean towards itself, and so hides part of its own distance from it.
     variance = (np.square(totals) / (1 - shares)).sum() / len(values) ** 2
     # It also holds most of the variance, so unequal blocks are worth fewer than their number.
-    return Noise(float(variance), max(np.sum(shares**2) ** 2 / np.sum(shares**4) - 1, 1))
+    return Variance(float(variance), max(np.sum(shares**2) ** 2 / np.sum(shares**4) - 1, 1))
 
 
 class _Difference:
@@ -107,7 +107,7 @@ class _Difference:
         self.as_ratio = a.is_loss and min(a.score, b.score) > 0
         if self.as_ratio:
             a, b = a.over_score(), b.over_score()
-        rows = rows_noise(a.influence.astype(float) - b.influence, blocks)
+        rows = clustered_variance(a.influence.astype(float) - b.influence, blocks)
         self.noise = _with_training(rows, a, b)
         self.from_seeds = self.noise.variance > 2 * (rows.variance - a.jitter - b.jitter)
 
@@ -120,10 +120,10 @@ class _Difference:
         return Gap(size, self.a / factor - self.b, self.a * factor - self.b, self.from_seeds)
 
 
-def _with_training(rows: Noise, a: Evidence, b: Evidence) -> Noise:
+def _with_training(rows: Variance, a: Evidence, b: Evidence) -> Variance:
     """Add what differs from one training to the next."""
     seeds = [
-        Noise(by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1)
+        Variance(by_seed.var(ddof=1) / len(by_seed), len(by_seed) - 1)
         for by_seed in (a.by_seed, b.by_seed)
         if len(by_seed) > 1
     ]
@@ -136,11 +136,11 @@ def _with_training(rows: Noise, a: Evidence, b: Evidence) -> Noise:
     if len(seeds) < 2 and len(by_fold) > 1:
         # With a single seed, only the folds, each started afresh, show the noise of training.
         between = np.sum((a.shares * (by_fold - by_fold @ a.shares)) ** 2 / (1 - a.shares))
-        parts.append(Noise(max(between - variance, 0), len(by_fold) - 1))
+        parts.append(Variance(max(between - variance, 0), len(by_fold) - 1))
         variance += parts[-1].variance
     # Welch and Satterthwaite's degrees of freedom for a sum.
     freedom = variance**2 / (sum(part.variance**2 / part.freedom for part in parts) or np.inf)
-    return Noise(variance, max(freedom, 1))
+    return Variance(variance, max(freedom, 1))
 
 
 def _stretches(totals: Array) -> int:

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from tabtrial.core.errors import Problem
-from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
 from tabtrial.data.zones import with_zones
 from tabtrial.evaluation.comparisons import compare, interval
 from tabtrial.evaluation.ranking import Evaluation, Ranking
-from tabtrial.models.evidence import weigh
+from tabtrial.models.evidence import gather_evidence
 from tabtrial.models.task import Task
-from tabtrial.serving.model import Model, Promise
-from tabtrial.split.split import Held
+from tabtrial.serving.model import Model, ReferenceScores
+from tabtrial.split.split import TestSet
 
 INTERVAL = 0.9
 
 
-def evaluate(finalists: Iterable[Model], ranking: Ranking, held: Held) -> Evaluation:
-    test, task, scores, about_champion = held.test, ranking.task, {}, {}
+def evaluate(finalists: Iterable[Model], ranking: Ranking, test_set: TestSet) -> Evaluation:
+    test, task, scores, about_champion = test_set.rows, ranking.task, {}, {}
     remarks = unknown_classes(task, test, "test rows")
     if len(test) and not task.is_defined(test):
         remarks.append(f"The test rows are all of one class, so they give no {task.metric}.")
@@ -33,38 +33,45 @@ def evaluate(finalists: Iterable[Model], ranking: Ranking, held: Held) -> Evalua
         defined = [metric for metric in task.metrics if task.is_defined(test, metric)]
         scores[model.name] = {name: model.task.score(test, predicted, name) for name in defined}
         if model.name == ranking.champion_title:
-            about_champion = _uncertainty(model, predicted, ranking, held)
-            about_champion |= {} if task.classes else _numbers(model, predicted, held)
+            about_champion = _uncertainty(model, predicted, ranking, test_set)
+            about_champion |= {} if task.classes else _numbers(model, predicted, test_set)
     return Evaluation(
-        rows=len(test), new_rows=held.new_rows, remarks=remarks, scores=scores, **about_champion
+        rows=len(test), new_rows=test_set.new_rows, remarks=remarks, scores=scores, **about_champion
     )
 
 
-def unknown_classes(task: Task, truth: Truth, rows: str) -> list[str]:
+def unknown_classes(task: Task, truth: Targets, rows: str) -> list[str]:
     count = np.count_nonzero(truth.target < 0) if task.classes else 0
     said = f"{count:,} {rows} are of a class that the model never saw, and count as missed."
     return [said] * bool(count)
 
 
 def score_interval(
-    task: Task, truth: Truth, predicted: Array, blocks: Blocks, metric: str
+    task: Task, truth: Targets, predicted: Array, blocks: Blocks, metric: str
 ) -> tuple[float, float]:
     return interval(
-        weigh(task, [truth], [[predicted]], metric), blocks, -np.inf if metric == "r2" else 0
+        gather_evidence(task, [truth], [[predicted]], metric),
+        blocks,
+        -np.inf if metric == "r2" else 0,
     )
 
 
-def _uncertainty(model: Model, predicted: Array, ranking: Ranking, held: Held) -> dict[str, Any]:
+def _uncertainty(
+    model: Model, predicted: Array, ranking: Ranking, test_set: TestSet
+) -> dict[str, Any]:
     task, constant = model.task, np.broadcast_to(ranking.constant, predicted.shape)
-    own, rival = (weigh(task, [held.test], [[p]], task.skill_metric) for p in (predicted, constant))
+    own, rival = (
+        gather_evidence(task, [test_set.rows], [[p]], task.skill_metric)
+        for p in (predicted, constant)
+    )
     return {
-        "interval": score_interval(task, held.test, predicted, held.blocks, task.metric),
-        "against_constant": compare(own, rival, held.blocks),
+        "interval": score_interval(task, test_set.rows, predicted, test_set.blocks, task.metric),
+        "against_constant": compare(own, rival, test_set.blocks),
     }
 
 
-def _numbers(model: Model, predicted: Array, held: Held) -> dict[str, Any]:
-    test = held.test
+def _numbers(model: Model, predicted: Array, test_set: TestSet) -> dict[str, Any]:
+    test = test_set.rows
 
     def median(values: Array) -> float:
         return float(np.quantile(values, 0.5, weights=test.weight, method="inverted_cdf"))
@@ -76,7 +83,7 @@ def _numbers(model: Model, predicted: Array, held: Held) -> dict[str, Any]:
     return found
 
 
-def coverage(model: Model, truth: Truth, predicted: Array) -> float | None:
+def coverage(model: Model, truth: Targets, predicted: Array) -> float | None:
     """None if it had too few validation rows for an interval."""
     try:
         lower, upper = model.bounds(predicted[:, 0], INTERVAL)
@@ -88,10 +95,10 @@ def coverage(model: Model, truth: Truth, predicted: Array) -> float | None:
 def with_test_scores(champion: Model, evaluation: Evaluation) -> Model:
     if champion.name not in evaluation.scores:
         return champion
-    promise = Promise(
+    reference = ReferenceScores(
         rows=f"{evaluation.rows:,} test rows",
         scores=evaluation.scores[champion.name],
         interval=evaluation.interval,
         coverage=evaluation.coverage,
     )
-    return champion.model_copy(update={"tested": promise})
+    return champion.model_copy(update={"tested": reference})

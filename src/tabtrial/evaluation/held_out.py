@@ -3,7 +3,7 @@
 import pandas as pd
 
 from tabtrial.core.store import Array
-from tabtrial.evaluation.calibration import temper
+from tabtrial.evaluation.calibration import apply_temperature
 from tabtrial.features.derive import with_derived
 from tabtrial.models.parts import Average
 from tabtrial.serving.model import Model
@@ -19,4 +19,4 @@ class OwnFits:
 
     def predict(self, frame: pd.DataFrame) -> Array:
         total, _ = self._average(with_derived(frame, self._model.derive))
-        return temper(total / self._share, self._model.temperature)
+        return apply_temperature(total / self._share, self._model.temperature)

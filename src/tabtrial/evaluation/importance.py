@@ -7,10 +7,10 @@ import pandas as pd
 
 from tabtrial.core.store import Array
 from tabtrial.core.threads import each, slices
-from tabtrial.evaluation.comparisons import rows_noise
+from tabtrial.evaluation.comparisons import clustered_variance
 from tabtrial.evaluation.held_out import OwnFits
 from tabtrial.serving.model import Model
-from tabtrial.split.split import Known
+from tabtrial.split.split import DevSet
 
 _PREDICTIONS = 40_000  # About how many are made in all...
 _FEWEST_ROWS = 300  # ...unless that leaves a column with fewer rows than this.
@@ -22,13 +22,13 @@ type Groups = Sequence[Sequence[str]]
 type Loss = tuple[float, float]  # With its standard error.
 
 
-def permutation_importance(model: Model, known: Known) -> dict[str, Loss]:
+def permutation_importance(model: Model, dev: DevSet) -> dict[str, Loss]:
     """Each column's loss in validation score, with its standard error; the largest first.
 
     Shuffling each of many columns would cost their square. They are then screened by successive
     halving: groups are shuffled whole, and the half that matters more is divided again.
     """
-    measure, columns = _measurer(model, known), model.columns
+    measure, columns = _measurer(model, dev), model.columns
     while len(columns) > _MOST_SHUFFLES:
         groups = [columns[start::_MOST_SHUFFLES] for start in range(_MOST_SHUFFLES)]
         losses = np.array([loss for loss, _ in measure(groups)])
@@ -38,10 +38,10 @@ def permutation_importance(model: Model, known: Known) -> dict[str, Loss]:
     return dict(sorted(found, key=lambda item: -item[1][0]))
 
 
-def _measurer(model: Model, known: Known) -> Callable[[Groups], list[Loss]]:
+def _measurer(model: Model, dev: DevSet) -> Callable[[Groups], list[Loss]]:
     """It shuffles each group of columns in turn, always on the same sample of validation rows."""
     random, task = np.random.default_rng(0), model.task
-    rows, folds = known.rows, known.folds
+    rows, folds = dev.rows, dev.folds
     wanted = max(_PREDICTIONS // max(len(model.columns), 1), _FEWEST_ROWS)
     repeats = min(max(wanted // len(folds.validation), 1), _MOST_REPEATS)
     each_fold = -(-wanted // len(folds.folds))
@@ -57,11 +57,12 @@ def _measurer(model: Model, known: Known) -> Callable[[Groups], list[Loss]]:
             return _shuffled(fits[fold], frames[fold], orders[fold], [[], *groups])
 
         plain, *shuffled = np.concatenate(each(shuffled_in, range(len(fits))), axis=1)
-        score, pulls = task.score(truth, plain), task.pulls(truth, plain)
+        score, influence = task.score(truth, plain), task.influence(truth, plain)
         return [
             (
                 task.sign * (task.score(truth, predicted) - score),
-                rows_noise(task.pulls(truth, predicted) - pulls, blocks).variance ** 0.5,
+                clustered_variance(task.influence(truth, predicted) - influence, blocks).variance
+                ** 0.5,
             )
             for predicted in shuffled
         ]

@@ -13,7 +13,7 @@ from tabtrial.config.reading import Reading
 from tabtrial.config.settings import BadSetting
 from tabtrial.config.split import Split
 from tabtrial.core.errors import Problem
-from tabtrial.core.rows import Blocks, Truth, independent
+from tabtrial.core.rows import Blocks, Targets, independent
 from tabtrial.core.store import Array
 from tabtrial.data.block import Block, block_of_frame
 from tabtrial.data.columns import Columns
@@ -23,8 +23,8 @@ from tabtrial.data.table import conform
 from tabtrial.evaluation.comparisons import LEVEL, against_the_best
 from tabtrial.evaluation.evaluate import INTERVAL, coverage, score_interval, unknown_classes
 from tabtrial.evaluation.summary import figure
-from tabtrial.models.evidence import weigh
-from tabtrial.serving.drift import Watch
+from tabtrial.models.evidence import gather_evidence
+from tabtrial.serving.drift import DriftMonitor
 from tabtrial.serving.loading import load_model
 from tabtrial.serving.model import Model, Roles
 from tabtrial.split.clusters import find_clusters, number_groups
@@ -64,7 +64,7 @@ class Checkup:
 @dataclass(frozen=True)
 class _Scored:
     model: Model
-    truth: Truth
+    truth: Targets
     blocks: Blocks
     predicted: Array
     remarks: list[str]
@@ -83,7 +83,7 @@ def check_up(block: Block, models: dict[str, Model], reading: Reading) -> Checku
     block = table_rows(block, reading)
     scored = {name: _score(model, block, reading) for name, model in models.items()}
     rows = [{"model": name, **row} for name, one in scored.items() for row in _scores(one)]
-    verdicts, comparison = _contest(scored) if len(scored) > 1 else ({}, [])
+    verdicts, comparison = _compare(scored) if len(scored) > 1 else ({}, [])
     remarks = {name: one.remarks for name, one in scored.items()}
     return Checkup(pd.DataFrame(rows), remarks, verdicts, comparison)
 
@@ -108,19 +108,19 @@ def _score(model: Model, block: Block, reading: Reading) -> _Scored:
         except BadSetting as bad:
             raise Problem(f"{block.file}: {bad.message}") from None
     blocks = _blocks(frame, truth, roles)
-    watch = Watch(model.usual)
-    predicted = model.predict_typed(frame[model.columns], watch)
+    monitor = DriftMonitor(model.table_profile)
+    predicted = model.predict_typed(frame[model.columns], monitor)
     absent = [name for name in helpers if name and name not in present]
     remarks = [
-        f"{len(frame):,} rows have a target. {_promise(model)}",
+        f"{len(frame):,} rows have a target. {_reference(model)}",
         *(f'There is no "{name}", so the rows count as equal and independent.' for name in absent),
         *unknown_classes(model.task, truth, "rows"),
-        *(watch.remarks() or ["No column has shifted."] * bool(model.profile)),
+        *(monitor.remarks() or ["No column has shifted."] * bool(model.profile)),
     ]
     return _Scored(model, truth, blocks, predicted, remarks)
 
 
-def _blocks(frame: pd.DataFrame, truth: Truth, roles: Roles) -> Blocks:
+def _blocks(frame: pd.DataFrame, truth: Targets, roles: Roles) -> Blocks:
     """As the model's own split would count them, if the rows have its columns."""
     if roles.group in frame:
         return ByGroup().blocks(
@@ -137,39 +137,39 @@ def _blocks(frame: pd.DataFrame, truth: Truth, roles: Roles) -> Blocks:
     return AtRandom().blocks(truth)
 
 
-def _promise(model: Model) -> str:
-    if (promise := model.tested or model.validated) is None:
+def _reference(model: Model) -> str:
+    if (reference := model.tested or model.validated) is None:
         return "This model holds no scores from its training, and cannot tell a shifted column."
-    ends = promise.interval
+    ends = reference.interval
     span = f" ({model.task.metric}: {_range(*ends, ends[1])})" if ends else ""
-    return f"At training, it was scored on {promise.rows}{span}."
+    return f"At training, it was scored on {reference.rows}{span}."
 
 
 def _scores(one: _Scored) -> list[dict[str, Any]]:
-    task, promise = one.model.task, one.model.tested or one.model.validated
+    task, reference = one.model.task, one.model.tested or one.model.validated
     found: list[tuple[Any, ...]] = []
     for metric in (metric for metric in task.metrics if task.is_defined(one.truth, metric)):
         ends = score_interval(task, one.truth, one.predicted, one.blocks, metric)
-        promised = promise.scores.get(metric) if promise else None
+        promised = reference.scores.get(metric) if reference else None
         found.append((metric, task.score(one.truth, one.predicted, metric), *ends, promised))
     if not task.classes and (held := coverage(one.model, one.truth, one.predicted)) is not None:
         label = f"coverage of {INTERVAL:.0%} intervals"
-        found.append((label, held, None, None, promise.coverage if promise else None))
+        found.append((label, held, None, None, reference.coverage if reference else None))
     names = ("metric", "score", "low", "high", "promised")
     return [
         {n: np.nan if v is None else v for n, v in zip(names, row, strict=True)} for row in found
     ]
 
 
-def _contest(scored: dict[str, _Scored]) -> tuple[dict[str, str], list[str]]:
+def _compare(scored: dict[str, _Scored]) -> tuple[dict[str, str], list[str]]:
     """By the first model's metric, on the same rows."""
     first = next(iter(scored.values()))
     task, evidence = first.model.task, {}
     for name, one in scored.items():
         own = one.model.task.model_copy(update={"tolerance": task.tolerance})
         truth = first.truth.model_copy(update={"target": one.truth.target})
-        evidence[name] = weigh(own, [truth], [[one.predicted]], task.metric)
-    best, *others = sorted(evidence, key=lambda name: task.badness(evidence[name].score))
+        evidence[name] = gather_evidence(own, [truth], [[one.predicted]], task.metric)
+    best, *others = sorted(evidence, key=lambda name: task.signed_loss(evidence[name].score))
     like = evidence[best].score
     gaps = against_the_best(evidence[best], [evidence[name] for name in others], first.blocks)
     verdicts, lines = {best: "best"}, [f"By {task.metric}, {best} is best."]

@@ -9,10 +9,10 @@ import pandas as pd
 from tabtrial.core.store import Array
 from tabtrial.core.threads import each
 from tabtrial.evaluation.held_out import OwnFits
-from tabtrial.evaluation.ranking import Effect
+from tabtrial.evaluation.ranking import PartialDependence
 from tabtrial.features.encoders import FEWEST_ROWS
 from tabtrial.serving.model import Model
-from tabtrial.split.split import Known
+from tabtrial.split.split import DevSet
 
 _COLUMNS = 6
 _ROWS = 80
@@ -20,28 +20,28 @@ _POINTS = 12
 _LABELS = 8
 
 
-def effects(
-    model: Model, known: Known, importance: Mapping[str, tuple[float, float]]
-) -> list[Effect]:
+def partial_dependence(
+    model: Model, dev: DevSet, importance: Mapping[str, tuple[float, float]]
+) -> list[PartialDependence]:
     """For the columns that matter most. Half a position means little, and texts have no order."""
     chosen = [
         name
         for name, (loss, error) in importance.items()
         if loss > 2 * error and name not in model.roles.position and model.kinds[name] != "text"
     ]
-    grids = {name: _grid(known.rows.frame[name]) for name in chosen[:_COLUMNS]}
+    grids = {name: _grid(dev.rows.frame[name]) for name in chosen[:_COLUMNS]}
     grids = {name: grid for name, grid in grids.items() if len(grid) > 1}
     if not grids:
         return []
-    random, folds = np.random.default_rng(0), known.folds.folds
+    random, folds = np.random.default_rng(0), dev.folds.folds
     samples = [random.permutation(fold.validation)[: -(-_ROWS // len(folds))] for fold in folds]
 
     def predict(fold: int) -> Array:
-        frame = known.rows.frame[model.columns].iloc[samples[fold]]
+        frame = dev.rows.frame[model.columns].iloc[samples[fold]]
         return _at_each_point(OwnFits(model, fold), frame, grids)
 
     predicted = np.concatenate(each(predict, range(len(folds))), axis=1)
-    means = map(known.rows.truth.take(np.concatenate(samples)).mean, predicted)
+    means = map(dev.rows.truth.take(np.concatenate(samples)).mean, predicted)
 
     found = []
     for name, grid in grids.items():
@@ -50,7 +50,9 @@ def effects(
         output = model.task.positive if model.task.outputs == 2 else np.ptp(curves, axis=0).argmax()
         values = grid.to_numpy(str if grid.dtype == "category" else None)
         found.append(
-            Effect(column=name, values=values, means=curves[:, output], output=int(output))
+            PartialDependence(
+                column=name, values=values, means=curves[:, output], output=int(output)
+            )
         )
     return found
 

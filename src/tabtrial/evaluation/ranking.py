@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array, Record
 from tabtrial.evaluation.comparisons import Gap, against_the_best, compare
-from tabtrial.features.encoders import Number
+from tabtrial.features.encoders import NumericFeature
 from tabtrial.features.encoding import Features
 from tabtrial.models.evidence import Evidence
 from tabtrial.models.task import Task
@@ -45,7 +45,7 @@ class SetSummary(Record):
     """A feature set, as fitted on the first fold."""
 
     columns: list[str]
-    numbers: list[Number]
+    numbers: list[NumericFeature]
 
     @classmethod
     def of(cls, features: Features) -> SetSummary:
@@ -58,7 +58,7 @@ class SetSummary(Record):
         )
 
 
-class Effect(Record):
+class PartialDependence(Record):
     column: str
     values: Array  # Numbers, dates or labels.
     means: Array  # Of the prediction, or of the probability of...
@@ -73,13 +73,13 @@ class Ranking(Record):
     entries: list[Entry]  # The best score first.
     notes: list[str]
     champion_title: str
-    truth: Truth  # Of the validation rows...
+    truth: Targets  # Of the validation rows...
     blocks: Blocks
     predicted: Array  # ...and what the champion's fits for their fold said.
     constant: Array  # (outputs,): the best prediction without any column...
     against_constant: Gap  # ...and the champion's validation score minus that of such a one.
     importance: dict[str, tuple[float, float]]  # By column: the loss in score, and its error.
-    effects: list[Effect]
+    effects: list[PartialDependence]
     is_refitted: bool  # Whether the finalists were trained again on all but the test rows.
 
     @property
@@ -100,7 +100,7 @@ class Ranking(Record):
         first, second = (entry.evidence for entry in (a, b) if entry.evidence)
         return compare(first, second, self.blocks, chances)
 
-    def contest(self, rivals: Sequence[Entry]) -> list[Gap]:
+    def against_the_first(self, rivals: Sequence[Entry]) -> list[Gap]:
         """How far each of `rivals[1:]` is behind the first, at one level for all of them."""
         best, *others = (entry.evidence for entry in rivals if entry.evidence)
         return against_the_best(best, others, self.blocks)

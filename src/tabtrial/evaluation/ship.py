@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.config.params import Params
-from tabtrial.core.rows import Rows, Truth
+from tabtrial.core.rows import Rows, Targets
 from tabtrial.data.table import Origin
 from tabtrial.evaluation.assemble import refitted
 from tabtrial.evaluation.ranking import Ranking, mix_of
-from tabtrial.serving.conformal import Residuals, fit_residuals
+from tabtrial.serving.conformal import ConformalResiduals, fit_residuals
 from tabtrial.serving.model import Model
 from tabtrial.serving.profile import seen_in
 from tabtrial.split.split import Folds, every_row
@@ -42,10 +42,10 @@ def ship(
     return model.model_copy(update={"profile": profile, "residuals": residuals})
 
 
-def _residuals(tested: Model, ranking: Ranking, folds: Folds, test: Rows) -> Residuals:
+def _residuals(tested: Model, ranking: Ranking, folds: Folds, test: Rows) -> ConformalResiduals:
     """From the errors on the test rows too, which in time are the latest that are known."""
     first, predicted = ranking.truth, tested.predict_typed(test.frame[tested.columns])
-    truth = Truth(
+    truth = Targets(
         target=np.append(first.target, test.target),
         weight=np.append(first.weight, test.weight),
         unit=np.append(first.unit, test.unit + first.unit.max() + 1),

@@ -7,16 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from tabtrial.config.params import BLEND
-from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
 from tabtrial.evaluation.calibration import fit_temperature
 from tabtrial.evaluation.comparisons import against_the_best
 from tabtrial.evaluation.ranking import Entry
-from tabtrial.models.evidence import Evidence, mean_score, weigh
+from tabtrial.models.evidence import Evidence, gather_evidence, mean_score
 from tabtrial.models.metrics import METRICS
 from tabtrial.models.task import Task
-from tabtrial.split.split import Known
-from tabtrial.training.blend import Blender
+from tabtrial.split.split import DevSet
+from tabtrial.training.blend import EnsembleSelection
 from tabtrial.training.trained import Described, Trained
 
 
@@ -25,22 +25,22 @@ class Validation:
     """The validation rows of all folds. Predictions for them are (rows, outputs), in that order."""
 
     task: Task
-    known: Known
+    dev: DevSet
 
     @cached_property
-    def truth(self) -> Truth:
-        return self.known.rows.truth.take(self.known.folds.validation)
+    def truth(self) -> Targets:
+        return self.dev.rows.truth.take(self.dev.folds.validation)
 
     @cached_property
     def blocks(self) -> Blocks:
-        return self.known.folds.splitter.blocks(self.truth)
+        return self.dev.folds.splitter.blocks(self.truth)
 
     @cached_property
-    def _folds(self) -> list[Truth]:
-        return [self.known.rows.truth.take(fold.validation) for fold in self.known.folds.folds]
+    def _folds(self) -> list[Targets]:
+        return [self.dev.rows.truth.take(fold.validation) for fold in self.dev.folds.folds]
 
     def evidence(self, predicted: Array, metric: str) -> Evidence:
-        return weigh(self.task, self._folds, [self._by_fold(predicted)], metric)
+        return gather_evidence(self.task, self._folds, [self._by_fold(predicted)], metric)
 
     def scores(self, predicted: Array, metrics: Sequence[str]) -> dict[str, float]:
         """As every validation score: the mean over the folds."""
@@ -56,7 +56,7 @@ class Validation:
 
     def constant(self) -> Array:
         """What each fold's training rows predict without any column."""
-        truth, folds = self.known.rows.truth, self.known.folds.folds
+        truth, folds = self.dev.rows.truth, self.dev.folds.folds
         guesses = [self.task.best_constant(truth.take(fold.train)) for fold in folds]
         return np.repeat(guesses, [len(fold.validation) for fold in folds], axis=0)
 
@@ -71,7 +71,7 @@ def variant_entries(variants: Sequence[Trained], validation: Validation) -> list
     """The best first, each with its verdict."""
     task = validation.task
     entries = [_entry(variant, order, validation) for order, variant in enumerate(variants)]
-    entries.sort(key=lambda entry: task.badness(entry.score))
+    entries.sort(key=lambda entry: task.signed_loss(entry.score))
     best, *others = (entry.evidence for entry in entries if entry.evidence)
     gaps = against_the_best(best, others, validation.blocks)
     entries[0] = entries[0].model_copy(update={"verdict": "best"})
@@ -89,7 +89,7 @@ def blend_entry(
     if min(most, len(rivals)) < 2:
         return None
     task, predictions = validation.task, [predicted for _, predicted in rivals]
-    blender = Blender(task, validation.truth, predictions, [v.method for v, _ in rivals])
+    blender = EnsembleSelection(task, validation.truth, predictions, [v.method for v, _ in rivals])
     shares = blender.shares(most)
     mix = [
         (float(shares[i]), rivals[i][0]) for i in np.argsort(-shares, kind="stable") if shares[i]

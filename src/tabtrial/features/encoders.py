@@ -26,7 +26,7 @@ _CYCLES = {"day": 1.0, "week": 7.0, "month": 30.436875, "year": 365.2425}  # In 
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingRows:
     """A fold's training rows: all that an encoder may learn from."""
 
     rows: Rows
@@ -44,8 +44,8 @@ class Training:
         return self.splitter.inner(self.rows.truth)
 
 
-class Number(Record):
-    """This and `Gap` are applied many at a time, by `Numbers`."""
+class NumericFeature(Record):
+    """This and `MissingIndicator` are applied many at a time, by `Numbers`."""
 
     kind: Literal["number"] = "number"
     column: str
@@ -57,14 +57,14 @@ class Number(Record):
         return self.scaler.apply(_values(frame, self.column, self.per))
 
 
-class Gap(Record):
+class MissingIndicator(Record):
     """Whether a number is missing."""
 
     kind: Literal["gap"] = "gap"
-    number: Number
+    number: NumericFeature
 
 
-class Cycles(Record):
+class CyclicalFeatures(Record):
     """A date's place in the day, the week, the month and the year, each as a point on a circle."""
 
     kind: Literal["cycles"] = "cycles"
@@ -91,7 +91,7 @@ class _Labels(Record):
         return np.asarray(np.array([self._index.get(key, -1) for key in keys], int)[codes])
 
 
-class OneHot(_Labels):
+class OneHotEncoder(_Labels):
     """A rare or unseen label is all zeros."""
 
     kind: Literal["one_hot"] = "one_hot"
@@ -100,7 +100,7 @@ class OneHot(_Labels):
         return np.asarray(self.positions(view) == np.arange(len(self.levels))[:, None])
 
 
-class LabelMeans(_Labels):
+class TargetEncoder(_Labels):
     """For a category with many labels: each one's mean target, and how common it is."""
 
     kind: Literal["label_means"] = "label_means"
@@ -111,8 +111,8 @@ class LabelMeans(_Labels):
 
 
 def fit_number(
-    column: str, chain: Sequence[Step], rows: Training, per: str | None = None
-) -> list[Number | Gap]:
+    column: str, chain: Sequence[Step], rows: TrainingRows, per: str | None = None
+) -> list[NumericFeature | MissingIndicator]:
     values = _values(rows.frame, column, per)
     scaler = fit_scaler(chain, values)
     values = np.sort(values)
@@ -121,13 +121,15 @@ def fit_number(
         scaler = Scaler(steps=[("clip", [only, only]), *scaler.steps])
     scaled = scaler.apply(values)  # In order, quantiles are looked up ten times as fast.
     present = scaled[~np.isnan(scaled)]
-    number = Number(
+    number = NumericFeature(
         column=column, per=per, scaler=scaler, fill=np.median(present) if len(present) else 0
     )
-    return [number] if len(present) in (0, len(values)) else [number, Gap(number=number)]
+    return (
+        [number] if len(present) in (0, len(values)) else [number, MissingIndicator(number=number)]
+    )
 
 
-def fit_ratios(columns: list[str], rows: Training) -> list[Number | Gap]:
+def fit_ratios(columns: list[str], rows: TrainingRows) -> list[NumericFeature | MissingIndicator]:
     """Amounts that grow together, such as rooms and households, say most as one per the other."""
     sample = rows.frame[columns].iloc[:: 1 + len(rows.frame) // 3000]
     amounts = sample.loc[:, (sample.min() >= 0) & ((sample > 0).mean() > 0.9) & (sample.skew() > 1)]
@@ -144,7 +146,7 @@ def fit_ratios(columns: list[str], rows: Training) -> list[Number | Gap]:
     ]
 
 
-def fit_cycles(column: str, rows: Training) -> list[Cycles]:
+def fit_cycles(column: str, rows: TrainingRows) -> list[CyclicalFeatures]:
     """Only the cycles that the training dates cover and vary in."""
     days = numbers(rows.frame[column].dropna())
     periods = [
@@ -154,16 +156,18 @@ def fit_cycles(column: str, rows: Training) -> list[Cycles]:
         and np.ptp(days) >= period
         and np.ptp(days % period) > 0
     ]
-    return [Cycles(column=column, periods=periods)] if periods else []
+    return [CyclicalFeatures(column=column, periods=periods)] if periods else []
 
 
-def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans, Array | None]]:
+def fit_category(
+    column: str, rows: TrainingRows
+) -> list[tuple[OneHotEncoder | TargetEncoder, Array | None]]:
     """The encoders, each with the training rows' own inputs where those are special."""
     keep_case = rows.keeps_case.get(column)
     level, labels, common = label_levels(rows.frame[column], rows.rows.unit, keep_case)
     if not level.any():
         return []
-    one_hot = OneHot(
+    one_hot = OneHotEncoder(
         column=column, levels=list(labels[common[:ONE_HOT_LEVELS]]), keep_case=keep_case
     )
     if len(common) <= ONE_HOT_LEVELS:
@@ -177,13 +181,13 @@ def fit_category(column: str, rows: Training) -> list[tuple[OneHot | LabelMeans,
     return [(one_hot, None), (means, own)]
 
 
-def fit_label_means(column: str, rows: Training, count: int) -> LabelMeans:
+def fit_label_means(column: str, rows: TrainingRows, count: int) -> TargetEncoder:
     """`count` is the number of rows that the model's fits trained on."""
     keep_case = rows.keeps_case.get(column)
     level, labels, common = label_levels(rows.frame[column], rows.rows.unit, keep_case)
     table = _label_table(level, rows, np.arange(len(level)), count)
     levels, table = list(labels[common]), table[:, [*common, -1]]
-    return LabelMeans(column=column, levels=levels, keep_case=keep_case, table=table)
+    return TargetEncoder(column=column, levels=levels, keep_case=keep_case, table=table)
 
 
 def label_levels(
@@ -208,7 +212,7 @@ def storable(level: Array, unit: Array, levels: int) -> Array:
     return by_count[((counts >= FEWEST_ROWS) & is_shared)[by_count]]
 
 
-def _label_table(level: Array, rows: Training, among: Array, count: int) -> Array:
+def _label_table(level: Array, rows: TrainingRows, among: Array, count: int) -> Array:
     """(k + 1, levels + 1): each level's means and frequency. The last is for unseen labels."""
     truth, width, level = rows.rows.truth.take(among), level.max() + 2, level[among]
     size, mass = np.bincount(level, minlength=width), np.bincount(level, truth.weight, width)

@@ -8,14 +8,27 @@ import pandas as pd
 from pydantic import Field
 
 from tabtrial.core.store import Array, Record
-from tabtrial.features.encoders import Cycles, Gap, LabelMeans, Number, OneHot
-from tabtrial.features.geography import Neighbours, Waves
+from tabtrial.features.encoders import (
+    CyclicalFeatures,
+    MissingIndicator,
+    NumericFeature,
+    OneHotEncoder,
+    TargetEncoder,
+)
+from tabtrial.features.geography import FourierFeatures, NeighbourFeatures
 from tabtrial.features.numbers import Numbers
 from tabtrial.features.view import View
-from tabtrial.features.words import Words
+from tabtrial.features.words import TextFeatures
 
-_Other = Cycles | OneHot | LabelMeans | Neighbours | Waves | Words
-Encoder = Number | Gap | _Other
+_Other = (
+    CyclicalFeatures
+    | OneHotEncoder
+    | TargetEncoder
+    | NeighbourFeatures
+    | FourierFeatures
+    | TextFeatures
+)
+Encoder = NumericFeature | MissingIndicator | _Other
 
 
 class Features(Record):
@@ -25,8 +38,8 @@ class Features(Record):
     encoders: list[Annotated[Encoder, Field(discriminator="kind")]]  # The numbers come first.
 
     @property
-    def numbers(self) -> list[Number]:
-        return [encoder for encoder in self.encoders if isinstance(encoder, Number)]
+    def numbers(self) -> list[NumericFeature]:
+        return [encoder for encoder in self.encoders if isinstance(encoder, NumericFeature)]
 
     def transform(self, frame: pd.DataFrame) -> Array:
         """(inputs, rows), float32."""
@@ -37,14 +50,14 @@ class Encoding:
     """Fitted feature sets, made ready to be applied together."""
 
     def __init__(self, sets: Sequence[Features]) -> None:
-        numbers: list[Number | Gap] = []
+        numbers: list[NumericFeature | MissingIndicator] = []
         # For each set: runs of `numbers`, and between them the other encoders with their places.
         self._pieces: list[list[slice | tuple[int, _Other]]] = []
         for features in sets:
             pieces: list[slice | tuple[int, _Other]] = []
             self._pieces.append(pieces)
             for place, encoder in enumerate(features.encoders):
-                if not isinstance(encoder, Number | Gap):
+                if not isinstance(encoder, NumericFeature | MissingIndicator):
                     pieces.append((place, encoder))
                     continue
                 run = pieces.pop() if pieces and isinstance(pieces[-1], slice) else None

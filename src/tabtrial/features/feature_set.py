@@ -12,8 +12,8 @@ from tabtrial.core.store import Array
 from tabtrial.data.names import require
 from tabtrial.features.encoders import (
     ONE_HOT_LEVELS,
-    Number,
-    Training,
+    NumericFeature,
+    TrainingRows,
     fit_category,
     fit_cycles,
     fit_number,
@@ -23,11 +23,11 @@ from tabtrial.features.encoding import Encoder, Features
 from tabtrial.features.fit_geography import fit_geography
 from tabtrial.features.geography import GEOGRAPHY_INPUTS
 from tabtrial.features.normalizers import OutOfDomain, Step
-from tabtrial.features.words import TEXT_INPUTS, Words
+from tabtrial.features.words import TEXT_INPUTS, TextFeatures
 
 
 @dataclass(frozen=True)
-class Plan:
+class FeaturePlan:
     """A feature set, checked against the table's columns."""
 
     name: str
@@ -44,7 +44,7 @@ class Plan:
     def most_inputs(self, frame: pd.DataFrame) -> int:
         return most_inputs(frame, self.kinds, bool(self.coordinates))
 
-    def without(self, column: str) -> Plan:
+    def without(self, column: str) -> FeaturePlan:
         kinds = {name: kind for name, kind in self.kinds.items() if name != column}
         coordinates = None if column in (self.coordinates or ()) else self.coordinates
         return replace(self, kinds=kinds, coordinates=coordinates)
@@ -56,7 +56,7 @@ def plan_features(
     kinds: Mapping[str, str],
     target: str,
     coordinates: list[str] | None,
-) -> Plan:
+) -> FeaturePlan:
     def resolve(column: str, key: str) -> str:
         if (found := require(column, kinds, f"features.{name}.{key}")) == target and key != "drop":
             message = f'"{found}" is the target, which would leak. Remove it.'
@@ -83,13 +83,16 @@ def plan_features(
     auto = any(step.name == "auto" for step in wanted.normalize)
     geography = located and (auto if wanted.geography is None else wanted.geography)
     ratios = auto if wanted.ratios is None else wanted.ratios
-    return Plan(
+    return FeaturePlan(
         name, chosen, chains, ratios, coordinates if geography else None, geography == "exact"
     )
 
 
 def fit_features(
-    plan: Plan, rows: Training, others: pd.DataFrame, texts: Iterable[tuple[Words, Array]]
+    plan: FeaturePlan,
+    rows: TrainingRows,
+    others: pd.DataFrame,
+    texts: Iterable[tuple[TextFeatures, Array]],
 ) -> tuple[Features, dict[int, Array]]:
     """The fitted set and, by encoder's place, the training rows' inputs where those are special.
 
@@ -102,7 +105,7 @@ def fit_features(
             continue
         try:
             encoders = fit_number(column, plan.chains[column], rows)
-            if isinstance(encoders[0], Number) and kind != "date":
+            if isinstance(encoders[0], NumericFeature) and kind != "date":
                 encoders[0].scaler.check(others[column].to_numpy())
         except OutOfDomain as error:
             raise BadSetting(f"features.{plan.name}", f'column "{column}": {error}') from None
@@ -120,10 +123,10 @@ def fit_features(
         context = [
             encoder
             for encoder, _ in fitted
-            if isinstance(encoder, Number) and encoder.column not in plan.coordinates
+            if isinstance(encoder, NumericFeature) and encoder.column not in plan.coordinates
         ]
         fitted += fit_geography(plan.coordinates, context, rows, plan.exact)
-    fitted.sort(key=lambda pair: not isinstance(pair[0], Number))
+    fitted.sort(key=lambda pair: not isinstance(pair[0], NumericFeature))
     features = Features(columns=list(plan.kinds), encoders=[encoder for encoder, _ in fitted])
     return features, {place: own for place, (_, own) in enumerate(fitted) if own is not None}
 

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.core.store import Array
-from tabtrial.features.encoders import FEWEST_ROWS, Number, Training
+from tabtrial.features.encoders import FEWEST_ROWS, NumericFeature, TrainingRows
 from tabtrial.features.geography import (
     CONTEXT_COLUMNS,
     WAVES,
-    Neighbours,
-    Waves,
+    FourierFeatures,
+    NeighbourFeatures,
     are_degrees,
     positions,
 )
@@ -26,7 +26,7 @@ _NEGLIGIBLE = 0.02  # A weight, where the mean is 1.
 class Sources:
     """The training rows that neighbourhoods may draw on."""
 
-    def __init__(self, coordinates: list[str], training: Training) -> None:
+    def __init__(self, coordinates: list[str], training: TrainingRows) -> None:
         rows, self.coordinates = training.rows, coordinates
         self.training, self.points = training, positions(rows.frame, coordinates)
         self.located = are_degrees(rows.frame, coordinates)
@@ -34,7 +34,7 @@ class Sources:
         if training.splitter.is_random:  # Each set of copies counts once.
             self.counts &= ~pd.Index(rows.unit).duplicated()
 
-    def values(self, context: list[Number]) -> Array:
+    def values(self, context: list[NumericFeature]) -> Array:
         columns = Numbers(context).encode(View(self.training.frame))
         return np.column_stack([self.training.signal, *columns]).astype(np.float32)
 
@@ -68,8 +68,8 @@ class Sources:
 
 
 def fit_geography(
-    coordinates: list[str], others: list[Number], training: Training, exact: bool
-) -> list[tuple[Waves | Neighbours, Array | None]]:
+    coordinates: list[str], others: list[NumericFeature], training: TrainingRows, exact: bool
+) -> list[tuple[FourierFeatures | NeighbourFeatures, Array | None]]:
     """The encoders, each with the training rows' own inputs where those are special."""
     frame, sources = training.frame, Sources(coordinates, training)
     sample = slice(None, None, 1 + len(frame) // _ASSOCIATED_ROWS)
@@ -78,14 +78,14 @@ def fit_geography(
     closest = [others[i] for i in np.argsort(np.negative(ties), kind="stable")]
     points, values = sources.points, sources.values(context := closest[:CONTEXT_COLUMNS])
 
-    def among(rows: Array) -> Neighbours | None:
+    def among(rows: Array) -> NeighbourFeatures | None:
         if sources.counts[rows].sum() < (3 if exact else 3 * FEWEST_ROWS):
             return None
         if exact:
             where, what = (part[sources.single(rows)] for part in (points, values))
         else:
             where, what = sources.pooled(rows, points, values)
-        return Neighbours(
+        return NeighbourFeatures(
             coordinates=coordinates,
             points=where,
             values=what,
@@ -127,8 +127,8 @@ def _association(x: Array, signal: Array) -> float:
     return float(np.abs((x - x.mean()) @ signal).max() / (x.std() or 1))
 
 
-def _fit_waves(coordinates: list[str], points: Array) -> Waves:
+def _fit_waves(coordinates: list[str], points: Array) -> FourierFeatures:
     extent = np.linalg.norm(points.std(axis=0)) or 1
     directions = np.random.default_rng(0).normal(size=(WAVES, 3))
     scales = np.geomspace(1, 64, WAVES)[:, None] / extent
-    return Waves(coordinates=coordinates, frequencies=directions * scales)
+    return FourierFeatures(coordinates=coordinates, frequencies=directions * scales)

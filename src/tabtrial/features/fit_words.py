@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tabtrial.core.store import Array
-from tabtrial.features.encoders import FEWEST_ROWS, Training, storable
-from tabtrial.features.words import CUTTERS, Words, distinct_texts, tf_idf
+from tabtrial.features.encoders import FEWEST_ROWS, TrainingRows, storable
+from tabtrial.features.words import ANALYZERS, TextFeatures, distinct_texts, tf_idf
 
 _MOST_TERMS = 100_000
 _PIECES_UP_TO = 1_500_000  # Characters. More text repeats its whole words often enough.
@@ -27,15 +27,15 @@ class Corpus:
         codes, texts = distinct_texts(column)
         is_short = sum(map(len, texts)) <= _PIECES_UP_TO
         self._counted: dict[str, tuple[Array, Any]] = {}
-        for cutter in CUTTERS if is_short else ["words"]:
+        for cutter in ANALYZERS if is_short else ["words"]:
             vectorizer = CountVectorizer(
-                analyzer=CUTTERS[cutter], binary=True, min_df=FEWEST_ROWS, dtype=np.float32
+                analyzer=ANALYZERS[cutter], binary=True, min_df=FEWEST_ROWS, dtype=np.float32
             )
             with suppress(ValueError):  # No term is common enough.
                 present = vectorizer.fit_transform(texts[code] for code in codes)
                 self._counted[cutter] = vectorizer.get_feature_names_out(), present
 
-    def fit(self, rows: Array, training: Training) -> list[tuple[Words, Array]]:
+    def fit(self, rows: Array, training: TrainingRows) -> list[tuple[TextFeatures, Array]]:
         """The encoders of `training`, which are the column's `rows`, and its own inputs."""
         fitted = []
         for cutter, (terms, present) in self._counted.items():
@@ -45,12 +45,12 @@ class Corpus:
         return fitted
 
     def _fit(
-        self, cutter: str, terms: Array, present: Any, training: Training
-    ) -> tuple[Words, Array]:
+        self, cutter: str, terms: Array, present: Any, training: TrainingRows
+    ) -> tuple[TextFeatures, Array]:
         rarity = np.log(present.shape[0] / _holders(present), dtype=np.float32) + 1
         weights, own = _scores(present, tf_idf(present, rarity), training)
         counts = np.diff(present.indptr)
-        words = Words(
+        words = TextFeatures(
             column=self._column,
             cutter=cutter,
             terms=np.frombuffer("\n".join(terms).encode(), np.uint8),
@@ -71,7 +71,7 @@ def _common(present: Any, unit: Array) -> Array:
     return np.sort(storable(present.indices, units, present.shape[1])[:_MOST_TERMS])
 
 
-def _scores(present: Any, x: Any, training: Training) -> tuple[Array, Array]:
+def _scores(present: Any, x: Any, training: TrainingRows) -> tuple[Array, Array]:
     """(terms, scores) for new rows, and (scores, rows) for these, each from other rows' targets.
 
     A signal gets two ridge regressions. One treats all terms alike; the other penalizes a term

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tabtrial.core.store import Array, Record
 from tabtrial.core.threads import each
-from tabtrial.features.encoders import Number
+from tabtrial.features.encoders import NumericFeature
 from tabtrial.features.view import View
 
 NEIGHBOURHOODS = (4, 16, 64)
@@ -43,7 +43,7 @@ def _positions_in(view: View, coordinates: list[str]) -> Array:
     return view.once(("positions", tuple(coordinates)), lambda: positions(view.frame, coordinates))
 
 
-class Waves(Record):
+class FourierFeatures(Record):
     """Fourier features: plane waves in random directions, from region-sized to street-sized."""
 
     kind: Literal["waves"] = "waves"
@@ -56,7 +56,7 @@ class Waves(Record):
         return np.where(np.isnan(phases[:1]), 0, np.concatenate([np.sin(phases), np.cos(phases)]))
 
 
-class Neighbours(Record):
+class NeighbourFeatures(Record):
     """Means over the nearest points: small pools of training rows or, if `exact`, single ones."""
 
     kind: Literal["neighbours"] = "neighbours"
@@ -65,7 +65,9 @@ class Neighbours(Record):
     values: Array  # (points, k): the target's signal, then the columns that correlate most with it.
     centre: Array  # (inputs, 1)
     spread: Array
-    pooled: list[Number] | None = None  # If the points are pools: the columns among `values`.
+    pooled: list[NumericFeature] | None = (
+        None  # If the points are pools: the columns among `values`.
+    )
 
     @cached_property
     def _tree(self) -> Any:

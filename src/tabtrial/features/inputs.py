@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tabtrial.core.rows import Truth
+from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
 from tabtrial.features.encoding import Features
 from tabtrial.features.normalizers import Step
@@ -41,5 +41,5 @@ class Prepared:
     task: Task
     normalize_target: list[Step]
     sizes: list[tuple[int, int]]  # Each fold's training and validation rows.
-    truth: Truth  # In the order of `Inputs.x`.
+    truth: Targets  # In the order of `Inputs.x`.
     sets: list[Inputs]

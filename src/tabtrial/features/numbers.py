@@ -7,7 +7,7 @@ import numpy as np
 
 from tabtrial.core.store import Array
 from tabtrial.core.threads import slices
-from tabtrial.features.encoders import Gap, Number, ratio
+from tabtrial.features.encoders import MissingIndicator, NumericFeature, ratio
 from tabtrial.features.scalers import Scalers, kind_of
 from tabtrial.features.view import View
 
@@ -16,8 +16,8 @@ _CACHED_VALUES = 32_768
 
 
 class Numbers:
-    def __init__(self, encoders: Sequence[Number | Gap]) -> None:
-        numbers = [one.number if isinstance(one, Gap) else one for one in encoders]
+    def __init__(self, encoders: Sequence[NumericFeature | MissingIndicator]) -> None:
+        numbers = [one.number if isinstance(one, MissingIndicator) else one for one in encoders]
         named = (name for one in numbers for name in (one.column, one.per) if name is not None)
         self._columns, self._count = tuple(dict.fromkeys(named)), len(encoders)
         alike = defaultdict[Hashable, list[int]](list)
@@ -38,7 +38,7 @@ class Numbers:
 
 
 class _Alike:
-    def __init__(self, numbers: list[Number], columns: tuple[str, ...], kind: str) -> None:
+    def __init__(self, numbers: list[NumericFeature], columns: tuple[str, ...], kind: str) -> None:
         places = {name: place for place, name in enumerate(columns)}
         self._own = np.array([places[number.column] for number in numbers])
         self._per = np.array([places[number.per] for number in numbers if number.per is not None])

@@ -8,28 +8,28 @@ from tabtrial.features.derive import with_derived
 from tabtrial.features.encoding import Encoding
 from tabtrial.features.inputs import FittedSet, Inputs, Normalized, Prepared
 from tabtrial.features.view import View
-from tabtrial.split.split import Known
+from tabtrial.split.split import DevSet
 
 _BLOCK_ROWS = 16_384
 
 
-def prepare(normalized: Normalized, known: Known) -> Prepared:
-    folds = known.folds.folds
+def prepare(normalized: Normalized, dev: DevSet) -> Prepared:
+    folds = dev.folds.folds
     order = np.concatenate([part for fold in folds for part in (fold.train, fold.validation)])
     return Prepared(
         task=normalized.task,
         normalize_target=normalized.normalize_target,
         sizes=[(len(fold.train), len(fold.validation)) for fold in folds],
-        truth=known.rows.truth.take(order),
+        truth=dev.rows.truth.take(order),
         sets=[
-            Inputs(one.name, one.without, one.fitted, _inputs(one, known, len(order)))
+            Inputs(one.name, one.without, one.fitted, _inputs(one, dev, len(order)))
             for one in normalized.sets
         ],
     )
 
 
-def _inputs(one: FittedSet, known: Known, count: int) -> Array:
-    frame = with_derived(known.rows.frame, one.derive)[one.fitted[0].columns]
+def _inputs(one: FittedSet, dev: DevSet, count: int) -> Array:
+    frame = with_derived(dev.rows.frame, one.derive)[one.fitted[0].columns]
     encodings = [Encoding([features]) for features in one.fitted]
     nothing = View(frame[:0])
     width = max(len(encoding.apply(nothing)[0]) for encoding in encodings)
@@ -41,7 +41,7 @@ def _inputs(one: FittedSet, known: Known, count: int) -> Array:
         x[start : start + len(rows), : len(inputs)] = inputs.T
 
     blocks, start = [], 0
-    for fold, encoding, special in zip(known.folds.folds, encodings, one.own, strict=True):
+    for fold, encoding, special in zip(dev.folds.folds, encodings, one.own, strict=True):
         for rows, own in ((fold.train, special), (fold.validation, {})):
             for part in slices(len(rows), _BLOCK_ROWS):
                 own_part = {place: inputs[:, part] for place, inputs in own.items()}

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from tabtrial.core.store import Array
-from tabtrial.features.encoders import LabelMeans, Training, fit_label_means
+from tabtrial.features.encoders import TargetEncoder, TrainingRows, fit_label_means
 from tabtrial.features.encoding import Encoder, Features
 from tabtrial.features.fit_geography import Sources
-from tabtrial.features.geography import Neighbours
-from tabtrial.features.words import Words
+from tabtrial.features.geography import NeighbourFeatures
+from tabtrial.features.words import TextFeatures
 
 
 class Shared:
@@ -26,14 +26,14 @@ class Shared:
 
     def __init__(
         self,
-        everything: Training,
+        everything: TrainingRows,
         count: int,
         coordinates: list[str],
-        words: Callable[[str], Mapping[str, Words]],
+        words: Callable[[str], Mapping[str, TextFeatures]],
     ) -> None:
         self._words = words
         self._everything, self._count, self._coordinates = everything, count, coordinates
-        self._means: dict[str, LabelMeans] = {}
+        self._means: dict[str, TargetEncoder] = {}
         self._done: dict[int, Features] = {}
 
     def __call__(self, features: Features) -> Features:
@@ -44,16 +44,16 @@ class Shared:
         return self._done[id(features)]
 
     def _encoder(self, own: Encoder) -> Encoder:
-        if isinstance(own, Words):
+        if isinstance(own, TextFeatures):
             return self._words(own.column)[own.cutter]
-        if isinstance(own, LabelMeans):
+        if isinstance(own, TargetEncoder):
             if own.column not in self._means:
                 self._means[own.column] = fit_label_means(own.column, self._everything, self._count)
             return self._means[own.column]
-        if isinstance(own, Neighbours) and own.pooled is not None:
+        if isinstance(own, NeighbourFeatures) and own.pooled is not None:
             values = self._pooled(self._sources.values(own.pooled))
             fields: dict[str, Any] = dict(own) | {"points": self._points, "values": values}
-            return Neighbours(**fields)
+            return NeighbourFeatures(**fields)
         return own
 
     @cached_property

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tabtrial.config.settings import one_of
 from tabtrial.core.store import Array, Record
-from tabtrial.data.tokenize import spaced
+from tabtrial.data.tokenize import tokenize
 from tabtrial.features.view import View
 
 TEXT_INPUTS = 6  # For a number or two classes.
@@ -32,15 +32,15 @@ def _pieces(text: str) -> list[str]:
     ]
 
 
-CUTTERS: dict[str, Callable[[str], list[str]]] = {"words": _words_and_pairs, "pieces": _pieces}
+ANALYZERS: dict[str, Callable[[str], list[str]]] = {"words": _words_and_pairs, "pieces": _pieces}
 
 
-class Words(Record):
+class TextFeatures(Record):
     """A text without any known term is all zeros."""
 
     kind: Literal["words"] = "words"
     column: str
-    cutter: Annotated[str, one_of("cutter", *CUTTERS)]
+    cutter: Annotated[str, one_of("cutter", *ANALYZERS)]
     terms: Array  # The bytes of one term to a line. As an array, folds that share it save it once.
     rarity: Array  # (terms,): the inverse document frequency.
     weights: Array  # (terms, scores)
@@ -67,7 +67,7 @@ class Words(Record):
         """(texts, terms), sparse: 1 where a text holds a term."""
         from scipy.sparse import csr_array
 
-        cut, index = CUTTERS[self.cutter], self._index
+        cut, index = ANALYZERS[self.cutter], self._index
         held = [sorted({index[term] for term in cut(text) if term in index}) for text in texts]
         ends = np.cumsum([0, *map(len, held)])
         terms = np.fromiter(itertools.chain.from_iterable(held), np.int64, ends[-1])
@@ -79,7 +79,7 @@ def distinct_texts(column: pd.Series[Any]) -> tuple[Array, list[str]]:
     codes, used = pd.factorize(column.array.codes)
     texts = np.full(len(used), "", object)
     texts[used >= 0] = column.array.categories[used[used >= 0]].tolist()
-    return codes, spaced(text[:_LONGEST] for text in texts)
+    return codes, tokenize(text[:_LONGEST] for text in texts)
 
 
 def tf_idf(present: Any, rarity: Array) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tabtrial.core.rows import Truth
+from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
 from tabtrial.models.metrics import METRICS
 from tabtrial.models.task import Task
@@ -37,15 +37,15 @@ class Evidence(Record):
 
 
 def mean_score(
-    task: Task, folds: Sequence[Truth], fits: Sequence[Sequence[Array]], metric: str
+    task: Task, folds: Sequence[Targets], fits: Sequence[Sequence[Array]], metric: str
 ) -> float:
     """The `score` of what `weigh` would give."""
     scores = [[task.score(*pair, metric) for pair in zip(folds, fit, strict=True)] for fit in fits]
     return float(np.mean(scores @ task.fold_shares(folds, metric)))
 
 
-def weigh(
-    task: Task, folds: Sequence[Truth], fits: Sequence[Sequence[Array]], metric: str | None = None
+def gather_evidence(
+    task: Task, folds: Sequence[Targets], fits: Sequence[Sequence[Array]], metric: str | None = None
 ) -> Evidence:
     """`fits` has, for each seed, the predictions for each of `folds`."""
     shares, sizes = task.fold_shares(folds, metric), np.array([len(fold) for fold in folds])
@@ -53,8 +53,8 @@ def weigh(
     for seed, predictions in enumerate(fits):
         pairs = list(zip(folds, predictions, strict=True))
         scores[seed] = [task.score(*pair, metric) for pair in pairs]
-        score, pulls = scores[seed] @ shares, [task.pulls(*pair, metric) for pair in pairs]
-        away = np.repeat(scores[seed] - score, sizes) + np.concatenate(pulls)
+        score, own = scores[seed] @ shares, [task.influence(*pair, metric) for pair in pairs]
+        away = np.repeat(scores[seed] - score, sizes) + np.concatenate(own)
         influence[seed] = score + away * np.repeat(shares * sizes.sum() / sizes, sizes)
 
     mean = influence.mean(axis=0)

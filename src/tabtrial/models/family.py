@@ -12,7 +12,7 @@ from tabtrial.config.settings import BadSetting, Count, Seed, Settings, is_numbe
 from tabtrial.core.errors import Problem, suggest
 from tabtrial.core.store import Array, Record
 from tabtrial.features.normalizers import Scaler, TargetChain
-from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.metrics import MetricName
 from tabtrial.models.task import Task
 
@@ -168,24 +168,26 @@ class Family:
     Settings: ClassVar[type[FamilySettings]] = FamilySettings
     Predictor: ClassVar[type[Predictor]]
     unit: ClassVar[str] = ""  # What its curves count.
-    yardstick: ClassVar[str | None] = None  # How findings name it, if champions are set beside it.
+    baseline: ClassVar[str | None] = None  # How findings name it, if champions are set beside it.
     learns: ClassVar[bool] = True  # From the columns.
 
     def claim(self, model: str) -> int:
         """How surely the setting `model` means this family. 0 if it does not."""
         return int(bool(model) and model == self.name)
 
-    def fit(self, settings: Any, pool: Pool, fits: Sequence[Fit], report: Report) -> list[Learned]:
-        return [self.fit_one(settings, pool, fit, report) for fit in fits]
+    def fit(
+        self, settings: Any, data: FoldData, fits: Sequence[FitSpec], report: Report
+    ) -> list[Learned]:
+        return [self.fit_one(settings, data, fit, report) for fit in fits]
 
-    def fit_one(self, settings: Any, pool: Pool, fit: Fit, report: Report) -> Learned:
+    def fit_one(self, settings: Any, data: FoldData, fit: FitSpec, report: Report) -> Learned:
         raise NotImplementedError
 
-    def together(self, settings: Any, pool: Pool) -> int:
+    def together(self, settings: Any, data: FoldData) -> int:
         """How many fits it takes at once."""
         return 1
 
-    def program(self, settings: Any, pool: Pool) -> Hashable:
+    def program(self, settings: Any, data: FoldData) -> Hashable:
         """Jobs for which this is equal mostly share what they compile."""
         return str(settings.model)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tabtrial.core.limits import SCORED_TRAINING_ROWS, SCORED_VALIDATION_ROWS
-from tabtrial.core.rows import Truth
+from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
 from tabtrial.features.normalizers import AUTO_TARGET, Scaler, Step, fit_scaler
 from tabtrial.models.task import Task
@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # Checking the settings needs a family, and none of pandas.
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitSpec:
     rate: float | None
     seed: int
     fold: int
@@ -34,13 +34,13 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Pool:
+class FoldData:
     """One feature set's rows, fold after fold, with the target scaled for training."""
 
     task: Task
     x: Array  # (rows, inputs)
     y: Array  # (rows,)
-    truth: Truth
+    truth: Targets
     numbers: int  # How many of the first inputs are normalized numbers.
     train: list[slice]  # For each fold.
     validation: list[slice]
@@ -53,8 +53,8 @@ class Pool:
     def scored(self, fold: int) -> tuple[Array, Array]:
         """The training and validation rows on which a fit is followed."""
         return (
-            spaced(self.train[fold], SCORED_TRAINING_ROWS),
-            spaced(self.validation[fold], SCORED_VALIDATION_ROWS),
+            evenly_spaced(self.train[fold], SCORED_TRAINING_ROWS),
+            evenly_spaced(self.validation[fold], SCORED_VALIDATION_ROWS),
         )
 
     def weights(self, rows: slice) -> Array | None:
@@ -74,7 +74,7 @@ class Pool:
         return float(np.ptp(self.truth.target))
 
 
-def make_pool(prepared: Prepared, inputs: Inputs, chain: list[Step]) -> Pool:
+def fold_data(prepared: Prepared, inputs: Inputs, chain: list[Step]) -> FoldData:
     train, validation, targets = [], [], []
     truth = prepared.truth.target
     y, start = truth.astype(np.float32), 0
@@ -89,9 +89,9 @@ def make_pool(prepared: Prepared, inputs: Inputs, chain: list[Step]) -> Pool:
         targets.append(target)
         start = end
     numbers = min(len(features.numbers) for features in inputs.fitted)
-    return Pool(prepared.task, inputs.x, y, prepared.truth, numbers, train, validation, targets)
+    return FoldData(prepared.task, inputs.x, y, prepared.truth, numbers, train, validation, targets)
 
 
-def spaced(rows: slice, most: int) -> Array:
+def evenly_spaced(rows: slice, most: int) -> Array:
     count = min(rows.stop - rows.start, most)
     return np.linspace(rows.start, rows.stop - 1, count).round().astype(int)

@@ -83,7 +83,7 @@ def _correct(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> An
     return xp.astype(right, truth.dtype)
 
 
-def _surprise(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+def _nll(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     likelihood = xp.sum(_one_hot(xp, truth, task) * predicted, 1)
     return -xp.log(xp.maximum(likelihood, SMALLEST_PROBABILITY))
 
@@ -174,7 +174,7 @@ METRICS = {
     "log_loss": Metric(
         "log loss",
         "how little probability the true class was given",
-        _surprise,
+        _nll,
         _CLASSES,
         unit="nats",
     ),

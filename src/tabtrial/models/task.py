@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tabtrial.config.settings import BadSetting
-from tabtrial.core.rows import Truth
+from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
 from tabtrial.models.decisions import decide, f1_threshold
 from tabtrial.models.metrics import METRICS, MetricName
@@ -57,10 +57,10 @@ class Task(Record):
         """For telling a model from a constant. Under F1, noise beats one that flags nothing."""
         return "auc" if METRICS[self.metric].needs_both else self.metric
 
-    def is_defined(self, truth: Truth, metric: str | None = None) -> bool:
+    def is_defined(self, truth: Targets, metric: str | None = None) -> bool:
         return not METRICS[metric or self.metric].needs_both or bool(np.ptp(truth.target))
 
-    def fold_shares(self, folds: Sequence[Truth], metric: str | None = None) -> Array:
+    def fold_shares(self, folds: Sequence[Targets], metric: str | None = None) -> Array:
         """How much each counts in a mean over folds: by its rows, if it can be scored at all."""
         weights = np.array([fold.weight.sum() for fold in folds])
         defined = weights * [self.is_defined(fold, metric) for fold in folds]
@@ -74,21 +74,21 @@ class Task(Record):
             message = "accuracy on numbers needs data.tolerance, such as 3.0, 15% or rounded."
             raise BadSetting(key, message)
 
-    def score(self, truth: Truth, predicted: Array, metric: str | None = None) -> float:
+    def score(self, truth: Targets, predicted: Array, metric: str | None = None) -> float:
         return float(METRICS[metric or self.metric].score(*self._arguments(truth, predicted)))
 
-    def scores(self, truth: Truth, predicted: Array) -> dict[str, float]:
+    def scores(self, truth: Targets, predicted: Array) -> dict[str, float]:
         return {metric: self.score(truth, predicted, metric) for metric in self.metrics}
 
-    def pulls(self, truth: Truth, predicted: Array, metric: str | None = None) -> Array:
+    def influence(self, truth: Targets, predicted: Array, metric: str | None = None) -> Array:
         """(rows,), with mean 0: how far each row pulls the score, times the number of rows."""
         own = METRICS[metric or self.metric]
         terms = own.terms(*self._arguments(truth, predicted))
         mean = truth.mean(terms)
-        pulls = (terms - mean) * (truth.weight / truth.weight.mean())
-        return np.asarray(pulls / (2 * np.sqrt(mean) or 1) if own.root else pulls)
+        influence = (terms - mean) * (truth.weight / truth.weight.mean())
+        return np.asarray(influence / (2 * np.sqrt(mean) or 1) if own.root else influence)
 
-    def badness(self, score: float) -> float:
+    def signed_loss(self, score: float) -> float:
         """A sort key for ranking scores: the best first, and NaN last."""
         return self.sign * score if np.isfinite(score) else np.inf
 
@@ -96,7 +96,7 @@ class Task(Record):
         """How far a score is from a perfect one."""
         return score if self.sign > 0 else 1 - score
 
-    def best_constant(self, truth: Truth) -> Array:
+    def best_constant(self, truth: Targets) -> Array:
         """(outputs,): the best prediction that knows no column."""
         if self.classes:
             counts = np.bincount(truth.target.astype(int), truth.weight, self.outputs)
@@ -111,14 +111,14 @@ class Task(Record):
         """(rows, classes) probabilities -> each row's class."""
         return np.asarray(decide(np, predicted, self.costs, self.positive, self.threshold))
 
-    def confusion(self, truth: Truth, predicted: Array) -> Array:
+    def confusion(self, truth: Targets, predicted: Array) -> Array:
         """(actual, predicted): the weight of the rows. Those of an unknown class are left out."""
         counts, known = np.zeros((self.outputs, self.outputs)), truth.target >= 0
         pair = truth.target[known].astype(int), self.decide(predicted)[known]
         np.add.at(counts, pair, truth.weight[known])
         return counts
 
-    def settled(self, truth: Truth, predicted: Array) -> Task:
+    def settled(self, truth: Targets, predicted: Array) -> Task:
         """With a threshold of "f1" fitted on these rows."""
         if self.threshold != "f1":
             return self
@@ -130,5 +130,5 @@ class Task(Record):
     def _known(self) -> list[str]:
         return [name for name, metric in METRICS.items() if self.kind in metric.tasks]
 
-    def _arguments(self, truth: Truth, predicted: Array) -> tuple[Any, ...]:
+    def _arguments(self, truth: Targets, predicted: Array) -> tuple[Any, ...]:
         return np, truth.target, predicted.astype(float), truth.weight, self

@@ -13,7 +13,7 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from tabtrial.auto.decide import decide
-from tabtrial.auto.init_summary import account
+from tabtrial.auto.init_summary import init_summary
 from tabtrial.auto.starter import starter_params
 from tabtrial.config.params import Params, check_params, parse_params
 from tabtrial.config.reading import Reading
@@ -35,9 +35,9 @@ from tabtrial.evaluation.summary import summary
 from tabtrial.features.inputs import FittedSet
 from tabtrial.features.prepare import prepare
 from tabtrial.report.findings import findings
-from tabtrial.serving.answers import Question, present
+from tabtrial.serving.answers import PredictOptions, present
 from tabtrial.serving.model import Model
-from tabtrial.split.split import Parts, split_table
+from tabtrial.split.split import TrainTestSplit, split_table
 from tabtrial.training.normalize import normalize
 from tabtrial.training.runner import Runner, open_runner
 from tabtrial.training.studies import train_study
@@ -63,7 +63,7 @@ class Trial:
 
     params: Params
     origin: Origin
-    parts: Parts
+    parts: TrainTestSplit
     studies: list[TrainedStudy]
     choice: Choice
     evaluation: Evaluation
@@ -76,10 +76,10 @@ def run_trial(params: Params, frame: pd.DataFrame, origin: Origin, runner: Runne
     parts = split_table(frame, origin, params.data, params.split)
     fitted_sets, studies = dict[str, FittedSet](), []
     for name, study in params.studies.items():
-        normalized = normalize(params, name, parts.known, fitted_sets)
-        studies.append(train_study(name, study, prepare(normalized, parts.known), runner).study)
-    choice = choose(params, studies, parts.known, runner)
-    evaluation = evaluate(choice.finalists, choice.ranking, parts.held)
+        normalized = normalize(params, name, parts.dev, fitted_sets)
+        studies.append(train_study(name, study, prepare(normalized, parts.dev), runner).study)
+    choice = choose(params, studies, parts.dev, runner)
+    evaluation = evaluate(choice.finalists, choice.ranking, parts.test)
     champion = with_test_scores(choice.finalists[0], evaluation)
     if params.refits:
         champion = ship(
@@ -87,8 +87,8 @@ def run_trial(params: Params, frame: pd.DataFrame, origin: Origin, runner: Runne
             choice.ranking,
             params,
             (frame, origin),
-            parts.known.folds,
-            parts.held.test,
+            parts.dev.folds,
+            parts.test.rows,
             runner,
         )
     return Trial(params, origin, parts, studies, choice, evaluation, champion)
@@ -112,11 +112,9 @@ class Result:
         from tabtrial.report.page import Material, build_report  # Matplotlib is slow to import.
 
         trial = self._trial
-        known, test = trial.parts.known, trial.parts.held.test.frame
+        dev, test = trial.parts.dev, trial.parts.test.rows.frame
         ranking, evaluation = trial.choice.ranking, trial.evaluation
-        material = Material(
-            trial.params, self.params, trial.origin, known, test, ranking, evaluation
-        )
+        material = Material(trial.params, self.params, trial.origin, dev, test, ranking, evaluation)
         return build_report(material)[0]
 
     def __repr__(self) -> str:
@@ -141,7 +139,7 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
     try:
         given = _as_init_has_them(options) | {"source": FRAME, "target": target}
         decisions = decide(given, read, sections.get("split", {}))
-        print(account(decisions))
+        print(init_summary(decisions))
         text = _overlaid(starter_params("fit", decisions, {"source": FRAME}), sections)
         params = parse_params(YAML(typ="safe").load(text))
         table, origin = read(params.data)
@@ -150,9 +148,9 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
     except BadSetting as bad:  # There is no params.yaml.
         raise Problem(f"{bad.key}: {bad.message}") from None
 
-    ranking, validated = trial.choice.ranking, trial.parts.known.folds.validation
-    positions = trial.parts.known.folds.positions[validated]
-    predictions = present(trial.champion, ranking.predicted, Question())
+    ranking, validated = trial.choice.ranking, trial.parts.dev.folds.validation
+    positions = trial.parts.dev.folds.positions[validated]
+    predictions = present(trial.champion, ranking.predicted, PredictOptions())
     predictions.index = _index(frame, table.lines[positions])
     return Result(
         model=trial.champion,

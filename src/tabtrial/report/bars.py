@@ -59,7 +59,7 @@ def gaps(ranking: Ranking) -> Bars | None:
 
 
 def against_linear(ranking: Ranking) -> Bars | None:
-    linear = next((entry for entry in ranking.variants if entry.yardstick and entry.learns), None)
+    linear = next((entry for entry in ranking.variants if entry.baseline and entry.learns), None)
     if linear is None:
         return None
     scored = [entry for entry in ranking.entries if np.isfinite(entry.score)]
@@ -114,7 +114,7 @@ def settings(ranking: Ranking) -> Bars | None:
     bars = []
     for base, setting, entries in sweeps:
         size = np.ptp([entry.score for entry in entries])
-        best = min(entries, key=lambda entry: ranking.task.badness(entry.score))
+        best = min(entries, key=lambda entry: ranking.task.signed_loss(entry.score))
         text = f"{_gap(ranking, size)}; best at {value_of(setting, best)}"
         bars.append(Bar(f"{base.study}: {setting}", 0, size, text))
     return _first(bars, np.nan_to_num(noise))
@@ -135,7 +135,7 @@ def grids(ranking: Ranking) -> list[Grid]:
         rows: dict[str, dict[str, tuple[Entry, bool]]] = {}
         cells = [best for best, *_ in grouped(entries, lambda e: (e.features, e.method)).values()]
         rivals = [entry for entry in cells if entry.evidence]
-        gaps = zip(rivals[1:], ranking.contest(rivals) if rivals else [], strict=True)
+        gaps = zip(rivals[1:], ranking.against_the_first(rivals) if rivals else [], strict=True)
         worse = {entry.title for entry, gap in gaps if gap.is_real}
         for entry in cells:
             is_close = bool(entry.evidence) and entry.title not in worse

@@ -44,7 +44,7 @@ def optimizers(ranking: Ranking) -> Iterator[str]:
             f"features ({figure(best.score)}); "
             + listing(
                 f"{entry.method} is {behind(ranking, entry, best, gap)}"
-                for entry, gap in zip(others, ranking.contest(own[0]), strict=True)
+                for entry, gap in zip(others, ranking.against_the_first(own[0]), strict=True)
             )
             + f". Of the study's {len(own)} comparisons, {best.method} leads in {wins}"
             * (len(own) > 1)
@@ -64,7 +64,11 @@ def normalization(ranking: Ranking) -> Iterator[str]:
         best, *others = (rivals[0] for rivals in grouped(group, lambda e: e.features).values())
         if others:
             gaps = dict(
-                zip((e.features for e in others), ranking.contest([best, *others]), strict=True)
+                zip(
+                    (e.features for e in others),
+                    ranking.against_the_first([best, *others]),
+                    strict=True,
+                )
             )
             raw = [entry for entry in others if sets[entry.features].is_raw]
             shown = {entry.features: entry for entry in [others[0], (raw or others)[-1]]}

@@ -42,7 +42,7 @@ def _champion(ranking: Ranking, evaluation: Evaluation) -> str:
             f"{figure(champion.score)}; that score chose it, and there is "
             "no test score, so nothing here estimates new rows."
         )
-    yardsticks = grouped((e for e in ranking.variants if e.yardstick), lambda e: e.yardstick)
+    yardsticks = grouped((e for e in ranking.variants if e.baseline), lambda e: e.baseline)
     rivals = [
         f"{figure(evaluation.scores[best.title][metric])} for {name}"
         for name, [best, *_] in yardsticks.items()

@@ -25,7 +25,7 @@ from tabtrial.report.canvas import chart, colour_of, score_label
 from tabtrial.report.findings import findings
 from tabtrial.report.model_charts import champion_charts, effect_charts
 from tabtrial.report.tuning import tunings
-from tabtrial.split.split import Known
+from tabtrial.split.split import DevSet
 
 _MOST_TUNINGS = 6
 _PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pandas", "dvc", "mlflow")
@@ -38,7 +38,7 @@ class Material:
     params: Params
     params_text: str
     origin: Origin
-    known: Known
+    dev: DevSet
     test: pd.DataFrame
     ranking: Ranking
     evaluation: Evaluation
@@ -46,7 +46,7 @@ class Material:
 
 def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
     """The page, and its charts by file name."""
-    ranking, folds, rows = material.ranking, material.known.folds, material.known.rows.frame
+    ranking, folds, rows = material.ranking, material.dev.folds, material.dev.rows.frame
     training = rows.iloc[folds.folds[0].train]
     validation = rows.iloc[folds.validation]
     splits = (

@@ -9,7 +9,7 @@ import pandas as pd
 from tabtrial.core.errors import Problem
 from tabtrial.core.store import Array
 from tabtrial.models.task import Task
-from tabtrial.serving.drift import Watch
+from tabtrial.serving.drift import DriftMonitor
 from tabtrial.serving.profile import reference_rows
 from tabtrial.serving.shapley import explain
 
@@ -18,19 +18,21 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Question:
+class PredictOptions:
     interval: float | None = None
     threshold: float | None = None
     explain: bool = False
     as_written: bool = False  # Keeps labels as the text that the training file had.
 
 
-def answer(model: Model, typed: pd.DataFrame, question: Question, watch: Watch) -> pd.DataFrame:
-    predicted = model.predict_typed(typed, watch)
-    answers = present(model, predicted, question)
-    if not question.explain:
+def answer(
+    model: Model, typed: pd.DataFrame, options: PredictOptions, monitor: DriftMonitor
+) -> pd.DataFrame:
+    predicted = model.predict_typed(typed, monitor)
+    answers = present(model, predicted, options)
+    if not options.explain:
         return answers
-    players, task = _players(model), _deciding(model.task, question.threshold)
+    players, task = _players(model), _deciding(model.task, options.threshold)
     outputs = task.decide(predicted) if task.classes else np.zeros(len(typed), int)
     references = reference_rows(model.profile, model.kinds)
     shares = explain(model.predict_typed, typed, outputs, references, players)
@@ -38,16 +40,16 @@ def answer(model: Model, typed: pd.DataFrame, question: Question, watch: Watch) 
     return pd.concat([answers, pd.DataFrame(shares, columns=names)], axis=1)
 
 
-def present(model: Model, predicted: Array, question: Question) -> pd.DataFrame:
-    task = _deciding(model.task, question.threshold)
+def present(model: Model, predicted: Array, options: PredictOptions) -> pd.DataFrame:
+    task = _deciding(model.task, options.threshold)
     columns: dict[str, Any] = {"prediction": predicted[:, 0]}
     if task.classes:
-        label_type = "text" if question.as_written else model.table.label_type
+        label_type = "text" if options.as_written else model.table.label_type
         columns["prediction"] = _labels(task, label_type)[task.decide(predicted)]
         names = (f"probability_{label}" for label in task.classes)
         columns |= dict(zip(names, predicted.T, strict=True))
-    if question.interval is not None:
-        columns["lower"], columns["upper"] = model.bounds(predicted[:, 0], question.interval)
+    if options.interval is not None:
+        columns["lower"], columns["upper"] = model.bounds(predicted[:, 0], options.interval)
     return pd.DataFrame(columns)
 
 

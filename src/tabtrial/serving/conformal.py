@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tabtrial.core.errors import Problem
-from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array, Record
 
 _KNOT_UNITS, _MOST_KNOTS = 150, 8
@@ -25,7 +25,7 @@ class Reach(Record):
         return np.interp(predicted, self.at, self.below), np.interp(predicted, self.at, self.above)
 
 
-class Residuals(Record):
+class ConformalResiduals(Record):
     """The sizes of validation errors, in units of `reach`, in bands of the prediction."""
 
     edges: Array  # (bands - 1,)
@@ -51,7 +51,7 @@ class Residuals(Record):
         return predicted - radius * below, predicted + radius * above
 
 
-def fit_residuals(truth: Truth, predicted: Array, blocks: Blocks) -> Residuals:
+def fit_residuals(truth: Targets, predicted: Array, blocks: Blocks) -> ConformalResiduals:
     """`predicted` (rows,) must come from fits, and shares, that never saw these rows."""
     misses, units = truth.target - predicted, len(np.unique(truth.unit))
     is_dependent = blocks.ordered or blocks.count < len(truth) / 2
@@ -64,7 +64,7 @@ def fit_residuals(truth: Truth, predicted: Array, blocks: Blocks) -> Residuals:
     band = np.searchsorted(edges, predicted)
     if np.bincount(band, minlength=bands).min() < _BAND_UNITS / 2:  # Tied predictions.
         edges, band = edges[:0], 0 * band
-    return Residuals(
+    return ConformalResiduals(
         edges=edges,
         errors=[_evenly(sizes[band == i], truth.weight[band == i]) for i in range(len(edges) + 1)],
         reach=reach,
@@ -100,8 +100,10 @@ def _evenly(sizes: Array, weight: Array) -> Array:
 
 def _doubt(misses: Array, sizes: Array, blocks: Blocks) -> float:
     """Rows of a few groups, or of one period, vouch for less than their number suggests."""
-    from tabtrial.evaluation.comparisons import rows_noise  # Predicting is spared SciPy.
+    from tabtrial.evaluation.comparisons import clustered_variance  # Predicting is spared SciPy.
 
-    shares = [rows_noise(one, blocks).variance / (one.var() or 1) for one in (sizes, misses)]
+    shares = [
+        clustered_variance(one, blocks).variance / (one.var() or 1) for one in (sizes, misses)
+    ]
     # Few blocks show their errors' sizes poorly. Half of what shifts them all is the least to fear.
     return math.sqrt(max(shares[0], shares[1] / 4))

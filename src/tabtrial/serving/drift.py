@@ -9,7 +9,7 @@ import pandas as pd
 from tabtrial.core.store import Array
 from tabtrial.core.threads import slices
 from tabtrial.features.view import View
-from tabtrial.serving.profile import Usual
+from tabtrial.serving.profile import ColumnProfile
 
 _FALSE_ALARMS = 1e-3  # For all the columns together.
 _NOTABLE = 0.05  # A share of the rows.
@@ -17,10 +17,10 @@ _MOST_NAMED = 20
 _BLOCK_ROWS = 16_384
 
 
-class UsualColumns:
+class TableProfile:
     """A model's profile, with its numbers and dates side by side, to be compared in one go."""
 
-    def __init__(self, profile: dict[str, Usual]) -> None:
+    def __init__(self, profile: dict[str, ColumnProfile]) -> None:
         spans = {name: usual.span for name, usual in profile.items() if usual.span}
         self._spanned, self._ends = (
             tuple(spans),
@@ -43,10 +43,10 @@ class UsualColumns:
         return np.vstack([counts, np.array(others, int).reshape(-1, 3)])
 
 
-class Watch:
+class DriftMonitor:
     """Counts over any number of blocks, from any thread."""
 
-    def __init__(self, usual: UsualColumns) -> None:
+    def __init__(self, usual: TableProfile) -> None:
         self._usual, self._lock = usual, threading.Lock()
         self._rows = self._bounded = 0
         self._counts = np.zeros((len(usual.profile), 3), int)
@@ -96,5 +96,5 @@ class Watch:
         if share < usual + max(_NOTABLE, min(usual, 1 - usual) / 2):
             return False
         pairs = ((share, usual), (1 - share, 1 - usual))
-        surprise = self._rows * sum(p * math.log(p / q) for p, q in pairs if p > 0)
-        return surprise > math.log(len(self._counts) / _FALSE_ALARMS)
+        divergence = self._rows * sum(p * math.log(p / q) for p, q in pairs if p > 0)
+        return divergence > math.log(len(self._counts) / _FALSE_ALARMS)

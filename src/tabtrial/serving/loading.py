@@ -9,7 +9,7 @@ from pydantic_core import from_json
 from tabtrial.core import store
 from tabtrial.core.errors import Problem
 from tabtrial.serving.migrations import from_format_1
-from tabtrial.serving.model import FORMAT, TESTED, Model, Promise
+from tabtrial.serving.model import FORMAT, TESTED, Model, ReferenceScores
 
 
 def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
@@ -30,7 +30,7 @@ def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
     model = store.load(folder, Model)
     model = from_format_1(model) if model.format == 1 else model
     with suppress(OSError, ValueError):  # Only `evaluate` reads it, and can do without.
-        tested = Promise.model_validate_json((folder / TESTED).read_bytes())
+        tested = ReferenceScores.model_validate_json((folder / TESTED).read_bytes())
         model = model.model_copy(update={"tested": tested})
     if trust is not True:
         trusted = {trust} if isinstance(trust, str) else set(trust or ())

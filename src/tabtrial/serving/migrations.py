@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from tabtrial.features.geography import Neighbours
+from tabtrial.features.geography import NeighbourFeatures
 from tabtrial.models.members import Member
 from tabtrial.models.parts import Part
 from tabtrial.serving.model import Model, Roles
@@ -34,8 +34,8 @@ def from_format_1(model: Model) -> Model:
     return model.model_copy(update={"parts": list(map(bounded, model.parts))})
 
 
-def _neighbours(part: Part) -> list[Neighbours]:
-    return [encoder for encoder in part.features.encoders if isinstance(encoder, Neighbours)]
+def _neighbours(part: Part) -> list[NeighbourFeatures]:
+    return [encoder for encoder in part.features.encoders if isinstance(encoder, NeighbourFeatures)]
 
 
 def _span(part: Part, member: Member, rows: int) -> Span | None:

@@ -21,21 +21,21 @@ from tabtrial.data.columns import Columns
 from tabtrial.data.conventions import Conventions
 from tabtrial.data.frames import FrameReader
 from tabtrial.data.table import Schema
-from tabtrial.evaluation.calibration import temper
+from tabtrial.evaluation.calibration import apply_temperature
 from tabtrial.features.derive import with_derived
 from tabtrial.models.members import Member
 from tabtrial.models.parts import Average, Part
 from tabtrial.models.task import Task
-from tabtrial.serving.answers import Question, answer
-from tabtrial.serving.conformal import Residuals
-from tabtrial.serving.drift import UsualColumns, Watch
-from tabtrial.serving.profile import Usual
+from tabtrial.serving.answers import PredictOptions, answer
+from tabtrial.serving.conformal import ConformalResiduals
+from tabtrial.serving.drift import DriftMonitor, TableProfile
+from tabtrial.serving.profile import ColumnProfile
 
 FORMAT = 3
 TESTED = "tested.json"
 
 
-class Promise(Record):
+class ReferenceScores(Record):
     """What was expected of a model when it was trained."""
 
     rows: str  # On which, such as "4,128 test rows".
@@ -63,13 +63,13 @@ class Model(Record):
     derive: dict[str, str]
     parts: list[Part]
     temperature: float = 1.0
-    residuals: Residuals | None = None
+    residuals: ConformalResiduals | None = None
     refitted_on: int = 0  # The rows of its last training, if that came after the folds.
     roles: Roles = Roles()
-    profile: dict[str, Usual] = {}
-    validated: Promise | None = None
+    profile: dict[str, ColumnProfile] = {}
+    validated: ReferenceScores | None = None
     # In a file of its own, so that no test row has a part in the model's bytes.
-    tested: Promise | None = Field(default=None, exclude=True)
+    tested: ReferenceScores | None = Field(default=None, exclude=True)
 
     def predict(
         self,
@@ -85,9 +85,11 @@ class Model(Record):
         `interval` such as 0.9, `lower` and `upper`. `explain` adds `base` and each column's
         `contribution_<column>`. `threshold` overrules the model's own, for two classes.
         """
-        watch = Watch(self.usual)
-        answers = answer(self, self._reader(frame), Question(interval, threshold, explain), watch)
-        if remarks := watch.remarks():
+        monitor = DriftMonitor(self.table_profile)
+        answers = answer(
+            self, self._reader(frame), PredictOptions(interval, threshold, explain), monitor
+        )
+        if remarks := monitor.remarks():
             warnings.warn(" ".join(remarks), UnlikeTraining, stacklevel=2)
         return answers.set_axis(frame.index) if isinstance(frame, pd.DataFrame) else answers
 
@@ -124,8 +126,8 @@ class Model(Record):
         return {name: self.table.kinds[name] for name in self.columns}
 
     @cached_property
-    def usual(self) -> UsualColumns:
-        return UsualColumns(self.profile)
+    def table_profile(self) -> TableProfile:
+        return TableProfile(self.profile)
 
     def reading(self, given: Reading) -> Reading:
         """For a file of new rows, which may mark missing values as the training file did."""
@@ -136,12 +138,12 @@ class Model(Record):
         columns = Columns(block, reading, self.table.spelling, conventions=conventions)
         return columns.frame(self.kinds)
 
-    def predict_typed(self, frame: pd.DataFrame, watch: Watch | None = None) -> Array:
+    def predict_typed(self, frame: pd.DataFrame, monitor: DriftMonitor | None = None) -> Array:
         """(rows, 1) in the target's units, or (rows, classes) probabilities."""
         total, bounded = self._average(with_derived(frame, self.derive))
-        if watch:
-            watch.see(frame, bounded)
-        return temper(self._bound(total), self.temperature)
+        if monitor:
+            monitor.see(frame, bounded)
+        return apply_temperature(self._bound(total), self.temperature)
 
     def bounds(self, predicted: Array, level: float) -> tuple[Array, Array]:
         if self.residuals is None:

@@ -13,14 +13,14 @@ from tabtrial.data.names import label_key
 from tabtrial.data.table import Schema
 from tabtrial.features.derive import numbers
 from tabtrial.features.encoders import FEWEST_ROWS, label_levels
-from tabtrial.split.split import Known
+from tabtrial.split.split import DevSet
 
 REFERENCE_ROWS = 16
 _POOLED_ROWS = 5  # Each reference row is made from this many, so that it is none of them.
 _SAMPLE_ROWS = 3000
 
 
-class Usual(Record):
+class ColumnProfile(Record):
     """One column."""
 
     span: tuple[float, float] | None = None  # Of a number, or of a date in days.
@@ -46,32 +46,32 @@ class Usual(Record):
         return np.asarray((values < least) | (values > most))
 
 
-def describe_columns(known: Known) -> dict[str, Usual]:
-    rows, table = known.rows, known.folds.table
+def describe_columns(dev: DevSet) -> dict[str, ColumnProfile]:
+    rows, table = dev.rows, dev.folds.table
     pools, profile = _pools(rows, table.target), {}
     for name, column in rows.frame.drop(columns=table.target).items():
         usual = seen_in(column, table, rows.unit)
         profile[name] = usual.model_copy(
             update={
                 "empty": float((column.isna().sum() + 1) / (len(column) + 2)),
-                "odd": 1.0 if table.kinds[name] == "text" else _odd_share(column, known),
+                "odd": 1.0 if table.kinds[name] == "text" else _odd_share(column, dev),
                 "reference": [_typical(column.array.take(pool), usual) for pool in pools],
             }
         )
     return profile
 
 
-def _odd_share(column: pd.Series[Any], known: Known) -> float:
+def _odd_share(column: pd.Series[Any], dev: DevSet) -> float:
     """Held-out rows show how odd ordinary new ones are: in time, every date is out of range."""
     odd = held = 0
-    for fold in known.folds.folds:
-        usual = seen_in(column.take(fold.train), known.folds.table, known.rows.unit[fold.train])
+    for fold in dev.folds.folds:
+        usual = seen_in(column.take(fold.train), dev.folds.table, dev.rows.unit[fold.train])
         odd += int(usual.is_odd(column.take(fold.validation)).sum())
         held += len(fold.validation)
     return (odd + 2) / (held + 3)
 
 
-def reference_rows(profile: dict[str, Usual], kinds: dict[str, str]) -> pd.DataFrame:
+def reference_rows(profile: dict[str, ColumnProfile], kinds: dict[str, str]) -> pd.DataFrame:
     """The made-up rows, typed. Without a profile, one empty row, which a model fills in."""
 
     def column(name: str, kind: str) -> Any:
@@ -86,19 +86,19 @@ def reference_rows(profile: dict[str, Usual], kinds: dict[str, str]) -> pd.DataF
     return pd.DataFrame({name: column(name, kind) for name, kind in kinds.items()})
 
 
-def seen_in(column: pd.Series[Any], table: Schema, unit: Array) -> Usual:
+def seen_in(column: pd.Series[Any], table: Schema, unit: Array) -> ColumnProfile:
     kind, keep_case = table.kinds[str(column.name)], table.spelling.keeps_case.get(str(column.name))
     if kind == "text":  # No text is kept, so every one is new, and that is usual.
-        return Usual()
+        return ColumnProfile()
     if kind == "category":
         level, _, common = label_levels(column, unit, keep_case)
         first = np.unique(level, return_index=True)[1]
-        return Usual(
+        return ColumnProfile(
             labels=sorted(column.iloc[first[common]].dropna().tolist()), keep_case=keep_case
         )
     values = numbers(column)
     values = values[~np.isnan(values)]
-    return Usual(span=(values.min(), values.max()) if len(values) else None)
+    return ColumnProfile(span=(values.min(), values.max()) if len(values) else None)
 
 
 def _pools(rows: Rows, target: str) -> list[Array]:
@@ -117,7 +117,7 @@ def _pools(rows: Rows, target: str) -> list[Array]:
     return [pools[i] for i in random.permutation(REFERENCE_ROWS)]
 
 
-def _typical(cells: Any, usual: Usual) -> float | str | None:
+def _typical(cells: Any, usual: ColumnProfile) -> float | str | None:
     """`cells` are a pandas array."""
     if len(cells := cells[~cells.isna()]) < FEWEST_ROWS:
         return None

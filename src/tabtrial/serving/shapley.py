@@ -19,7 +19,7 @@ _BATCH_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
-class Design:
+class Coalitions:
     """Mixtures of a row and a reference row, and the steps between them."""
 
     keeps: Array  # (mixtures, players): which come from the row itself.
@@ -39,24 +39,26 @@ def explain(
     players: Sequence[Sequence[str]],
 ) -> Array:
     """(rows, 1 + players): the base, then the contributions to each row's own one of `outputs`."""
-    design = _design(len(players), len(references))
+    coalitions = _coalitions(len(players), len(references))
     owner = {column: i for i, columns in enumerate(players) for column in columns}
-    mixtures, found = len(design.keeps), np.zeros((len(frame), 1 + len(players)))
+    mixtures, found = len(coalitions.keeps), np.zeros((len(frame), 1 + len(players)))
     found[:, 0] = predict(references).mean(axis=0)[outputs]
     both = {name: _joined(references[name], frame[name]) for name in owner}
-    step = max(_BATCH_CELLS // max(design.keeps.size, 1), 1)
+    step = max(_BATCH_CELLS // max(coalitions.keeps.size, 1), 1)
     for start in range(0, len(frame) if players else 0, step):
         rows = np.arange(start, min(start + step, len(frame)))
         own = len(references) + rows[:, None]
         mixed = {
-            name: both[name].take(np.where(design.keeps[:, player], own, design.reference).ravel())
+            name: both[name].take(
+                np.where(coalitions.keeps[:, player], own, coalitions.reference).ravel()
+            )
             for name, player in owner.items()
         }
         predicted = predict(pd.DataFrame(mixed, copy=False)).reshape(len(rows), mixtures, -1)
         for row, values in zip(rows, predicted, strict=True):
             value = values[:, outputs[row]]
-            gains = design.weight * (value[design.after] - value[design.before])
-            found[row, 1:] = np.bincount(design.player, gains)
+            gains = coalitions.weight * (value[coalitions.after] - value[coalitions.before])
+            found[row, 1:] = np.bincount(coalitions.player, gains)
     return found
 
 
@@ -66,7 +68,7 @@ def _joined(first: pd.Series[float], second: pd.Series[float]) -> pd.api.extensi
 
 
 @cache
-def _design(players: int, references: int) -> Design:
+def _coalitions(players: int, references: int) -> Coalitions:
     if references * 2**players <= _PREDICTIONS:
         return _every_subset(players, references)
     rounds = max(_PREDICTIONS // (2 * references * (players + 1)), 1)
@@ -75,20 +77,22 @@ def _design(players: int, references: int) -> Design:
     return _in_orders(np.array([*orders, *(order[::-1] for order in orders)]), references)
 
 
-def _every_subset(players: int, references: int) -> Design:
+def _every_subset(players: int, references: int) -> Coalitions:
     mixture = np.arange(references * 2**players)
     keeps = mixture[:, None] >> np.arange(players) & 1 == 1
     before, player = np.nonzero(~keeps)
     orders = np.array([players * math.comb(players - 1, size) for size in range(players)])
     weight = 1 / (orders[keeps.sum(axis=1)[before]] * references)
-    return Design(keeps, mixture >> players, player, before, before + 2**player, weight)
+    return Coalitions(keeps, mixture >> players, player, before, before + 2**player, weight)
 
 
-def _in_orders(orders: Array, references: int) -> Design:
+def _in_orders(orders: Array, references: int) -> Coalitions:
     """orders: (walks, players). Every reference starts as many walks, so the shares add up."""
     walks, players = orders.shape
     keeps = np.argsort(orders, axis=1)[:, None, :] < np.arange(players + 1)[:, None]
     before = (np.arange(walks)[:, None] * (players + 1) + np.arange(players)).ravel()
     reference = np.repeat(np.arange(walks) % references, players + 1)
     weight = np.full(len(before), 1 / walks)
-    return Design(keeps.reshape(-1, players), reference, orders.ravel(), before, before + 1, weight)
+    return Coalitions(
+        keeps.reshape(-1, players), reference, orders.ravel(), before, before + 1, weight
+    )

@@ -15,7 +15,7 @@ from tabtrial.data.table import Schema
 from tabtrial.split.clusters import find_clusters, number_groups
 
 
-def mark_rows(frame: pd.DataFrame, schema: Schema, data: Data, split: Split) -> Rows:
+def with_metadata(frame: pd.DataFrame, schema: Schema, data: Data, split: Split) -> Rows:
     """A class's target is its place among the sorted labels, as scikit-learn would have it."""
     roles = {"split.group": split.group, "split.column": split.column, "data.weight": data.weight}
     named = {key: require(name, frame.columns, key) for key, name in roles.items() if name}

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from tabtrial.core import store
-from tabtrial.core.rows import Blocks, Rows, Truth
+from tabtrial.core.rows import Blocks, Rows, Targets
 from tabtrial.core.store import Record
 from tabtrial.data.table import load_rows, save_table
-from tabtrial.split.split import Folds, Held, Known
+from tabtrial.split.split import DevSet, Folds, TestSet
 
 
 class _Purpose(Record):
@@ -14,22 +14,22 @@ class _Purpose(Record):
     new_rows: str
 
 
-def save_known(folder: Path, known: Known) -> None:
-    _save(folder, known.rows)
-    store.save(folder, known.folds)
+def save_dev(folder: Path, dev: DevSet) -> None:
+    _save(folder, dev.rows)
+    store.save(folder, dev.folds)
 
 
-def load_known(folder: Path) -> Known:
-    return Known(_load(folder), store.load(folder, Folds))
+def load_dev(folder: Path) -> DevSet:
+    return DevSet(_load(folder), store.load(folder, Folds))
 
 
-def save_held(folder: Path, held: Held) -> None:
-    _save(folder, held.test)
-    store.save(folder, _Purpose(blocks=held.blocks, new_rows=held.new_rows))
+def save_test(folder: Path, test_set: TestSet) -> None:
+    _save(folder, test_set.rows)
+    store.save(folder, _Purpose(blocks=test_set.blocks, new_rows=test_set.new_rows))
 
 
-def load_held(folder: Path) -> Held:
-    return Held(_load(folder), **dict(store.load(folder, _Purpose)))
+def load_test(folder: Path) -> TestSet:
+    return TestSet(_load(folder), **dict(store.load(folder, _Purpose)))
 
 
 def _save(folder: Path, rows: Rows) -> None:
@@ -38,4 +38,4 @@ def _save(folder: Path, rows: Rows) -> None:
 
 
 def _load(folder: Path) -> Rows:
-    return Rows(frame=load_rows(folder), **dict(store.load(folder / "truth", Truth)))
+    return Rows(frame=load_rows(folder), **dict(store.load(folder / "truth", Targets)))

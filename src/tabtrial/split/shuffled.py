@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
 from tabtrial.split.splitter import (
     Fold,
@@ -25,11 +25,11 @@ _STRATIFIED_GROUPS = 3000  # More balance themselves, and scikit-learn takes the
 class _Shuffled(Splitter):
     stratify: bool = False
 
-    def inner(self, rows: Truth) -> list[Fold]:
+    def inner(self, rows: Targets) -> list[Fold]:
         part = renumbered(rows.unit) % _INNER_FOLDS
         return [fold_where(part != held, part == held) for held in range(part.max() + 1)]
 
-    def _strata(self, rows: Truth, unit: Array, at_least: int) -> Array | None:
+    def _strata(self, rows: Targets, unit: Array, at_least: int) -> Array | None:
         """The class of each unit's first row. A class that is too rare joins the largest."""
         if not self.stratify:
             return None
@@ -44,7 +44,7 @@ class AtRandom(_Shuffled):
     kind: Literal["random"] = "random"
     is_random: ClassVar[bool] = True
 
-    def holdout(self, rows: Truth, size: float, seed: int) -> Fold:
+    def holdout(self, rows: Targets, size: float, seed: int) -> Fold:
         unit = renumbered(rows.unit)
         units = len(np.unique(unit))
         held = math.ceil(size * units / max(len(rows), 1) if size >= 1 else size * units)
@@ -62,7 +62,7 @@ class AtRandom(_Shuffled):
             )
         return Fold(train=_rows_of(first, unit), validation=_rows_of(second, unit))
 
-    def folds(self, rows: Truth, count: int, seed: int) -> list[Fold]:
+    def folds(self, rows: Targets, count: int, seed: int) -> list[Fold]:
         from sklearn.model_selection import KFold, StratifiedKFold
 
         unit = renumbered(rows.unit)
@@ -74,7 +74,7 @@ class AtRandom(_Shuffled):
             cuts = list(kind(count, shuffle=True, random_state=seed).split(units, strata))
         return [Fold(train=_rows_of(a, unit), validation=_rows_of(b, unit)) for a, b in cuts]
 
-    def blocks(self, rows: Truth) -> Blocks:
+    def blocks(self, rows: Targets) -> Blocks:
         return Blocks(number=renumbered(rows.unit), weight=rows.weight)
 
 
@@ -83,14 +83,14 @@ class ByGroup(_Shuffled):
 
     kind: Literal["group"] = "group"
 
-    def holdout(self, rows: Truth, size: float, seed: int) -> Fold:
+    def holdout(self, rows: Targets, size: float, seed: int) -> Fold:
         unit = renumbered(rows.unit)
         if not unit.any() or (share := rows_wanted(size, rows) / len(rows)) >= 1:
             raise TooFew
         held = held_units(unit, share, seed, self._strata(rows, unit, at_least=2))
         return fold_where(~held, held)
 
-    def folds(self, rows: Truth, count: int, seed: int) -> list[Fold]:
+    def folds(self, rows: Targets, count: int, seed: int) -> list[Fold]:
         from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
         unit = renumbered(rows.unit)
@@ -105,7 +105,7 @@ class ByGroup(_Shuffled):
                 cuts = even if all(len(validation) for _, validation in even) else cuts
         return [Fold(train=train, validation=validation) for train, validation in cuts]
 
-    def blocks(self, rows: Truth) -> Blocks:
+    def blocks(self, rows: Targets) -> Blocks:
         return Blocks(number=renumbered(rows.unit), weight=rows.weight, noun="groups")
 
 

@@ -19,7 +19,7 @@ from tabtrial.data.names import label_key, require
 from tabtrial.data.table import Origin, Schema
 from tabtrial.split.describe import new_rows
 from tabtrial.split.ordered import GroupsInTime, InTime
-from tabtrial.split.row_metadata import mark_rows
+from tabtrial.split.row_metadata import with_metadata
 from tabtrial.split.shuffled import AtRandom, ByGroup
 from tabtrial.split.splitter import Fold, TooFew, renumbered
 
@@ -44,7 +44,7 @@ class Folds(Record):
 
 
 @dataclass(frozen=True)
-class Known:
+class DevSet:
     """The rows that choices may rest on, and their folds."""
 
     rows: Rows
@@ -52,26 +52,26 @@ class Known:
 
 
 @dataclass(frozen=True)
-class Held:
+class TestSet:
     """The rows that no choice may rest on."""
 
-    test: Rows
+    rows: Rows
     blocks: Blocks
     new_rows: str  # Which rows to come the test rows stand for, such as "random rows like these".
 
 
 @dataclass(frozen=True)
-class Parts:
-    known: Known
-    held: Held
+class TrainTestSplit:
+    dev: DevSet
+    test: TestSet
     copies_kept_together: int
 
 
-def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -> Parts:
+def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -> TrainTestSplit:
     schema, test_rows = origin.table, origin.test_rows
     if split.group:
         origin.require_clear_case(require(split.group, frame.columns, "split.group"))
-    rows, splitter = mark_rows(frame, schema, data, split), _splitter(split, schema)
+    rows, splitter = with_metadata(frame, schema, data, split), _splitter(split, schema)
     rest, test = _in_use(rows, splitter, split, test_rows)
     validation = rest[:0]
 
@@ -104,15 +104,15 @@ def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -
     if split.is_grouped and (shared := np.isin(rows.unit[test], rows.unit[kept])).any():
         purpose += f", {shared.mean():.0%} of them from groups that also train"
     tested = _on_their_own(rows, test)
-    held = Held(tested, splitter.blocks(tested), purpose)
+    test_set = TestSet(tested, splitter.blocks(tested), purpose)
     copies = len(frame) - len(np.unique(rows.unit)) if splitter.is_random else 0
-    return Parts(Known(_on_their_own(rows, kept), folds), held, copies)
+    return TrainTestSplit(DevSet(_on_their_own(rows, kept), folds), test_set, copies)
 
 
 def every_row(frame: pd.DataFrame, origin: Origin, data: Data, split: Split, folds: Folds) -> Rows:
     """The test rows too, for a model that ships. A class that only they hold is left out."""
     schema, test_rows = origin.table, origin.test_rows
-    rows = mark_rows(frame, schema, data, split)
+    rows = with_metadata(frame, schema, data, split)
     used = np.sort(np.concatenate(_in_use(rows, folds.splitter, split, test_rows)))
     rows = rows.model_copy(update={"target": schema.truth_of(frame[schema.target], folds.classes)})
     return _on_their_own(rows, used[rows.target[used] >= 0] if folds.classes else used)

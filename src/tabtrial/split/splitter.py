@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array, Record
 
 
@@ -23,25 +23,25 @@ class Splitter(Record):
     # Then leaving out a row's own unit is enough to hold it out.
     is_random: ClassVar[bool] = False
 
-    def holdout(self, rows: Truth, size: float, seed: int) -> Fold:
+    def holdout(self, rows: Targets, size: float, seed: int) -> Fold:
         """`size` is a share below 1, or else a number of rows."""
         raise NotImplementedError
 
-    def folds(self, rows: Truth, count: int, seed: int) -> list[Fold]:
+    def folds(self, rows: Targets, count: int, seed: int) -> list[Fold]:
         raise NotImplementedError
 
-    def inner(self, rows: Truth) -> list[Fold]:
+    def inner(self, rows: Targets) -> list[Fold]:
         """Every row once as `validation`, with the rows whose targets its inputs may draw on."""
         raise NotImplementedError
 
-    def blocks(self, rows: Truth) -> Blocks:
+    def blocks(self, rows: Targets) -> Blocks:
         raise NotImplementedError
 
-    def sample(self, rows: Truth, count: int, seed: int) -> Array:
+    def sample(self, rows: Targets, count: int, seed: int) -> Array:
         return np.sort(np.random.default_rng(seed).permutation(len(rows))[:count])
 
 
-def rows_wanted(size: float, rows: Truth) -> float:
+def rows_wanted(size: float, rows: Targets) -> float:
     return size if size >= 1 else size * len(rows)
 
 

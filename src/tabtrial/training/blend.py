@@ -5,7 +5,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from tabtrial.core.rows import Blocks, Truth
+from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
 from tabtrial.models.metrics import SMALLEST_PROBABILITY
 from tabtrial.models.task import Task
@@ -18,11 +18,11 @@ _MOST_ROWS = 20_000
 _SMALLEST_SHARE = 0.05
 
 
-class Blender:
+class EnsembleSelection:
     """`predictions` are each candidate's (rows, outputs); `methods` say which are of one kind."""
 
     def __init__(
-        self, task: Task, truth: Truth, predictions: Sequence[Array], methods: Sequence[str]
+        self, task: Task, truth: Targets, predictions: Sequence[Array], methods: Sequence[str]
     ) -> None:
         self.task, self.weight, self.predictions = task, truth.weight, predictions
         self.methods = methods

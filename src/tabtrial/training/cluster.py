@@ -15,7 +15,7 @@ from distributed import Client, Future
 
 from tabtrial.core.digests import Uses
 from tabtrial.core.errors import Problem
-from tabtrial.models.fold_data import Pool
+from tabtrial.models.fold_data import FoldData
 from tabtrial.training.jobs import Job, Outcome
 from tabtrial.training.run import run_job
 from tabtrial.training.workers import environment, guarded, objection, used_by_jobs
@@ -46,12 +46,12 @@ class ClusterRunner:
         self._checked: set[tuple[str, tuple[str, ...]]] = set()
         self._waiting: Counter[str] = Counter()
         self._shapes: defaultdict[Hashable, set[str]] = defaultdict(set)
-        self._pools: dict[int, Future[Pool]] = {}
+        self._data: dict[int, Future[FoldData]] = {}
         self._enlist()
 
-    async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]:
+    async def run(self, job: Job, data: FoldData, report: Callable[[float], None]) -> list[Outcome]:
         for _ in range(_ATTEMPTS):
-            worker = self._choose(job.program(pool))
+            worker = self._choose(job.program(data))
             if not self._check(worker, job.recipe.needs):
                 await asyncio.sleep(1)  # For the scheduler to notice that it is gone.
                 self._enlist()
@@ -60,7 +60,7 @@ class ClusterRunner:
             # Tied to one checked worker; if that dies, the job is sent again from here.
             own = self._uses[job.recipe.needs].own
             future = self._client.submit(
-                guarded, own, run_job, job, self._sent(pool, worker), workers=[worker], pure=False
+                guarded, own, run_job, job, self._sent(data, worker), workers=[worker], pure=False
             )
             try:
                 if outcomes := await self._collect(future, worker):
@@ -85,16 +85,14 @@ class ClusterRunner:
         self._shapes[shape].add(worker)
         return worker
 
-    def _sent(self, pool: Pool, worker: str) -> Future[Pool]:
+    def _sent(self, data: FoldData, worker: str) -> Future[FoldData]:
         """The pool on the cluster. A worker fetches it once, and keeps it."""
-        if id(pool) not in self._pools or self._pools[id(pool)].status != "finished":
+        if id(data) not in self._data or self._data[id(data)].status != "finished":
             try:
-                self._pools[id(pool)] = self._client.scatter(
-                    pool, hash=False, timeout=_WAIT_SECONDS
-                )
+                self._data[id(data)] = self._client.scatter(data, hash=False, timeout=_WAIT_SECONDS)
             except TimeoutError:
                 raise self._out_of_memory([worker]) from None
-        return self._pools[id(pool)]
+        return self._data[id(data)]
 
     async def _collect(self, future: Future[Any], worker: str) -> list[Outcome] | None:
         """None if the job, its data or its result went down with a worker."""

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from tabtrial.core.store import Array
-from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.members import Member
 from tabtrial.training.recipe import Recipe
 
@@ -12,15 +12,15 @@ from tabtrial.training.recipe import Recipe
 @dataclass(frozen=True)
 class Job:
     recipe: Recipe
-    fits: tuple[Fit, ...]
+    fits: tuple[FitSpec, ...]
 
-    def program(self, pool: Pool) -> Hashable:
+    def program(self, data: FoldData) -> Hashable:
         """Jobs for which this is equal mostly share what they compile."""
-        return self.recipe.family.program(self.recipe.settings, pool)
+        return self.recipe.family.program(self.recipe.settings, data)
 
 
-def make_jobs(recipe: Recipe, pool: Pool, fits: list[Fit]) -> list[Job]:
-    width = recipe.family.together(recipe.settings, pool)
+def make_jobs(recipe: Recipe, data: FoldData, fits: list[FitSpec]) -> list[Job]:
+    width = recipe.family.together(recipe.settings, data)
     return [Job(recipe, tuple(fits[i : i + width])) for i in range(0, len(fits), width)]
 
 

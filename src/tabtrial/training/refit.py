@@ -11,10 +11,10 @@ from tabtrial.core.rows import Rows
 from tabtrial.features.encoding import Features
 from tabtrial.features.fit_sets import fit_sets, plan_sets
 from tabtrial.features.prepare import prepare
-from tabtrial.models.fold_data import Fit
+from tabtrial.models.fold_data import FitSpec
 from tabtrial.models.members import Member
 from tabtrial.models.task import Task
-from tabtrial.split.split import Folds, Known
+from tabtrial.split.split import DevSet, Folds
 from tabtrial.split.splitter import Fold
 from tabtrial.training.recipe import Recipe, layer
 from tabtrial.training.runner import Runner
@@ -45,18 +45,18 @@ def refit(
     everything = np.arange(len(rows))
     # Nothing is held out. A few training rows only show whether a fit has diverged.
     fold = Fold(train=everything, validation=everything[:: 1 + len(rows) // _WATCHED_ROWS])
-    known = Known(rows, folds.model_copy(update={"folds": [fold]}))
+    dev = DevSet(rows, folds.model_copy(update={"folds": [fold]}))
     wanted = dict.fromkeys((variant.features, variant.without) for variant in variants)
-    plans = plan_sets(params.data, params.features, known)
-    normalized = fit_sets(params.data, plans, wanted, known, task, {})
-    trainer = Trainer("refit", prepare(normalized, known), runner)
+    plans = plan_sets(params.data, params.features, dev)
+    normalized = fit_sets(params.data, plans, wanted, dev, task, {})
+    trainer = Trainer("refit", prepare(normalized, dev), runner)
 
     async def train(variant: Described) -> Fits:
         recipe = Recipe.of(layer(variant.recipe))
         count, first = len(recipe.seeds), recipe.seeds[0]
         if "seeds" in recipe.settings.reads(None):
             count = max(count, min(count * len(folds.folds), _FITS))
-        fits = [Fit(variant.rate, first + i, 0, length=variant.length) for i in range(count)]
+        fits = [FitSpec(variant.rate, first + i, 0, length=variant.length) for i in range(count)]
         outcomes = await trainer.run(variant.title, recipe, fits)
         features = trainer.prepared.sets[trainer.set_of(recipe)].fitted
         return Fits(features, [outcome.result.member for outcome in outcomes if outcome.result])

@@ -13,13 +13,15 @@ from typing import Any, Protocol
 
 from tabtrial.core.errors import Problem
 from tabtrial.core.machine import cores
-from tabtrial.models.fold_data import Pool
+from tabtrial.models.fold_data import FoldData
 from tabtrial.training.jobs import Job, Outcome
 from tabtrial.training.run import run_job
 
 
 class Runner(Protocol):
-    async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]: ...
+    async def run(
+        self, job: Job, data: FoldData, report: Callable[[float], None]
+    ) -> list[Outcome]: ...
 
     def close(self) -> None: ...
 
@@ -41,15 +43,15 @@ class LocalRunner:
         self._waiting: dict[Hashable, deque[tuple[Callable[[], Any], Future[Any]]]] = {}
         self._programs = defaultdict[Hashable, _Compiling](lambda: _Compiling.NOT_BEGUN)
 
-    async def run(self, job: Job, pool: Pool, report: Callable[[float], None]) -> list[Outcome]:
+    async def run(self, job: Job, data: FoldData, report: Callable[[float], None]) -> list[Outcome]:
         def progress(share: float) -> None:
             self._programs[program] = _Compiling.DONE
             report(share)
 
-        program, future = job.program(pool), Future[list[Outcome]]()
+        program, future = job.program(data), Future[list[Outcome]]()
         with self._lock:
             queue = self._waiting.setdefault(program, deque())
-            queue.append((partial(run_job, job, pool, progress), future))
+            queue.append((partial(run_job, job, data, progress), future))
         self._threads.submit(self._run_next)
         return await asyncio.wrap_future(future)
 

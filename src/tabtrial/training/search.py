@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabtrial.models.fold_data import Fit
+from tabtrial.models.fold_data import FitSpec
 from tabtrial.models.task import Task
 from tabtrial.training.jobs import Outcome
 
@@ -17,7 +17,7 @@ _MOST_REFINED = 12
 _PLATEAU = 0.005  # Scores within this share of each other are alike.
 _LUCK = 0.5  # One that more seeds make worse by this share was lucky.
 
-Run = Callable[[list[Fit]], Awaitable[list[Outcome]]]
+Run = Callable[[list[FitSpec]], Awaitable[list[Outcome]]]
 Scores = dict[int, float]  # By notch.
 
 
@@ -89,7 +89,7 @@ class _Searcher:
         """Every rate meets the same seeds and folds, so that their scores can be compared."""
         allowed = [notch for notch in notches if LOWEST <= notch <= HIGHEST]
         fits = [
-            Fit(rate_at(notch), self.seed + trial, trial % self.folds, search=True)
+            FitSpec(rate_at(notch), self.seed + trial, trial % self.folds, search=True)
             for notch in allowed
             for trial in trials
         ]
@@ -98,10 +98,10 @@ class _Searcher:
 
     def best(self, scores: Scores) -> int:
         """The middle of those that tie; if all diverged, the lowest."""
-        least = min(map(self.task.badness, scores.values()))
-        tied = sorted(notch for notch, one in scores.items() if self.task.badness(one) == least)
+        least = min(map(self.task.signed_loss, scores.values()))
+        tied = sorted(notch for notch, one in scores.items() if self.task.signed_loss(one) == least)
         return tied[len(tied) // 2 if np.isfinite(least) else 0]
 
     def is_near(self, score: float, best: float, share: float) -> bool:
-        least = self.task.badness(best)
-        return self.task.badness(score) <= least + share * abs(least)
+        least = self.task.signed_loss(best)
+        return self.task.signed_loss(score) <= least + share * abs(least)

@@ -67,7 +67,7 @@ class _Around:
                 training = self.trainer.train(variant, role, self.base)
                 self._tasks[variant.recipe.key] = asyncio.create_task(training)
         scores = [(await self._tasks[variant.recipe.key]).score for variant in variants]
-        return options[int(np.argmin([self.trainer.prepared.task.badness(s) for s in scores]))]
+        return options[int(np.argmin([self.trainer.prepared.task.signed_loss(s) for s in scores]))]
 
     async def finish(self, changes: dict[str, Any] | None = None, role: str = "") -> list[Trained]:
         """All that were trained, then the winner again on fresh seeds, which sheds their luck."""

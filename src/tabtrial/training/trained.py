@@ -6,8 +6,8 @@ import numpy as np
 
 from tabtrial.core.store import Array, Record
 from tabtrial.features.encoding import Features
-from tabtrial.models.evidence import Evidence, mean_score, weigh
-from tabtrial.models.fold_data import Pool
+from tabtrial.models.evidence import Evidence, gather_evidence, mean_score
+from tabtrial.models.fold_data import FoldData
 from tabtrial.models.members import Member
 from tabtrial.models.task import Task
 from tabtrial.training.jobs import Outcome, Result
@@ -33,7 +33,7 @@ class Described(Record):
     method: str  # The optimizer, or else the model.
     # For one with an optimizer: every setting but its features and those of the optimizer.
     circumstances: str | None = None
-    yardstick: str | None = None  # How findings name it, if champions are set beside it.
+    baseline: str | None = None  # How findings name it, if champions are set beside it.
     learns: bool = True  # From the columns.
     unit: str = ""  # What its curve counts.
     recipe: dict[str, Any] = {}  # As stated, to train it again...
@@ -78,15 +78,15 @@ class TrainedStudy(Record):
     notes: list[str]
 
 
-def summarize(results: list[Result], pool: Pool) -> Fitted:
+def summarize(results: list[Result], data: FoldData) -> Fitted:
     """`results` go seed by seed, and fold by fold within a seed."""
-    task, folds = pool.task, [pool.truth.take(rows) for rows in pool.validation]
+    task, folds = data.task, [data.truth.take(rows) for rows in data.validation]
     predictions = [result.predicted for result in results]
     seeds = [predictions[i : i + len(folds)] for i in range(0, len(predictions), len(folds))]
     predicted = sum(map(np.concatenate, seeds)) / len(seeds)
     return Fitted(
         members=[result.member for result in results],
-        evidence=weigh(task, folds, seeds),
+        evidence=gather_evidence(task, folds, seeds),
         scores={name: mean_score(task, folds, seeds, name) for name in task.metrics},
         predicted=np.asarray(predicted, np.float32 if task.classes else np.float64),
     )

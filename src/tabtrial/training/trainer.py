@@ -15,7 +15,7 @@ from tabtrial.config.settings import spell
 from tabtrial.core.imports import is_import_path
 from tabtrial.core.progress import ProgressBar
 from tabtrial.features.inputs import Prepared
-from tabtrial.models.fold_data import Fit, Pool, make_pool
+from tabtrial.models.fold_data import FitSpec, FoldData, fold_data
 from tabtrial.training.grid import Variant
 from tabtrial.training.jobs import Job, Outcome, Result, make_jobs
 from tabtrial.training.memo import Memo
@@ -56,7 +56,7 @@ class Trainer:
         self.study, self.prepared, self.runner, self._memo = study, prepared, runner, memo
         self.seconds: dict[str, float] = defaultdict(float)
         self.fits = self.recalled = 0
-        self._pools: dict[tuple[int, str], Pool] = {}
+        self._data: dict[tuple[int, str], FoldData] = {}
         self._turns = asyncio.Semaphore(_VARIANTS_AT_ONCE)
         self._bar = ProgressBar(desc=study, total=1, bar_format=_BAR, leave=False, disable=None)
         self._is_over = False
@@ -101,14 +101,14 @@ class Trainer:
         self, variant: Variant, last: int = 0, earlier: Attempt | None = None
     ) -> Attempt:
         """Make its fits, or only the `last` few, or those that an `earlier` attempt left."""
-        recipe, pool = variant.recipe, self.pool_of(variant.recipe)
-        run, folds = partial(self.run, variant.name, recipe), len(pool.train)
+        recipe, data = variant.recipe, self.data_for(variant.recipe)
+        run, folds = partial(self.run, variant.name, recipe), len(data.train)
         search = earlier.search if earlier else None
         if recipe.rate == "auto" and not search:
-            search = await search_rate(run, pool.task, folds, recipe.seeds[0])
+            search = await search_rate(run, data.task, folds, recipe.seeds[0])
         rates = search.rates if search else [None if recipe.rate is None else float(recipe.rate)]
         for rate in rates:
-            fits = [Fit(rate, seed, fold) for seed in recipe.seeds for fold in range(folds)]
+            fits = [FitSpec(rate, seed, fold) for seed in recipe.seeds for fold in range(folds)]
             done = earlier.outcomes if earlier and earlier.rate == rate else []
             outcomes = await run(fits[-last : len(fits) - len(done)]) + done
             if (attempt := Attempt(variant, search, rate, outcomes, len(fits))).is_sound:
@@ -137,31 +137,31 @@ class Trainer:
             chosen_on_validation=_chosen(search, bool(lengths), role, raced),
             curve=mean_curve(attempt.outcomes),
             stopped=f"after {len(results)} of {attempt.planned} fits" if is_stopped else None,
-            fitted=summarize(results, self.pool_of(variant.recipe)) if is_whole else None,
+            fitted=summarize(results, self.data_for(variant.recipe)) if is_whole else None,
         )
 
-    def pool_of(self, recipe: Recipe) -> Pool:
+    def data_for(self, recipe: Recipe) -> FoldData:
         number, chain = self.set_of(recipe), recipe.target_chain(self.prepared.normalize_target)
-        if (key := (number, str(chain))) not in self._pools:
-            self._pools[key] = make_pool(self.prepared, self.prepared.sets[number], chain)
-        return self._pools[key]
+        if (key := (number, str(chain))) not in self._data:
+            self._data[key] = fold_data(self.prepared, self.prepared.sets[number], chain)
+        return self._data[key]
 
     def set_of(self, recipe: Recipe) -> int:
         sets = [(inputs.name, inputs.without) for inputs in self.prepared.sets]
         return sets.index((recipe.features, recipe.without))
 
-    async def run(self, name: str, recipe: Recipe, fits: list[Fit]) -> list[Outcome]:
-        pool = self.pool_of(recipe)
+    async def run(self, name: str, recipe: Recipe, fits: list[FitSpec]) -> list[Outcome]:
+        data = self.data_for(recipe)
         self.fits += len(fits)
         self._bar.total = self.fits + 1e-6  # Rounding must not take the bar past its end.
         done = await asyncio.gather(
-            *(self._run(job, pool) for job in make_jobs(recipe, pool, fits))
+            *(self._run(job, data) for job in make_jobs(recipe, data, fits))
         )
         outcomes = [outcome for own in done for outcome in own]
         self.seconds[name] += sum(outcome.seconds for outcome in outcomes)
         return outcomes
 
-    async def _run(self, job: Job, pool: Pool) -> list[Outcome]:
+    async def _run(self, job: Job, data: FoldData) -> list[Outcome]:
         shown = 0.0
 
         def report(share: float) -> None:
@@ -171,7 +171,7 @@ class Trainer:
             self._bar.update((share - shown) * len(job.fits))
             shown = share
 
-        outcomes = await self.runner.run(job, pool, report)
+        outcomes = await self.runner.run(job, data, report)
         report(1.0)
         return outcomes
 
@@ -191,7 +191,7 @@ class Trainer:
             "model": settings.model,
             "method": settings.method,
             "circumstances": spell(fixed) if settings.free else None,
-            "yardstick": recipe.family.yardstick,
+            "yardstick": recipe.family.baseline,
             "learns": recipe.family.learns,
             "unit": recipe.family.unit,
             "recipe": {name: stated.value for name, stated in sorted(recipe.used().items())},

@@ -13,7 +13,7 @@ from tabtrial.core import store
 from tabtrial.data import text
 from tabtrial.data.writing import with_few_digits
 from tabtrial.project.cli.predict import predict_file
-from tabtrial.serving.answers import Question
+from tabtrial.serving.answers import PredictOptions
 
 NEW = houses(400, seed=5).drop(columns="price")
 
@@ -34,7 +34,7 @@ def predict_here(champion_folder, tmp_path):
     def predict_here(content, name="out.csv", ids=()):
         (tmp_path / "new").write_bytes(content)
         model = tabtrial.load(champion_folder)
-        predict_file(tmp_path / "new", model, tmp_path / name, ids, Question(), Reading())
+        predict_file(tmp_path / "new", model, tmp_path / name, ids, PredictOptions(), Reading())
         return tmp_path / name
 
     return predict_here

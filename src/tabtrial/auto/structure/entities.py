@@ -12,9 +12,9 @@ from tabtrial.auto.structure.intraclass_correlation import (
     CONSTANT,
     HARDLY_VARIES,
     follows,
-    likeness,
-    likenesses,
-    rough_likenesses,
+    intraclass_correlation,
+    intraclass_correlations,
+    rough_correlations,
 )
 from tabtrial.auto.structure.quantities import is_a_quantity
 from tabtrial.auto.structure.sample import (
@@ -36,7 +36,7 @@ _FEWEST_WITH_MATES = 0.3  # Of the rows.
 _LARGEST = 0.5  # Of the rows, in one group.
 _LARGEST_UNNAMED = 0.25
 _EVEN = 2.5  # The largest group against the median. Natural categories are far less even.
-_MARKED = 0.5  # A likeness.
+_MARKED = 0.5  # An intraclass correlation.
 _SOMEWHAT = 0.25
 _SEVERAL = 3  # Columns.
 _GROUPS_PER_CLASS = 3
@@ -53,11 +53,11 @@ class Grouping:
     unit: Array  # (rows,): each row's group.
     count: int
     rows: Array  # The positions of the sample whose target may be read.
-    target_likeness: float
+    target_correlation: float
 
     @property
     def fixes_the_target(self) -> bool:
-        return self.target_likeness >= CONSTANT
+        return self.target_correlation >= CONSTANT
 
     @property
     def is_open_ended(self) -> bool:
@@ -71,7 +71,11 @@ def grouping(source: Source, columns: list[str], unit: Array, *, is_named: bool)
     tested = ~examined
     tested[examined] = tested_units(unit[examined])
     rows = source.training(tested, unit)
-    alike = likeness(source.frame[source.target].iloc[rows], unit[rows]) if len(rows) else 0.0
+    alike = (
+        intraclass_correlation(source.frame[source.target].iloc[rows], unit[rows])
+        if len(rows)
+        else 0.0
+    )
     return Grouping(columns, is_named, unit, int(unit.max()) + 1, rows, alike)
 
 
@@ -109,7 +113,7 @@ def can_be_held_out(source: Source, found: Grouping) -> bool:
     target = source.frame[source.target].iloc[found.rows]
     if len(target) < FEWEST_ROWS or target.nunique() < 2:
         return False
-    if target.dtype != "category" or found.target_likeness < HARDLY_VARIES:
+    if target.dtype != "category" or found.target_correlation < HARDLY_VARIES:
         return True
     return found.count >= _GROUPS_PER_CLASS * target.nunique()
 
@@ -123,25 +127,25 @@ def shows_in_values(source: Source, found: Grouping) -> bool:
         return False
     others = list(source.survey.columns.drop(name))
     if len(others) > _COMPARED_COLUMNS:
-        others = list(rough_likenesses(source.scores, name).nlargest(_COMPARED_COLUMNS).index)
-    alike = likenesses(rows[others], unit)
+        others = list(rough_correlations(source.scores, name).nlargest(_COMPARED_COLUMNS).index)
+    alike = intraclass_correlations(rows[others], unit)
     marks = _marks(rows, source.target, unit, alike)
 
     if rows[name].dtype != "category" and not vocabulary.names_an_entity(name):
-        witnesses = [*marks, source.target] if found.target_likeness >= _MARKED else marks
+        witnesses = [*marks, source.target] if found.target_correlation >= _MARKED else marks
         following = sum(follows(rows[other], rows[name]) for other in witnesses)
         if not witnesses or following > len(witnesses) / 2:
             return False
     if found.fixes_the_target and found.count >= _MANY:
         return True
     if is_coded(source.survey[name]):
-        return bool(marks) or (found.is_open_ended and found.target_likeness >= _MARKED)
+        return bool(marks) or (found.is_open_ended and found.target_correlation >= _MARKED)
 
     # Words are more often a category, so more is asked of them.
     steady = int((alike[marks] >= HARDLY_VARIES).sum())
     if steady >= _SEVERAL:
         return True
-    if found.is_open_ended and (steady or found.target_likeness >= HARDLY_VARIES):
+    if found.is_open_ended and (steady or found.target_correlation >= HARDLY_VARIES):
         return True
     # A steady column or two may be just a category's parents, as a department is an aisle's.
     others_differ = alike[alike < HARDLY_VARIES].mean() >= _SOMEWHAT
@@ -154,7 +158,7 @@ def are_places(rows: pd.DataFrame, unit: Array) -> bool:
     """Rows lie close together on the map, though not at one spot as those of a station do."""
     position = screening.coordinates(rows, dict.fromkeys(rows.select_dtypes("number"), "number"))
     return position is not None and all(
-        _MARKED <= likeness(rows[name], unit) < 1 - 1e-9 for name in position
+        _MARKED <= intraclass_correlation(rows[name], unit) < 1 - 1e-9 for name in position
     )
 
 
@@ -191,7 +195,7 @@ def _may_name(source: Source, name: str) -> bool:
 
 def _promise(source: Source, name: str) -> tuple[bool, float]:
     """A wide table has too many columns to examine them all."""
-    alike = rough_likenesses(source.scores, name).to_numpy().max(initial=0)
+    alike = rough_correlations(source.scores, name).to_numpy().max(initial=0)
     is_label = source.survey[name].dtype == "category"
     return vocabulary.names_an_entity(name), alike + _SOMEWHAT * is_label
 

@@ -1,14 +1,14 @@
 """What was seen, in words."""
 
 from tabtrial.auto.structure.entities import Grouping
-from tabtrial.auto.structure.probe import Gap
+from tabtrial.auto.structure.probe import Difficulty
 from tabtrial.auto.structure.timelines import Timeline
 
 NOTHING = "No column orders the rows in time or ties them to entities."
 FAILED = "The rows could not be examined for a time or for entities ({})."
 
 
-def of_groups(found: Grouping, gap: Gap) -> str:
+def of_groups(found: Grouping, gap: Difficulty) -> str:
     if found.is_named:
         seen = f"{found.columns[0]} puts the rows in {found.count:,} groups"
     elif len(found.columns) == 1:
@@ -20,7 +20,7 @@ def of_groups(found: Grouping, gap: Gap) -> str:
     return f"{seen}, {_compared('held-out ones', gap, 'random rows')}."
 
 
-def of_drift(line: Timeline, gap: Gap, *, of_new_groups: bool) -> str:
+def of_drift(line: Timeline, gap: Difficulty, *, of_new_groups: bool) -> str:
     against = "new groups at any date" if of_new_groups else "random rows"
     seen = f"The rows have {line.count:,} dates in {_listed(line.columns)}"
     return f"{seen}, {_compared('later rows', gap, against)}."
@@ -31,7 +31,7 @@ def of_panel(line: Timeline, keys: list[str]) -> str:
     return f"There is a row for each of the {line.count:,} dates in {_listed(line.columns)}{each}."
 
 
-def _compared(held: str, gap: Gap, against: str) -> str:
+def _compared(held: str, gap: Difficulty, against: str) -> str:
     if not gap.is_clear:
         figure = f"{gap.ratio:.2f} times the error"
         return f"but a quick model found {held} not clearly harder than {against} ({figure})"

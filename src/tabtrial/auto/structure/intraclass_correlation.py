@@ -17,7 +17,7 @@ _VALUES_IN_A_RANGE = 6
 _RARE = 0.9  # A column with one value in this share of the rows is constant in groups by chance.
 
 
-def likeness(column: pd.Series[Any], unit: Array) -> float:
+def intraclass_correlation(column: pd.Series[Any], unit: Array) -> float:
     """The share of the column's variance that lies between units: 0 by chance, 1 if constant."""
     values, unit = as_outputs(column, _LABELS), pd.factorize(unit)[0]
     freedom = len(unit) - unit.max() - 1
@@ -27,13 +27,17 @@ def likeness(column: pd.Series[Any], unit: Array) -> float:
     return float(max(0, 1 - within / total))
 
 
-def likenesses(rows: pd.DataFrame, unit: Array) -> pd.Series[float]:
+def intraclass_correlations(rows: pd.DataFrame, unit: Array) -> pd.Series[float]:
     """For each column that varies enough to tell, the most alike first."""
-    found = {name: likeness(column, unit) for name, column in rows.items() if _varies(column)}
+    found = {
+        name: intraclass_correlation(column, unit)
+        for name, column in rows.items()
+        if _varies(column)
+    }
     return pd.Series(found, dtype=float).sort_values(ascending=False, kind="stable")
 
 
-def rough_likenesses(scores: pd.DataFrame, name: str) -> pd.Series[float]:
+def rough_correlations(scores: pd.DataFrame, name: str) -> pd.Series[float]:
     """Of all other columns of `Source.scores` in one quick pass, to shortlist in a wide table."""
     values = scores[name].to_numpy()
     order = np.argsort(values, kind="stable")
@@ -48,7 +52,10 @@ def follows(column: pd.Series[Any], number: pd.Series[float]) -> bool:
     """Whether near numbers go with like values of `column`, as they do for a quantity."""
     unit = pd.factorize(number, sort=True)[0]
     ranges = np.clip((unit.max() + 1) // _VALUES_IN_A_RANGE, 2, _RANGES)
-    if likeness(column, unit * ranges // (unit.max() + 1)) >= likeness(column, unit) / 2:
+    if (
+        intraclass_correlation(column, unit * ranges // (unit.max() + 1))
+        >= intraclass_correlation(column, unit) / 2
+    ):
         return True
     means = _means(as_outputs(column, _LABELS), unit)
     # Von Neumann's ratio: 2 for values in no order, and near 0 along a smooth curve.

@@ -25,7 +25,7 @@ _CLASSES = 30
 
 
 @dataclass(frozen=True)
-class Gap:
+class Difficulty:
     """The errors of the same rows when held out strictly, against when held out at random."""
 
     ratio: float
@@ -39,7 +39,7 @@ class Gap:
         )
 
 
-def probe_groups(source: Source, found: Grouping) -> Gap:
+def probe_groups(source: Source, found: Grouping) -> Difficulty:
     rows, column = found.rows, found.columns[0] if found.is_named else None
     table = source.frame.iloc[rows]
     # A number stays: if it is a quantity after all, its held-out values are no harder.
@@ -58,7 +58,7 @@ def probe_groups(source: Source, found: Grouping) -> Gap:
     return _gap(strict, loose, np.arange(len(rows)))
 
 
-def probe_time(source: Source, rows: Array, moment: Array, unit: Array | None) -> Gap | None:
+def probe_time(source: Source, rows: Array, moment: Array, unit: Array | None) -> Difficulty | None:
     """`moment` and `unit` have a number for each of `rows`. Units are kept apart on both sides."""
     if len(rows) < FEWEST_ROWS or moment.min() == moment.max():
         return None
@@ -129,11 +129,11 @@ def _errors(x: Array, y: Array, train: Array, held: Array) -> Array:
     return np.square(forest.predict(x[held]).reshape(y[held].shape) - y[held]).sum(axis=1)
 
 
-def _gap(strict: Array, loose: Array, unit: Array) -> Gap:
+def _gap(strict: Array, loose: Array, unit: Array) -> Difficulty:
     """Rows that share a `unit` count as one observation."""
     tiny = 1e-12  # Either side may make no error at all.
     extra = np.bincount(pd.factorize(unit)[0], strict - loose)
-    return Gap(
+    return Difficulty(
         ratio=float(np.sqrt((strict.mean() + tiny) / (loose.mean() + tiny))),
         standard_errors=float(extra.mean() / (extra.std() / np.sqrt(len(extra)) + tiny)),
     )

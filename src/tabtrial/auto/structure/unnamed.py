@@ -14,7 +14,7 @@ from tabtrial.auto.structure.entities import (
     repeats,
     shows_in_values,
 )
-from tabtrial.auto.structure.intraclass_correlation import CONSTANT, likeness
+from tabtrial.auto.structure.intraclass_correlation import CONSTANT, intraclass_correlation
 from tabtrial.auto.structure.sample import Source, as_numbers
 from tabtrial.core.store import Array
 from tabtrial.split.clusters import FEWEST_CLUSTERS, central_rows, find_clusters, stems
@@ -95,7 +95,7 @@ def _attributes(survey: pd.DataFrame, measured: list[str]) -> list[str]:
     values = survey[measured].nunique()
     keys = values[values <= len(survey) / 2].nlargest(_KEYS).index
     together = (
-        [name for name in measured if likeness(survey[name], unit) >= CONSTANT]
+        [name for name in measured if intraclass_correlation(survey[name], unit) >= CONSTANT]
         for unit in (pd.factorize(survey[key])[0] for key in keys)
     )
     return max(together, key=len, default=[])
@@ -139,7 +139,8 @@ def _near(source: Source, columns: list[str]) -> Grouping | None:
 def _are_places_or_types(table: pd.DataFrame, clusters: Array) -> bool:
     """Whether the clusters are little more than the values of a column such as a suburb."""
     return are_places(table, clusters) or any(
-        table[name].nunique() >= clusters.max() / 2 and likeness(table[name], clusters) >= 0.8
+        table[name].nunique() >= clusters.max() / 2
+        and intraclass_correlation(table[name], clusters) >= 0.8
         for name in table
         if vocabulary.names_a_place_or_type(name)
     )

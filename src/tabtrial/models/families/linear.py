@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tabtrial.core.rows import Truth
+from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
 from tabtrial.models.families.network.predictor import Network, affine
 from tabtrial.models.family import Family, FamilySettings, Learned, Report
-from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.outputs import NEVER
 
 _LOGISTIC_CELLS = 20_000_000
@@ -23,16 +23,18 @@ class Linear(Family):
     name = "linear"
     Settings = LinearSettings
     Predictor = Network
-    yardstick = "the linear model"
+    baseline = "the linear model"
 
-    def fit_one(self, settings: LinearSettings, pool: Pool, fit: Fit, report: Report) -> Learned:
-        x, truth = pool.x[pool.train[fit.fold]], pool.truth.take(pool.train[fit.fold])
-        if pool.task.classes:
-            return _logistic(x, truth, pool.task.outputs)
+    def fit_one(
+        self, settings: LinearSettings, data: FoldData, fit: FitSpec, report: Report
+    ) -> Learned:
+        x, truth = data.x[data.train[fit.fold]], data.truth.take(data.train[fit.fold])
+        if data.task.classes:
+            return _logistic(x, truth, data.task.outputs)
         return _least_squares(x, truth)
 
 
-def _logistic(x: Array, truth: Truth, classes: int) -> Learned:
+def _logistic(x: Array, truth: Targets, classes: int) -> Learned:
     from sklearn.linear_model import LogisticRegression
 
     mean = x.mean(axis=0, dtype=float)
@@ -48,7 +50,7 @@ def _logistic(x: Array, truth: Truth, classes: int) -> Learned:
     return affine(matrix, bias - matrix @ mean)
 
 
-def _least_squares(x: Array, truth: Truth) -> Learned:
+def _least_squares(x: Array, truth: Targets) -> Learned:
     """The normal equations, summed in blocks: a float64 copy of a large table would not fit."""
     blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(x), _BLOCK_ROWS)]
     mean = sum(truth.weight[rows] @ x[rows] for rows in blocks) / truth.weight.sum()

@@ -11,7 +11,7 @@ from tabtrial.config.settings import Count, NonNegative
 from tabtrial.core.store import Array
 from tabtrial.models.families.forest import Forest
 from tabtrial.models.family import Family, Iterative, Learned, Predictor, Rate, Report
-from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.metrics import METRICS
 from tabtrial.models.outputs import finish
 
@@ -89,21 +89,23 @@ class XGBoost(Family):
     Predictor = Trees
     unit = "trees"
 
-    def fit_one(self, settings: TreeSettings, pool: Pool, fit: Fit, report: Report) -> Learned:
+    def fit_one(
+        self, settings: TreeSettings, data: FoldData, fit: FitSpec, report: Report
+    ) -> Learned:
         import xgboost
 
-        task, rows = pool.task, pool.train[fit.fold]
+        task, rows = data.task, data.train[fit.fold]
         training = xgboost.QuantileDMatrix(
-            pool.x[rows], pool.y[rows], weight=pool.weights(rows), max_bin=settings.bins, nthread=1
+            data.x[rows], data.y[rows], weight=data.weights(rows), max_bin=settings.bins, nthread=1
         )
-        followed = pool.scored(fit.fold)
-        matrices = [xgboost.DMatrix(pool.x[rows], nthread=1) for rows in followed]
-        on_training, on_validation = (pool.truth.take(rows) for rows in followed)
-        booster = xgboost.Booster(_parameters(settings, pool, fit), [training, *matrices])
+        followed = data.scored(fit.fold)
+        matrices = [xgboost.DMatrix(data.x[rows], nthread=1) for rows in followed]
+        on_training, on_validation = (data.truth.take(rows) for rows in followed)
+        booster = xgboost.Booster(_parameters(settings, data, fit), [training, *matrices])
 
         def predict(matrix: xgboost.DMatrix) -> Array:
             margins = booster.predict(matrix, output_margin=True)
-            return finish(margins.reshape(len(margins), -1), pool.targets[fit.fold], task)
+            return finish(margins.reshape(len(margins), -1), data.targets[fit.fold], task)
 
         stopping, metric = (
             None if fit.length else settings.early_stopping,
@@ -119,18 +121,18 @@ class XGBoost(Family):
             report(trees / total)
             seen, new = map(predict, matrices)
             curve.append([trees, task.score(on_training, seen), task.score(on_validation, new)])
-            badness = METRICS[metric].sign * task.score(on_validation, new, metric)
-            if stopping is None or badness < least:
-                kept, least, score = trees, badness, curve[-1][2]
+            signed_loss = METRICS[metric].sign * task.score(on_validation, new, metric)
+            if stopping is None or signed_loss < least:
+                kept, least, score = trees, signed_loss, curve[-1][2]
             elif trees - kept >= stopping.patience:
                 break
         saved = np.frombuffer(booster[: max(kept, 1)].save_raw("ubj"), np.uint8)
-        predictor = Trees(inputs=pool.x.shape[1], booster=saved)
+        predictor = Trees(inputs=data.x.shape[1], booster=saved)
         return Learned(predictor, score, np.array(curve), kept if stopping else None)
 
 
-def _parameters(settings: TreeSettings, pool: Pool, fit: Fit) -> dict[str, Any]:
-    outputs = pool.task.outputs
+def _parameters(settings: TreeSettings, data: FoldData, fit: FitSpec) -> dict[str, Any]:
+    outputs = data.task.outputs
     return {
         "objective": _OBJECTIVES.get(outputs, "multi:softprob"),
         "num_class": outputs if outputs > 2 else 0,

@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from tabtrial.auto.decide import data_settings, decide
-from tabtrial.auto.init_summary import account
+from tabtrial.auto.init_summary import init_summary
 from tabtrial.auto.starter import starter_params
 from tabtrial.config.data import Data
 from tabtrial.config.file import read_params
@@ -36,7 +36,7 @@ def init_table(folder: Path, options: dict[str, Any]) -> None:
         params = starter_params(name, decisions, copies)
         parse_params(YAML(typ="safe").load(params))
         create_project(folder, name, params, dict(zip(copies.values(), files, strict=True)))
-    print(f"{account(decisions)}\n\nAll of this is in {folder / paths.PARAMS}, to change.")
+    print(f"{init_summary(decisions)}\n\nAll of this is in {folder / paths.PARAMS}, to change.")
     _say_what_is_next(folder)
 
 

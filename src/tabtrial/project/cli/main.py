@@ -137,11 +137,11 @@ def predict(file: Path, model: str, output: Path | None, ids: list[str], **optio
     with _command():
         from tabtrial.project.cli.predict import predict_file
         from tabtrial.project.preload import preload
-        from tabtrial.serving.answers import Question
+        from tabtrial.serving.answers import PredictOptions
 
         loaded = _load(model, options["trust"])
         preload(loaded.needs)
-        question = Question(options["interval"], options["threshold"], options["explain"])
+        question = PredictOptions(options["interval"], options["threshold"], options["explain"])
         predict_file(file, loaded, output, ids, question, _reading(options))
 
 

@@ -26,8 +26,8 @@ from tabtrial.data.files import read_blocks
 from tabtrial.data.names import find
 from tabtrial.data.table import conform
 from tabtrial.data.writing import csv_bytes, with_few_digits
-from tabtrial.serving.answers import Question, answer
-from tabtrial.serving.drift import Watch
+from tabtrial.serving.answers import PredictOptions, answer
+from tabtrial.serving.drift import DriftMonitor
 from tabtrial.serving.model import Model
 
 _THREADS = min(cores(), MOST_THREADS)
@@ -39,11 +39,11 @@ def predict_file(
     model: Model,
     output: Path | None,
     ids: Sequence[str],
-    question: Question,
+    options: PredictOptions,
     reading: Reading,
 ) -> None:
     is_csv = output is None or output.suffix.lower() == ".csv"
-    tables = _predictions(model, file, ids, replace(question, as_written=is_csv), reading)
+    tables = _predictions(model, file, ids, replace(options, as_written=is_csv), reading)
     if output is None:
         _write_csv(tables, sys.stdout.buffer)
         return
@@ -58,35 +58,39 @@ def predict_file(
 
 
 def _predictions(
-    model: Model, file: Path, ids: Sequence[str], question: Question, reading: Reading
+    model: Model, file: Path, ids: Sequence[str], options: PredictOptions, reading: Reading
 ) -> Iterator[pa.Table]:
     def answered(typed: pd.DataFrame, passed: dict[str, pa.ChunkedArray]) -> pa.Table:
-        answers = answer(model, typed, question, watch)
+        answers = answer(model, typed, options, monitor)
         if clash := set(passed) & set(answers):
             raise Problem(f"--id {clash.pop()}: the output has a column of that name. Rename it.")
         columns = {name: pa.array(values) for name, values in answers.items()}
-        if question.as_written:
+        if options.as_written:
             usual_error = _usual_error(model, answers["prediction"].to_numpy())
             floats = answers.select_dtypes("float").items()
             columns |= {str(name): with_few_digits(x.to_numpy(), usual_error) for name, x in floats}
         return pa.table(passed | columns)
 
-    watch, conventions, pending = Watch(model.usual), Conventions(), deque[Future[pa.Table]]()
+    monitor, conventions, pending = (
+        DriftMonitor(model.table_profile),
+        Conventions(),
+        deque[Future[pa.Table]](),
+    )
     threads = ThreadPoolExecutor(_THREADS)  # Not in the `with`, which would keep Ctrl-C waiting.
-    with _progress(question.explain) as bar:
+    with _progress(options.explain) as bar:
         for block in read_blocks(file, model.reading(reading), [*model.table.file_columns, *ids]):
             block = conform(block, model.table, model.columns)
             typed = model.read(block, reading, conventions)
-            passed = _passed_through(block, ids, question.as_written)
+            passed = _passed_through(block, ids, options.as_written)
             bar.total = round((bar.n + len(typed)) / min(block.progress or 1, 1))
-            for rows in _pieces(len(typed), question.explain):
+            for rows in _pieces(len(typed), options.explain):
                 own = {name: column[rows] for name, column in passed.items()}
                 pending.append(threads.submit(answered, typed.iloc[rows], own))
                 if len(pending) > _THREADS:
                     bar.update(len(pending[0].result()))
                     yield pending.popleft().result()
         yield from (future.result() for future in pending)
-    for remark in [*block.remarks, *watch.remarks()]:  # The last block has all the reader's.
+    for remark in [*block.remarks, *monitor.remarks()]:  # The last block has all the reader's.
         print(f"{file}: {remark}", file=sys.stderr)
 
 

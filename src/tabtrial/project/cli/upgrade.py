@@ -39,7 +39,7 @@ _OWN_LIBRARY = "stages/tabtrial"  # Where that release put its copy.
 
 
 @dataclass
-class Plan:
+class UpgradePlan:
     files: dict[str, bytes | None] = field(default_factory=dict)  # None removes the file.
     clashes: list[str] = field(default_factory=list)  # Edited files that cannot stay as they are.
     notes: list[str] = field(default_factory=list)
@@ -47,7 +47,7 @@ class Plan:
 
 def upgrade_project(set_aside: bool) -> None:
     _require_project()
-    plan = Plan()
+    plan = UpgradePlan()
     _renew_pipeline(plan, _originals())
     _settle_clashes(plan, set_aside)
     _renew_pin(plan)
@@ -88,7 +88,7 @@ def _originals() -> dict[str, str]:
     return files
 
 
-def _renew_pipeline(plan: Plan, originals: dict[str, str]) -> None:
+def _renew_pipeline(plan: UpgradePlan, originals: dict[str, str]) -> None:
     new = pipeline_files()
     for name in sorted({*new, *originals, *files_in(Path(), _OWN_LIBRARY)}):
         present, original = _read(name), originals.get(name)
@@ -134,7 +134,7 @@ def _merged(present: bytes, original_id: str | None, new: bytes) -> bytes | None
     return None if merge.returncode or _OWN_LIBRARY.encode() in merge.stdout else merge.stdout
 
 
-def _settle_clashes(plan: Plan, set_aside: bool) -> None:
+def _settle_clashes(plan: UpgradePlan, set_aside: bool) -> None:
     if not plan.clashes:
         return
     folder = next(folder for folder in _places_aside() if not folder.exists())
@@ -157,7 +157,7 @@ def _places_aside() -> Iterator[Path]:
     yield from (Path(f"{paths.SET_ASIDE}-{number}") for number in count(2))
 
 
-def _renew_pin(plan: Plan) -> None:
+def _renew_pin(plan: UpgradePlan) -> None:
     requirements = (_read(paths.REQUIREMENTS.name) or b"").decode(errors="replace")
     pin = pinned(requirements)
     for wheel in paths.VENDOR.glob("tabtrial-*.whl"):
@@ -168,7 +168,7 @@ def _renew_pin(plan: Plan) -> None:
     plan.files |= pin
 
 
-def _hand_the_champion_to_ship(plan: Plan) -> None:
+def _hand_the_champion_to_ship(plan: UpgradePlan) -> None:
     """`choose` once wrote it. Without this, DVC could not pull or restore it until the next run."""
     yaml, text = YAML(), io.BytesIO()
     try:

@@ -13,16 +13,16 @@ from tabtrial.config.settings import spell
 from tabtrial.core import paths, store
 from tabtrial.core.errors import redact
 from tabtrial.data.table import Origin, load_rows
-from tabtrial.evaluation.champion_challenger import Contender
+from tabtrial.evaluation.champion_challenger import Challenger
 from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.project.tracking.dvc_cache import table_md5
-from tabtrial.project.tracking.runs import Result
+from tabtrial.project.tracking.runs import TrackedResult
 from tabtrial.report.findings import findings
 from tabtrial.serving.loading import load_model
 from tabtrial.split.split import Folds
 
 
-def gather(root: Path, params: Params, fingerprint: str) -> Result:
+def gather(root: Path, params: Params, fingerprint: str) -> TrackedResult:
     ranking = store.load(root / paths.RANKING, Ranking)
     evaluation = store.load(root / paths.EVALUATION, Evaluation)
     seconds: dict[str, float] = {}
@@ -35,9 +35,9 @@ def gather(root: Path, params: Params, fingerprint: str) -> Result:
     head = subprocess.run(
         ["git", "rev-parse", "--verify", "-q", "HEAD"], capture_output=True, text=True, cwd=root
     )
-    return Result(
+    return TrackedResult(
         fingerprint=fingerprint,
-        contender=Contender(
+        challenger=Challenger(
             model=load_model(root / paths.CHAMPION, trust=True),
             ranking=ranking,
             folds=store.load(root / paths.SPLIT, Folds),

@@ -11,7 +11,7 @@ from tabtrial.core.errors import Problem
 from tabtrial.project.tracking.connection import ARTIFACT_ROOT_TAG, follow_move
 from tabtrial.project.tracking.earlier import find_result, has_model
 from tabtrial.project.tracking.promotion import settle
-from tabtrial.project.tracking.runs import Result, add_name, log_champion, log_result
+from tabtrial.project.tracking.runs import TrackedResult, add_name, log_champion, log_result
 from tabtrial.project.tracking.search import CHAMPION_TAG
 from tabtrial.project.tracking.versions import register
 from tabtrial.project.tracking.views import save_views
@@ -25,7 +25,7 @@ _ABOUT = (
 OwnStore = tuple[Path, Path] | None  # The project's database and artifact folder, if in use.
 
 
-def mirror(name: str, result: Result, own_store: OwnStore, overrule: bool) -> str:
+def mirror(name: str, result: TrackedResult, own_store: OwnStore, overrule: bool) -> str:
     """Say what was done."""
     if own_store:
         create_store(own_store[0])
@@ -39,11 +39,11 @@ def mirror(name: str, result: Result, own_store: OwnStore, overrule: bool) -> st
         if not has_model(client, found.data.tags[CHAMPION_TAG]):
             log_champion(client, found.info.run_id, result)
     parent = client.get_run(found.info.run_id if found else log_result(client, experiment, result))
-    save_views(client, parent, result.contender.ranking)
+    save_views(client, parent, result.challenger.ranking)
     version = register(client, name, parent, result)
     if result.experiment:
         return f"its champion is models:/{name}/{version}"
-    return settle(client, name, version, result.contender, overrule)
+    return settle(client, name, version, result.challenger, overrule)
 
 
 def _experiment(client: MlflowClient, name: str, own_store: OwnStore) -> str:

@@ -10,7 +10,13 @@ from mlflow.exceptions import MlflowException
 
 from tabtrial.core import store
 from tabtrial.core.errors import Problem
-from tabtrial.evaluation.champion_challenger import OTHER_TARGET, Contender, Holder, Trail, purpose
+from tabtrial.evaluation.champion_challenger import (
+    OTHER_TARGET,
+    Challenger,
+    Incumbent,
+    Trail,
+    purpose,
+)
 from tabtrial.evaluation.comparisons import LEVEL, Gap
 from tabtrial.evaluation.ranking import Ranking
 from tabtrial.evaluation.summary import figure
@@ -25,21 +31,21 @@ _PAST_TAGS = {alias: f"tabtrial.was_{alias}" for alias in (CHAMPION, CHALLENGER)
 
 
 def settle(
-    client: MlflowClient, name: str, version: str, contender: Contender, overrule: bool
+    client: MlflowClient, name: str, version: str, challenger: Challenger, overrule: bool
 ) -> str:
     """Give `version` its alias, and say so. A version is judged only once."""
     aliases = {alias: str(v) for alias, v in client.get_registered_model(name).aliases.items()}
-    holder, note = aliases.get(CHAMPION), ""
-    if holder not in (None, version) and not overrule:
-        stays = f"Version {holder} stays {CHAMPION}; `tabtrial promote` overrules this"
+    incumbent, note = aliases.get(CHAMPION), ""
+    if incumbent not in (None, version) and not overrule:
+        stays = f"Version {incumbent} stays {CHAMPION}; `tabtrial promote` overrules this"
         if set(_PAST_TAGS.values()) & set(client.get_model_version(name, version).tags):
             return f"it is models:/{name}/{version}, which has been judged before. {stays}"
-        has_failed, note = _judge(client, name, str(holder), contender)
+        has_failed, note = _judge(client, name, str(incumbent), challenger)
         if has_failed:
             _give(client, name, CHALLENGER, version)
             return f"version {version} is only models:/{name}@{CHALLENGER}, since {note}. {stays}"
-    if holder:  # Someone may have given it the alias by hand.
-        client.set_model_version_tag(name, holder, _PAST_TAGS[CHAMPION], "true")
+    if incumbent:  # Someone may have given it the alias by hand.
+        client.set_model_version_tag(name, incumbent, _PAST_TAGS[CHAMPION], "true")
     _give(client, name, CHAMPION, version)
     if aliases.get(CHALLENGER) == version:
         with suppress(MlflowException):  # A server may forbid deleting.
@@ -53,26 +59,28 @@ def _give(client: MlflowClient, name: str, alias: str, version: str) -> None:
     client.set_model_version_tag(name, version, _PAST_TAGS[alias], "true")
 
 
-def _judge(client: MlflowClient, name: str, version: str, contender: Contender) -> tuple[bool, str]:
+def _judge(
+    client: MlflowClient, name: str, version: str, challenger: Challenger
+) -> tuple[bool, str]:
     """Whether the contender fails against `version`, and what was found."""
-    ranking = contender.ranking
+    ranking = challenger.ranking
     if ranking.is_useless:
         return True, "on validation rows it cannot be told from a constant"
 
     @cache
-    def load_holder() -> Model | None:
+    def load_incumbent() -> Model | None:
         with suppress(Problem):  # Such as one that needs trust.
             return load_registered(f"models:/{name}/{version}")
         return None
 
     if trail := _trail(client, client.get_model_version(name, version).run_id):
-        holder = Holder(trail, load_holder, cache(lambda: cached_table(trail.table_md5)))
-        if found := contender.against(holder):
+        incumbent = Incumbent(trail, load_incumbent, cache(lambda: cached_table(trail.table_md5)))
+        if found := challenger.against(incumbent):
             return _verdict(*found, ranking, version)
-        change = contender.new_problem(holder)
+        change = challenger.new_problem(incumbent)
     else:
-        model = load_holder()
-        change = OTHER_TARGET if model and purpose(model) != purpose(contender.model) else None
+        model = load_incumbent()
+        change = OTHER_TARGET if model and purpose(model) != purpose(challenger.model) else None
     if change:
         return False, f"it was not compared with version {version}: {change}"
     return True, f"too few rows are fair to both it and version {version}"

@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
 
 from tabtrial.core import paths, store
-from tabtrial.evaluation.champion_challenger import Contender
+from tabtrial.evaluation.champion_challenger import Challenger
 from tabtrial.evaluation.ranking import Entry, Evaluation
 from tabtrial.project.tracking.models import log_model
 from tabtrial.project.tracking.promotion import TRAIL
@@ -22,9 +22,9 @@ _LONGEST_NAME = 250  # Of a run, on PostgreSQL and MySQL.
 
 
 @dataclass(frozen=True)
-class Result:
+class TrackedResult:
     fingerprint: str
-    contender: Contender
+    challenger: Challenger
     evaluation: Evaluation
     settings: dict[str, str]  # params.yaml, flat.
     findings: list[str]
@@ -39,9 +39,9 @@ class Result:
         return self.experiment or f"repro {self.fingerprint[:7]}"
 
 
-def log_result(client: MlflowClient, experiment_id: str, result: Result) -> str:
+def log_result(client: MlflowClient, experiment_id: str, result: TrackedResult) -> str:
     """Gives the parent run's id."""
-    ranking, now = result.contender.ranking, int(time.time() * 1000)
+    ranking, now = result.challenger.ranking, int(time.time() * 1000)
     tags = {
         RESULT_TAG: result.fingerprint,
         "mlflow.source.git.commit": result.commit,
@@ -63,7 +63,7 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> str:
     with TemporaryDirectory() as scratch:
         for path in result.files:  # They may be links into DVC's cache, which MLflow refuses.
             (shutil.copytree if path.is_dir() else shutil.copyfile)(path, Path(scratch, path.name))
-        store.save(Path(scratch, TRAIL), result.contender.trail())
+        store.save(Path(scratch, TRAIL), result.challenger.trail())
         client.log_artifacts(parent, scratch)
 
     bests = {entry.study: entry for entry in reversed(ranking.variants)}
@@ -86,8 +86,8 @@ def log_result(client: MlflowClient, experiment_id: str, result: Result) -> str:
     return parent
 
 
-def log_champion(client: MlflowClient, parent: str, result: Result) -> None:
-    about = {"variant": result.contender.ranking.champion_title}
+def log_champion(client: MlflowClient, parent: str, result: TrackedResult) -> None:
+    about = {"variant": result.challenger.ranking.champion_title}
     model = log_model(result.project, paths.CHAMPION, "champion", parent, about)
     client.set_tag(parent, CHAMPION_TAG, model)
 
@@ -118,8 +118,8 @@ def _scores(validation: dict[str, float], test: dict[str, float] | None) -> dict
     }
 
 
-def _metrics(entry: Entry, result: Result, seconds: float | None, now: int) -> list[Metric]:
-    metric = result.contender.ranking.task.metric
+def _metrics(entry: Entry, result: TrackedResult, seconds: float | None, now: int) -> list[Metric]:
+    metric = result.challenger.ranking.task.metric
     scores = _scores(entry.scores, result.evaluation.scores.get(entry.title))
     if entry.evidence and entry.evidence.scores.size > 1:
         scores[f"validation_{metric}_spread"] = entry.evidence.spread
@@ -149,8 +149,8 @@ def _about(entry: Entry) -> str:
     return markdown([*lines, *([entry.printed["members"]] if entry.role == "blend" else [])])
 
 
-def _dataset(result: Result) -> DatasetInput:
-    origin = result.contender.origin
+def _dataset(result: TrackedResult) -> DatasetInput:
+    origin = result.challenger.origin
     types = {"number": "double", "boolean": "boolean", "date": "datetime"}
     kinds = origin.table.kinds.items()
     columns = [{"name": name, "type": types.get(kind, "string")} for name, kind in kinds]

@@ -10,13 +10,13 @@ from mlflow.exceptions import MlflowException
 
 from tabtrial.evaluation.summary import figure
 from tabtrial.models.metrics import METRICS
-from tabtrial.project.tracking.runs import Result, markdown
+from tabtrial.project.tracking.runs import TrackedResult, markdown
 from tabtrial.project.tracking.search import CHAMPION_TAG, every
 
 _MOST_CHANGES = 8
 
 
-def register(client: MlflowClient, name: str, parent: Run, result: Result) -> str:
+def register(client: MlflowClient, name: str, parent: Run, result: TrackedResult) -> str:
     """The version's number. It is made if there is none."""
     source = f"models:/{parent.data.tags[CHAMPION_TAG]}"
     for version in every(client.search_model_versions, f"run_id = '{parent.info.run_id}'"):
@@ -24,16 +24,16 @@ def register(client: MlflowClient, name: str, parent: Run, result: Result) -> st
             return str(version.version)
     with redirect_stderr(io.StringIO()):  # It announces itself.
         made = int(mlflow.register_model(source, name).version)
-    ranking, rows = result.contender.ranking, result.contender.origin.rows
+    ranking, rows = result.challenger.ranking, result.challenger.origin.rows
     about = [f"{ranking.champion_title}, from {result.name}, on a table of {rows:,} rows."]
     about += [*_changes(client, name, made - 1, parent), *result.findings[:1]]
     client.update_model_version(name, str(made), f"{_scores(result)}\n\n{markdown(about)}"[:5000])
     return str(made)
 
 
-def _scores(result: Result) -> str:
+def _scores(result: TrackedResult) -> str:
     """The list of versions shows only a description's first few words, and those as written."""
-    ranking = result.contender.ranking
+    ranking = result.challenger.ranking
     metric, champion = ranking.task.metric, ranking.champion
     test = result.evaluation.scores.get(champion.title, {}).get(metric)
     scores = f"{figure(champion.score)} on validation rows"

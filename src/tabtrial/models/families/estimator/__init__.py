@@ -18,7 +18,7 @@ from tabtrial.models.families.estimator.arguments import (
 )
 from tabtrial.models.families.estimator.predictor import Estimator, Live, save_estimator
 from tabtrial.models.family import Family, Learned, Report, Seeded, Size
-from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.outputs import finish
 
 _TASKS = {"regressor": "regression", "classifier": "classification"}
@@ -52,9 +52,11 @@ class Estimators(Family):
     def claim(self, model: str) -> int:
         return int(is_import_path(model))
 
-    def fit_one(self, settings: EstimatorSettings, pool: Pool, fit: Fit, report: Report) -> Learned:
-        rows, classes = pool.train[fit.fold], pool.task.classes
-        y, present = pool.y[rows].astype(float), []
+    def fit_one(
+        self, settings: EstimatorSettings, data: FoldData, fit: FitSpec, report: Report
+    ) -> Learned:
+        rows, classes = data.train[fit.fold], data.task.classes
+        y, present = data.y[rows].astype(float), []
         if classes:  # Numbered without gaps, as some libraries demand.
             seen, y = np.unique(y, return_inverse=True)
             present = seen.astype(int).tolist()
@@ -68,14 +70,14 @@ class Estimators(Family):
             for path, given in (named(own, "class_weight") | named(own, "class_weights")).items():
                 if isinstance(given, dict):
                     assign(estimator, {path: _renumbered(given, classes, present)})
-            weights = {str(weight_argument(estimator)): pool.truth.weight[rows]}
-            estimator.fit(pool.x[rows].astype(float), y, **weights if pool.is_weighted else {})
+            weights = {str(weight_argument(estimator)): data.truth.weight[rows]}
+            estimator.fit(data.x[rows].astype(float), y, **weights if data.is_weighted else {})
         live = Live(settings.model, estimator, len(classes), present)
         if fit.search:  # Saving can take longer than fitting, and a search keeps only the score.
-            _, scored = pool.scored(fit.fold)
-            predicted = finish(live.outputs(pool.x[scored].T), pool.targets[fit.fold], pool.task)
-            return Learned(None, pool.task.score(pool.truth.take(scored), predicted))
-        return Learned(save_estimator(live, pool.x.shape[1]))
+            _, scored = data.scored(fit.fold)
+            predicted = finish(live.outputs(data.x[scored].T), data.targets[fit.fold], data.task)
+            return Learned(None, data.task.score(data.truth.take(scored), predicted))
+        return Learned(save_estimator(live, data.x.shape[1]))
 
     def verify(self, settings: EstimatorSettings) -> None:
         own = parameters(settings.make())

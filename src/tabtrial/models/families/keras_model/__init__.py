@@ -6,10 +6,10 @@ from typing import Any
 
 from tabtrial.core.imports import blame, is_users_own, parameters_of, resolve, takes_any
 from tabtrial.models.families.keras_model.predictor import KerasModel
-from tabtrial.models.families.network import InTheLoop
-from tabtrial.models.families.network.settings import Descent
+from tabtrial.models.families.network import CompiledFamily
+from tabtrial.models.families.network.settings import TrainingConfig
 from tabtrial.models.family import Learned, Report, bad_argument
-from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.fold_data import FitSpec, FoldData
 
 _SIZES = ("inputs", "outputs")
 
@@ -19,7 +19,7 @@ def _parameters(model: str) -> list[str]:
     return list(parameters_of(found)) if inspect.isfunction(found) else []
 
 
-class KerasSettings(Descent):
+class KerasSettings(TrainingConfig):
     """Of `settings`, the function takes those that it names, and the optimizer the rest."""
 
     @property
@@ -51,7 +51,7 @@ class KerasSettings(Descent):
         return (*super().needs, "keras", self.model)
 
 
-class KerasModels(InTheLoop):
+class KerasModels(CompiledFamily):
     Settings = KerasSettings
     Predictor = KerasModel
 
@@ -59,19 +59,19 @@ class KerasModels(InTheLoop):
         return 2 * (is_users_own(model) and tuple(_parameters(model)[: len(_SIZES)]) == _SIZES)
 
     def fit(
-        self, settings: KerasSettings, pool: Pool, fits: Sequence[Fit], report: Report
+        self, settings: KerasSettings, data: FoldData, fits: Sequence[FitSpec], report: Report
     ) -> list[Learned]:
         from tabtrial.models.families.keras_model.body import start_model
         from tabtrial.models.families.network.backend import on_cpu
         from tabtrial.models.families.network.stacks import train_stack
 
-        [fit], sizes = fits, (pool.x.shape[1], settings.outputs(len(pool.task.classes)))
+        [fit], sizes = fits, (data.x.shape[1], settings.outputs(len(data.task.classes)))
         with on_cpu(), blame(settings.label):
             start = start_model(settings.model, *sizes, settings.arguments, fit.state)
-            return train_stack(start, settings, pool, fits, report)
+            return train_stack(start, settings, data, fits, report)
 
-    def program(self, settings: KerasSettings, pool: Pool) -> Hashable:
-        return settings.label, repr(settings.settings), pool.x.shape[1]
+    def program(self, settings: KerasSettings, data: FoldData) -> Hashable:
+        return settings.label, repr(settings.settings), data.x.shape[1]
 
     def verify(self, settings: Any) -> None:
         for name in settings.optimizer_arguments if settings.is_built_in else ():

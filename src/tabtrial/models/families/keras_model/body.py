@@ -14,7 +14,7 @@ from tabtrial.core.tensorflow_setup import building
 from tabtrial.models.families.keras_model.build import build
 from tabtrial.models.families.keras_model.predictor import KerasModel, unknown_classes
 from tabtrial.models.families.network.backend import tf, xp
-from tabtrial.models.families.network.forward import Layout
+from tabtrial.models.families.network.forward import WeightLayout
 from tabtrial.models.families.network.loop import Drop
 from tabtrial.models.families.network.optimizer import State, Tensor
 from tabtrial.models.families.network.stacks import Start
@@ -24,7 +24,9 @@ class _Body:
     def __init__(self, function: Callable[..., Any], inputs: int, outputs: int, given: str) -> None:
         self.model = build(function, inputs, outputs, json.loads(given), seed=0)
         shapes = tuple(tuple(variable.shape) for variable in self.model.trainable_variables)
-        self.layout = Layout(shapes, tuple(i for i, shape in enumerate(shapes) if len(shape) == 2))
+        self.layout = WeightLayout(
+            shapes, tuple(i for i, shape in enumerate(shapes) if len(shape) == 2)
+        )
         self.config = _portable_config(self.model)
 
     def run(

@@ -9,7 +9,7 @@ from tabtrial.config.settings import BadSetting
 from tabtrial.models.families.kernel.fit import fit_kernel
 from tabtrial.models.families.kernel.predictor import Prototypes
 from tabtrial.models.family import Family, Learned, Report, Seeded, Size
-from tabtrial.models.fold_data import Fit, Pool, spaced
+from tabtrial.models.fold_data import FitSpec, FoldData, evenly_spaced
 from tabtrial.models.outputs import finish
 
 _MOST_INPUTS = 1000
@@ -28,22 +28,24 @@ class Kernel(Family):
     Settings = KernelSettings
     Predictor = Prototypes
 
-    def fit_one(self, settings: KernelSettings, pool: Pool, fit: Fit, report: Report) -> Learned:
-        rows, classes = spaced(pool.train[fit.fold], _MOST_ROWS), len(pool.task.classes)
-        y = pool.y[rows, None].astype(float)
+    def fit_one(
+        self, settings: KernelSettings, data: FoldData, fit: FitSpec, report: Report
+    ) -> Learned:
+        rows, classes = evenly_spaced(data.train[fit.fold], _MOST_ROWS), len(data.task.classes)
+        y = data.y[rows, None].astype(float)
         if classes:  # Two classes need one output.
             y = (y == np.arange(classes == 2, classes)).astype(float)
-        truth = pool.truth.take(rows)
+        truth = data.truth.take(rows)
         with np.errstate(all="ignore"):
             try:
                 predictor = fit_kernel(
-                    pool.x[rows], y, truth, bool(classes), settings.prototypes, fit.random(0)
+                    data.x[rows], y, truth, bool(classes), settings.prototypes, fit.random(0)
                 )
             except np.linalg.LinAlgError:  # The inputs are too wild.
                 return Learned(None, np.nan)
-        _, scored = pool.scored(fit.fold)
-        predicted = finish(predictor.outputs(pool.x[scored].T), pool.targets[fit.fold], pool.task)
-        return Learned(predictor, pool.task.score(pool.truth.take(scored), predicted))
+        _, scored = data.scored(fit.fold)
+        predicted = finish(predictor.outputs(data.x[scored].T), data.targets[fit.fold], data.task)
+        return Learned(predictor, data.task.score(data.truth.take(scored), predicted))
 
     def check(self, settings: KernelSettings, size: Size) -> int:
         if size.inputs > _MOST_INPUTS:

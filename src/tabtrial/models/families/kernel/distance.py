@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabtrial.core.store import Array
-from tabtrial.models.families.kernel.matern52 import likeness, likeness_slope, squared_distances
+from tabtrial.models.families.kernel.matern52 import matern52, matern52_slope, squared_distances
 
 _BATCH_ROWS = 200
 _RATE = 0.12
@@ -13,7 +13,7 @@ _LEAST_PRIOR = 0.15  # A batch bears its share of the prior, but no less than th
 
 
 @dataclass(frozen=True)
-class Process:
+class GaussianProcess:
     """Its covariance is `bends` * likeness(x @ projection) + `trends` * linear + `noise`."""
 
     log_scales: Array  # (inputs,)
@@ -39,7 +39,7 @@ class Process:
 
 def learn_process(
     x: Array, y: Array, weight: Array, steps: int, random: np.random.Generator
-) -> Process:
+) -> GaussianProcess:
     """x: (rows, inputs), centred; y: (rows, outputs), standardized. It learns by Adam."""
     rows, inputs = x.shape
     alike = np.full(inputs, -0.5 - np.log(x.var(axis=0).sum() + 1e-9) / 2)
@@ -50,36 +50,36 @@ def learn_process(
         min(max(_BATCH_ROWS / rows, _LEAST_PRIOR), 1),
     )
     for step in range(1, steps + 1):
-        batch, process = random.permutation(rows)[:_BATCH_ROWS], Process(*values)
-        surprise = surprise_gradients(process, x[batch], y[batch], weight[batch])
+        batch, process = random.permutation(rows)[:_BATCH_ROWS], GaussianProcess(*values)
+        nll = nll_gradients(process, x[batch], y[batch], weight[batch])
         fading = min(2 * (1 - step / steps) + 0.05, 1)
         for i, pull in enumerate(_prior_gradients(process)):
-            gradient = surprise[i] + prior * pull
+            gradient = nll[i] + prior * pull
             means[i] += 0.2 * (gradient - means[i])
             squares[i] += 0.1 * (gradient * gradient - squares[i])
             size = np.sqrt(squares[i] / (1 - 0.9**step)) + 1e-3
             values[i] = values[i] - rates[i] * fading * means[i] / (1 - 0.8**step) / size
-    return Process(*values)
+    return GaussianProcess(*values)
 
 
-def surprise_gradients(process: Process, x: Array, y: Array, weight: Array) -> list[Array]:
+def nll_gradients(process: GaussianProcess, x: Array, y: Array, weight: Array) -> list[Array]:
     """Of the negative log likelihood, for each of the process's fields."""
     (bends, trends, noise), scaled = process.variances, x * process.scales
     mixed = scaled @ process.mixing
     squared = squared_distances(mixed, mixed)
-    parts = [bends * likeness(squared), trends * scaled @ scaled.T, np.diag(noise / weight)]
+    parts = [bends * matern52(squared), trends * scaled @ scaled.T, np.diag(noise / weight)]
     inverse = np.linalg.inv(sum(parts))
     solved = inverse @ y
     to_covariance = y.shape[1] * inverse - solved @ solved.T  # Twice the gradient.
 
-    to_squared = bends * to_covariance * likeness_slope(squared)
+    to_squared = bends * to_covariance * matern52_slope(squared)
     to_mixed = 2 * (to_squared.sum(axis=1)[:, None] * mixed - to_squared @ mixed)
     to_scaled = to_mixed @ process.mixing.T + trends * to_covariance @ scaled
     to_sizes = np.array([np.vdot(to_covariance, part) for part in parts])
     return [(to_scaled * scaled).sum(axis=0), scaled.T @ to_mixed, to_sizes]
 
 
-def _prior_gradients(process: Process) -> list[Array]:
+def _prior_gradients(process: GaussianProcess) -> list[Array]:
     """Until the rows say otherwise, inputs matter alike, and do not mix."""
     return [
         process.log_scales - process.log_scales.mean(),

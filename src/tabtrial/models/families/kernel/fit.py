@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabtrial.core.rows import Truth
+from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
-from tabtrial.models.families.kernel.distance import Process, learn_process
-from tabtrial.models.families.kernel.matern52 import likeness, squared_distances
+from tabtrial.models.families.kernel.distance import GaussianProcess, learn_process
+from tabtrial.models.families.kernel.matern52 import matern52, squared_distances
 from tabtrial.models.families.kernel.predictor import Prototypes, columns_of
 from tabtrial.models.families.kernel.prototypes import draw_prototypes
-from tabtrial.models.families.kernel.solve import Design
+from tabtrial.models.families.kernel.solve import DesignMatrix
 from tabtrial.models.outputs import log_odds
 
 _STEPS = 50
@@ -26,13 +26,13 @@ class _Candidate:
 
     projection: Array
     whitening: Array  # After it, the process's prior on every coefficient is the same.
-    design: Design
+    design: DesignMatrix
     penalty: float
     error: float
 
 
 def fit_kernel(
-    x: Array, y: Array, truth: Truth, has_classes: bool, most: int, random: np.random.Generator
+    x: Array, y: Array, truth: Targets, has_classes: bool, most: int, random: np.random.Generator
 ) -> Prototypes:
     """y: (rows, outputs), the scaled target or a 0/1 column for each class. `most` prototypes."""
     centre, mean = x.mean(axis=0, dtype=float), truth.mean(y)
@@ -56,15 +56,15 @@ def fit_kernel(
 
 
 def _zoomed(
-    zoom: float, process: Process, prototypes: Array, x: Array, y: Array, weight: Array
+    zoom: float, process: GaussianProcess, prototypes: Array, x: Array, y: Array, weight: Array
 ) -> _Candidate:
     (bends, trends, noise), count = process.variances, len(prototypes)
     projection, places = process.projection * zoom, prototypes @ process.projection * zoom
-    among = likeness(squared_distances(places, places)) + 1e-6 * np.eye(count)
+    among = matern52(squared_distances(places, places)) + 1e-6 * np.eye(count)
     whitening = np.diag([*np.ones(count), *process.scales * (trends / bends) ** 0.5, 1])
     whitening[:count, :count] = np.linalg.inv(np.linalg.cholesky(among)).T
 
-    design = Design.of(columns_of(x, projection, places) @ whitening, weight)
+    design = DesignMatrix.of(columns_of(x, projection, places) @ whitening, weight)
     penalties = noise / bends * _PENALTIES
     errors = design.left_out_errors(y, penalties)
     return _Candidate(projection, whitening, design, penalties[errors.argmin()], errors.min())

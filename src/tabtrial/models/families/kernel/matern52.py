@@ -10,11 +10,11 @@ def squared_distances(a: Array, b: Array) -> Array:
     return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)
 
 
-def likeness(squared: Array) -> Array:
+def matern52(squared: Array) -> Array:
     reach = np.sqrt(5 * squared)
     return np.asarray((1 + reach * (1 + reach / 3)) * np.exp(-reach))
 
 
-def likeness_slope(squared: Array) -> Array:
+def matern52_slope(squared: Array) -> Array:
     reach = np.sqrt(5 * squared)
     return np.asarray(-5 / 6 * (1 + reach) * np.exp(-reach))

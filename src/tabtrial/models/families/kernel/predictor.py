@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabtrial.core.store import Array
-from tabtrial.models.families.kernel.matern52 import likeness, squared_distances
+from tabtrial.models.families.kernel.matern52 import matern52, squared_distances
 from tabtrial.models.family import Predictor
 
 _BLOCK_ROWS = 256
@@ -28,5 +28,5 @@ class Prototypes(Predictor):
 
 def columns_of(x: Array, projection: Array, places: Array) -> Array:
     """(rows, inputs), centred -> (rows, prototypes + inputs + 1)"""
-    near = likeness(squared_distances(x @ projection, places))
+    near = matern52(squared_distances(x @ projection, places))
     return np.hstack([near, x, np.ones((len(x), 1))])

@@ -11,14 +11,14 @@ _LOGISTIC_STEPS = 30
 
 
 @dataclass(frozen=True)
-class Design:
+class DesignMatrix:
     columns: Array  # (rows, n), orthogonal under the weights.
     sizes: Array  # (n, 1): each one's weighted sum of squares.
     rotation: Array  # From their coefficients to those of the original columns.
     weight: Array  # (rows, 1)
 
     @classmethod
-    def of(cls, columns: Array, weight: Array) -> Design:
+    def of(cls, columns: Array, weight: Array) -> DesignMatrix:
         weighted = columns * np.sqrt(weight)[:, None]
         sizes, rotation = np.linalg.eigh(weighted.T @ weighted)
         return cls(columns @ rotation, np.maximum(sizes, 0)[:, None], rotation, weight[:, None])

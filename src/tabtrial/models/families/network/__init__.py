@@ -13,21 +13,21 @@ from tabtrial.models.families.network.draws import WEIGHTS, first_weights
 from tabtrial.models.families.network.forward import Architecture
 from tabtrial.models.families.network.losses import LOSSES
 from tabtrial.models.families.network.predictor import Network
-from tabtrial.models.families.network.settings import Descent, NetworkSettings
+from tabtrial.models.families.network.settings import NetworkSettings, TrainingConfig
 from tabtrial.models.family import Family, Learned, Report, Size
-from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.task import Task
 
 _STACK_WIDTH = 5
 _STACKED_PRODUCTS = 400_000  # Multiplications in a step; above this, stacking gains nothing.
 
 
-class InTheLoop(Family):
-    """A family whose settings are a `Descent`."""
+class CompiledFamily(Family):
+    """A family whose settings are a `TrainingConfig`."""
 
     unit = "step"
 
-    def verify(self, settings: Descent) -> None:
+    def verify(self, settings: TrainingConfig) -> None:
         settings.make_optimizer()
 
     def check(self, settings: Any, size: Size) -> int:
@@ -38,39 +38,39 @@ class InTheLoop(Family):
         return super().check(settings, size)
 
 
-class Networks(InTheLoop):
+class Networks(CompiledFamily):
     name = "network"
     Settings = NetworkSettings
     Predictor = Network
 
     def fit(
-        self, settings: NetworkSettings, pool: Pool, fits: Sequence[Fit], report: Report
+        self, settings: NetworkSettings, data: FoldData, fits: Sequence[FitSpec], report: Report
     ) -> list[Learned]:
         from tabtrial.models.families.network.backend import on_cpu
         from tabtrial.models.families.network.stacks import Dense, Start, train_stack
 
-        network = architecture(settings, pool.task, pool.x.shape[1], pool.numbers)
+        network = architecture(settings, data.task, data.x.shape[1], data.numbers)
         weights = [
             first_weights(network.layout, settings.initializer, f.random(WEIGHTS)) for f in fits
         ]
         start = Start(
             body=Dense(network),
-            weights=np.stack(weights + weights[-1:] * (self.together(settings, pool) - len(fits))),
+            weights=np.stack(weights + weights[-1:] * (self.together(settings, data) - len(fits))),
             save=lambda weights, _: Network(architecture=network, weights=weights),
             dropout=settings.dropout,
         )
         with on_cpu(), nullcontext() if settings.is_built_in else blame(settings.optimizer):
-            return train_stack(start, settings, pool, fits, report)
+            return train_stack(start, settings, data, fits, report)
 
-    def together(self, settings: NetworkSettings, pool: Pool) -> int:
+    def together(self, settings: NetworkSettings, data: FoldData) -> int:
         """Fixed for a shape, because a fit's last bits depend on the width of its stack."""
-        layout = architecture(settings, pool.task, pool.x.shape[1], pool.numbers).layout
-        is_small = sum(layout.sizes) * settings.batch(pool.training_rows) < _STACKED_PRODUCTS
+        layout = architecture(settings, data.task, data.x.shape[1], data.numbers).layout
+        is_small = sum(layout.sizes) * settings.batch(data.training_rows) < _STACKED_PRODUCTS
         return _STACK_WIDTH if is_small and settings.make_optimizer()[0].stacks else 1
 
-    def program(self, settings: NetworkSettings, pool: Pool) -> Hashable:
-        network = architecture(settings, pool.task, pool.x.shape[1], pool.numbers)
-        return settings.method, network, settings.batch(pool.training_rows), settings.dropout > 0
+    def program(self, settings: NetworkSettings, data: FoldData) -> Hashable:
+        network = architecture(settings, data.task, data.x.shape[1], data.numbers)
+        return settings.method, network, settings.batch(data.training_rows), settings.dropout > 0
 
     def check(self, settings: NetworkSettings, size: Size) -> int:
         super().check(settings, size)

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, model_validator
 
 from tabtrial.config.settings import Fraction, Kind, NonNegative, Positive, listed, one_of
 from tabtrial.core.store import Array
-from tabtrial.models.families.network.forward import GATE_GAIN, Layout
+from tabtrial.models.families.network.forward import GATE_GAIN, WeightLayout
 
 Random = np.random.Generator
 Size = tuple[int, ...]  # (units out, units in)
@@ -75,7 +75,7 @@ class Schedule(Kind):
         return self
 
 
-def first_weights(layout: Layout, initializer: Initializer, random: Random) -> Array:
+def first_weights(layout: WeightLayout, initializer: Initializer, random: Random) -> Array:
     draw = INITIALIZERS[initializer.kind]
     tensors = [
         draw(random, size, initializer)

@@ -49,7 +49,7 @@ Activation = Annotated[str, one_of("activation", *ACTIVATIONS)]
 
 
 @dataclass(frozen=True)
-class Layout:
+class WeightLayout:
     """How a model's tensors lie in its one flat vector of weights."""
 
     shapes: tuple[tuple[int, ...], ...]
@@ -83,14 +83,14 @@ class Architecture(Record):
     gates: bool = False
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> WeightLayout:
         """Each layer's matrix, (units out, units in), and bias, (units out, 1); then any gates."""
         widths = [self.inputs + self.embedded * self.bins, *self.hidden, self.outputs]
         shapes = [shape for a, b in itertools.pairwise(widths) for shape in ((b, a), (b, 1))]
         matrices = tuple(range(0, len(shapes), 2))
         if self.gates:
-            return Layout((*shapes, (self.inputs, 1)), matrices, gates=len(shapes))
-        return Layout(tuple(shapes), matrices)
+            return WeightLayout((*shapes, (self.inputs, 1)), matrices, gates=len(shapes))
+        return WeightLayout(tuple(shapes), matrices)
 
 
 def forward(
@@ -106,7 +106,9 @@ def forward(
     `tensors` have been `gated`.
     """
     if network.embedded * network.bins:
-        x = xp.concatenate([x, _ramps(xp, x[..., : network.embedded, :], network.bins)], -2)
+        x = xp.concatenate(
+            [x, _piecewise_linear(xp, x[..., : network.embedded, :], network.bins)], -2
+        )
     for layer in range(len(network.hidden)):
         x = dense(tensors[2 * layer], tensors[2 * layer + 1], x)
         x = drop(ACTIVATIONS[network.activation](xp, x), layer)
@@ -129,11 +131,11 @@ def _gains(xp: Any, network: Architecture, gates: Any) -> Any:
     return GATE_GAIN * gates
 
 
-def _ramps(xp: Any, x: Any, bins: int) -> Any:
+def _piecewise_linear(xp: Any, x: Any, bins: int) -> Any:
     """A piecewise-linear embedding: ramps between the quantiles of a standard normal."""
     centres, slopes = _centres_and_slopes(bins)
-    ramps = xp.clip((x[..., None, :] - centres) * slopes, -0.5, 0.5)
-    return xp.reshape(ramps, (*x.shape[:-2], x.shape[-2] * bins, x.shape[-1]))
+    pieces = xp.clip((x[..., None, :] - centres) * slopes, -0.5, 0.5)
+    return xp.reshape(pieces, (*x.shape[:-2], x.shape[-2] * bins, x.shape[-1]))
 
 
 @cache

@@ -12,7 +12,7 @@ from keras.src.optimizers.base_optimizer import BaseOptimizer
 
 from tabtrial.core.tensorflow_setup import building
 from tabtrial.models.families.network.backend import tf
-from tabtrial.models.families.network.forward import Layout
+from tabtrial.models.families.network.forward import WeightLayout
 from tabtrial.models.families.network.optimizer import Now, Optimizer, State, Tensor
 
 # Keras's TensorFlow backend swaps some methods for ones that write to variables in place, and
@@ -26,7 +26,7 @@ def as_pure_pair(kind: type, settings: str) -> Optimizer:
     """`settings` are the class's arguments, as JSON."""
     pure = type(kind.__name__, (kind, _Stateless), {})
 
-    def build(layout: Layout, weights: Tensor) -> tuple[Any, list[Any]]:
+    def build(layout: WeightLayout, weights: Tensor) -> tuple[Any, list[Any]]:
         with building, tf.init_scope():
             tensors = layout.unflatten(np, weights)
             variables = [
@@ -38,7 +38,7 @@ def as_pure_pair(kind: type, settings: str) -> Optimizer:
         return optimizer, variables
 
     @cache
-    def template(layout: Layout) -> tuple[Any, list[Any]]:
+    def template(layout: WeightLayout) -> tuple[Any, list[Any]]:
         return build(layout, np.zeros(sum(layout.sizes), np.float32))
 
     def init(weights: Tensor, now: Now) -> State:
@@ -67,7 +67,7 @@ def as_pure_pair(kind: type, settings: str) -> Optimizer:
     return Optimizer(init, update, evaluate)
 
 
-def _as_keras(layout: Layout, tensors: list[Tensor]) -> list[Tensor]:
+def _as_keras(layout: WeightLayout, tensors: list[Tensor]) -> list[Tensor]:
     """Some optimizers tell a bias from a matrix by its rank, and ours are columns."""
     return [
         tensor[:, 0] if i not in layout.matrices and len(tensor.shape) == 2 else tensor

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from tabtrial.models.families.network.backend import tf, xp
-from tabtrial.models.families.network.forward import Layout
+from tabtrial.models.families.network.forward import WeightLayout
 from tabtrial.models.families.network.losses import LOSSES
 from tabtrial.models.families.network.optimizer import Now, Optimizer, State, Tensor
 from tabtrial.models.metrics import METRICS
@@ -26,7 +26,7 @@ class Body(Protocol):
     """The model in the loop. Equal bodies share a program."""
 
     @property
-    def layout(self) -> Layout: ...
+    def layout(self) -> WeightLayout: ...
 
     def run(
         self, tensors: list[Tensor], memory: State, x: Tensor, drop: Drop | None
@@ -95,7 +95,7 @@ class Kept(NamedTuple):
     weights: Tensor
     memory: State
     score: Tensor  # (fits,): on validation rows, by the ranking metric.
-    badness: Tensor  # By the stopping metric.
+    signed_loss: Tensor  # By the stopping metric.
     step: Tensor
     running: Tensor
 
@@ -244,16 +244,16 @@ def _in_own_units(stack: Stack, outputs: Tensor) -> Tensor:
 def _keep(shape: Shape, stack: Stack, kept: Kept, new: Kept) -> Kept:
     """`new` is the latest evaluation; it is `running` for the fits that it counts for."""
     patience = stack.settings["patience"]  # In steps; infinite without early stopping.
-    badness = METRICS[shape.stop_metric].sign * new.badness
-    take = new.running & ((badness < kept.badness) | tf.math.is_inf(patience))
+    signed_loss = METRICS[shape.stop_metric].sign * new.signed_loss
+    take = new.running & ((signed_loss < kept.signed_loss) | tf.math.is_inf(patience))
     best_step = tf.where(take, new.step, kept.step)
-    spent = tf.math.is_nan(badness) | (tf.cast(new.step - best_step, tf.float32) >= patience)
+    spent = tf.math.is_nan(signed_loss) | (tf.cast(new.step - best_step, tf.float32) >= patience)
     return Kept(
         weights=tf.where(take[:, None], new.weights, kept.weights),
         # A body with a memory trains one fit at a time.
         memory=tf.nest.map_structure(lambda a, b: tf.where(take[0], a, b), new.memory, kept.memory),
         score=tf.where(take, new.score, kept.score),
-        badness=tf.where(take, badness, kept.badness),
+        signed_loss=tf.where(take, signed_loss, kept.signed_loss),
         step=best_step,
         running=kept.running & ~(new.running & spent),
     )

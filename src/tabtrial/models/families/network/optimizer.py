@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tabtrial.models.families.network.forward import Layout
+from tabtrial.models.families.network.forward import WeightLayout
 from tabtrial.models.families.network.ops import ops
 
 Tensor = Any
@@ -20,7 +20,7 @@ class Now:
     rate: Tensor  # After the schedule.
     step: Tensor  # Counted from 1, as a float.
     settings: Mapping[str, Tensor]
-    layout: Layout
+    layout: WeightLayout
     decay: Tensor = 0  # What `weight_decay` has already taken off the weights in this step.
 
     def __getitem__(self, name: str) -> Tensor:

@@ -35,7 +35,7 @@ def _optimizer(name: str) -> str:
     return name if is_import_path(name) else require_known(name, "optimizer", OPTIMIZERS)
 
 
-class Descent(_WithOptimizers):
+class TrainingConfig(_WithOptimizers):
     learning_rate: Rate = "auto"
     optimizer: Annotated[str, AfterValidator(_optimizer)] = "adam"
     settings: dict[str, Any] = {}  # For whatever is named by its import path.
@@ -132,7 +132,7 @@ class Descent(_WithOptimizers):
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
 
-class NetworkSettings(Descent):
+class NetworkSettings(TrainingConfig):
     hidden: Annotated[list[Count], BeforeValidator(listed), Field(max_length=64)] = [10, 10]
     activation: Activation = "relu"
     embedding: Annotated[int, Field(ge=0, le=64)] = 0

@@ -11,7 +11,7 @@ from tabtrial.core.imports import edition, is_users_own
 from tabtrial.core.store import Array
 from tabtrial.models.families.network.backend import dense, tf, xp
 from tabtrial.models.families.network.draws import BATCHES, DROPOUT, Batches, rate_factors
-from tabtrial.models.families.network.forward import Architecture, Layout, forward, gated
+from tabtrial.models.families.network.forward import Architecture, WeightLayout, forward, gated
 from tabtrial.models.families.network.loop import (
     Body,
     Chunk,
@@ -24,9 +24,9 @@ from tabtrial.models.families.network.loop import (
 )
 from tabtrial.models.families.network.losses import LOSSES, Loss
 from tabtrial.models.families.network.optimizer import Now, State, Tensor
-from tabtrial.models.families.network.settings import Descent
+from tabtrial.models.families.network.settings import TrainingConfig
 from tabtrial.models.family import Learned, Predictor, Report
-from tabtrial.models.fold_data import Fit, Pool
+from tabtrial.models.fold_data import FitSpec, FoldData
 
 EVALUATIONS = 20
 _SEGMENTS = 32
@@ -44,7 +44,7 @@ class Dense:
     network: Architecture
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> WeightLayout:
         return self.network.layout
 
     def run(
@@ -81,37 +81,37 @@ class _Lengths:
 
 
 def train_stack(
-    start: Start, settings: Descent, pool: Pool, fits: Sequence[Fit], report: Report
+    start: Start, settings: TrainingConfig, data: FoldData, fits: Sequence[FitSpec], report: Report
 ) -> list[Learned]:
     stacked = [*fits, *[fits[-1]] * (len(start.weights) - len(fits))]
-    loss = settings.loss or Loss(kind=next(iter(LOSSES[pool.task.kind])))
+    loss = settings.loss or Loss(kind=next(iter(LOSSES[data.task.kind])))
     optimizer, optimizer_settings = settings.make_optimizer()
     shape = Shape(
         body=start.body,
-        task=pool.task,
+        task=data.task,
         optimizer=optimizer,
         loss=loss.kind,
-        stop_metric=settings.stop_metric(pool.task),
+        stop_metric=settings.stop_metric(data.task),
         dropout=start.dropout > 0,
         clip=settings.clip_norm is not None,
         average=settings.average > 0,
-        weighted=pool.is_weighted,
+        weighted=data.is_weighted,
         edition=edition() if any(map(is_users_own, settings.needs)) else 0,
     )
-    lengths = _lengths(settings, pool, fits[0])
+    lengths = _lengths(settings, data, fits[0])
     scalars = {
         "dropout": start.dropout,
         "clip_norm": settings.clip_norm or 0,
         "average": settings.average,
         "delta": loss.delta,
-        "per_row": 1 / settings.batch(pool.training_rows) if settings.reduction == "mean" else 1,
+        "per_row": 1 / settings.batch(data.training_rows) if settings.reduction == "mean" else 1,
         "patience": lengths.patience,
     }
-    stack = _stack(pool, stacked, scalars, optimizer_settings)
+    stack = _stack(data, stacked, scalars, optimizer_settings)
     learner, kept = _begin(start, shape, stack)
 
     steps, points = [], []
-    for chunk, ends in _chunks(settings, pool, stacked, lengths):
+    for chunk, ends in _chunks(settings, data, stacked, lengths):
         learner, kept, curve = run_chunk(shape, stack, chunk, learner, kept)
         steps.append(ends)
         points.append(curve.numpy()[: len(ends)])
@@ -129,8 +129,8 @@ def train_stack(
     return learned
 
 
-def _lengths(settings: Descent, pool: Pool, fit: Fit) -> _Lengths:
-    rows, stopping = pool.training_rows, None if fit.length else settings.early_stopping
+def _lengths(settings: TrainingConfig, data: FoldData, fit: FitSpec) -> _Lengths:
+    rows, stopping = data.training_rows, None if fit.length else settings.early_stopping
     unit = math.ceil(rows / settings.batch(rows)) if settings.epochs else 1
     planned = (settings.epochs or settings.steps) * unit
     total = min(fit.length or planned, planned)
@@ -154,13 +154,13 @@ def _begin(start: Start, shape: Shape, stack: Stack) -> tuple[Learner, Kept]:
     return Learner(np.int32(0), weights, state, weights, start.memory), kept
 
 
-def _stack(pool: Pool, fits: list[Fit], *settings: dict[str, float]) -> Stack:
+def _stack(data: FoldData, fits: list[FitSpec], *settings: dict[str, float]) -> Stack:
     with _converting:
-        if "tensors" not in pool.cache:
-            folds = [_scoring(pool, fold) for fold in range(len(pool.train))]
-            columns = map(tf.constant, (pool.x, pool.y, pool.truth.weight.astype("f")))
-            pool.cache["tensors"] = *columns, folds
-    x, y, row_weights, folds = pool.cache["tensors"]
+        if "tensors" not in data.cache:
+            folds = [_scoring(data, fold) for fold in range(len(data.train))]
+            columns = map(tf.constant, (data.x, data.y, data.truth.weight.astype("f")))
+            data.cache["tensors"] = *columns, folds
+    x, y, row_weights, folds = data.cache["tensors"]
     rates = np.array([[fit.rate] for fit in fits], "f")
     keys = np.array([fit.random(DROPOUT).integers(2**32) for fit in fits], np.uint32)
     own, optimizer = ({name: np.float32(v) for name, v in group.items()} for group in settings)
@@ -168,41 +168,41 @@ def _stack(pool: Pool, fits: list[Fit], *settings: dict[str, float]) -> Stack:
     return Stack(x, y, row_weights, rates, keys, own, optimizer, *scoring)
 
 
-def _scoring(pool: Pool, fold: int) -> tuple[Array, ...]:
+def _scoring(data: FoldData, fold: int) -> tuple[Array, ...]:
     """A fold's last five fields of `Stack`, padded so that all folds have one shape."""
-    width = max(sum(map(len, pool.scored(other))) for other in range(len(pool.train)))
-    train, validation = pool.scored(fold)
+    width = max(sum(map(len, data.scored(other))) for other in range(len(data.train)))
+    train, validation = data.scored(fold)
     rows = np.pad(
         np.concatenate([train, validation]), (0, width - len(train) - len(validation)), "edge"
     )
     weight = np.zeros((2, width), "f")
-    weight[0, : len(train)] = pool.truth.weight[train]
-    weight[1, len(train) : len(train) + len(validation)] = pool.truth.weight[validation]
+    weight[0, : len(train)] = data.truth.weight[train]
+    weight[1, len(train) : len(train) + len(validation)] = data.truth.weight[validation]
 
-    y = pool.y[pool.train[fold]].astype(float)
+    y = data.y[data.train[fold]].astype(float)
     margin = np.ptp(y) / 2 or 1
     outputs, spacing = np.linspace(y.min() - margin, y.max() + margin, _UNDO_KNOTS, retstep=True)
-    origin = _origin(pool, fold)
-    undo = (pool.targets[fold].undo(outputs) - origin).clip(-1e30, 1e30).astype("f")
+    origin = _origin(data, fold)
+    undo = (data.targets[fold].undo(outputs) - origin).clip(-1e30, 1e30).astype("f")
     span = np.array([outputs[0], spacing], "f")
-    return rows.astype(np.int32), (pool.truth.target[rows] - origin).astype("f"), weight, undo, span
+    return rows.astype(np.int32), (data.truth.target[rows] - origin).astype("f"), weight, undo, span
 
 
-def _origin(pool: Pool, fold: int) -> float:
+def _origin(data: FoldData, fold: int) -> float:
     """The loop scores in float32, which would round away the errors of a target far from 0."""
-    target = pool.truth.target[pool.train[fold]]
-    is_far = not pool.task.classes and np.abs(target).min() > 100 * np.ptp(target)
+    target = data.truth.target[data.train[fold]]
+    is_far = not data.task.classes and np.abs(target).min() > 100 * np.ptp(target)
     # A whole number keeps `rounded` right. Only a percentage needs the target as it is.
-    return float(np.round(target.mean())) if is_far and "%" not in str(pool.task.tolerance) else 0
+    return float(np.round(target.mean())) if is_far and "%" not in str(data.task.tolerance) else 0
 
 
 def _chunks(
-    settings: Descent, pool: Pool, fits: list[Fit], lengths: _Lengths
+    settings: TrainingConfig, data: FoldData, fits: list[FitSpec], lengths: _Lengths
 ) -> Iterator[tuple[Chunk, Array]]:
     """Stretches of training that all have one shape, each with the steps that end its segments."""
-    size, total, every = settings.batch(pool.training_rows), lengths.total, lengths.every
+    size, total, every = settings.batch(data.training_rows), lengths.total, lengths.every
     room = min(_CHUNK_STEPS, max(_CHUNK_ROWS // size, 1))
-    streams = [Batches(pool.train[fit.fold], size, fit.random(BATCHES)) for fit in fits]
+    streams = [Batches(data.train[fit.fold], size, fit.random(BATCHES)) for fit in fits]
     start = 0
     while start < total:
         stop = min(start + room, total)
