@@ -12,7 +12,7 @@ export MLFLOW_DISABLE_TELEMETRY := true
 .PHONY: repro experiments ui setup
 
 repro: setup
-	@"$(BIN)/python" -m tabtrial.project.cli.locks
+	@"$(BIN)/python" -m tabtrial.project.dvc.locks
 	"$(BIN)/dvc" repro
 
 experiments: $(VIEWER)

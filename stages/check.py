@@ -12,8 +12,8 @@ from tabtrial.config.params import Params, check_params, parse_params, scores_de
 from tabtrial.core import paths
 from tabtrial.core.digests import Tracer
 from tabtrial.data.sources import checksum_of, is_url, local_path
-from tabtrial.project.retired import remove_retired_studies
-from tabtrial.project.stage_digests import PER_STUDY, digest_path, settings_digest
+from tabtrial.project.dvc.retired import remove_retired_studies
+from tabtrial.project.dvc.stage_digests import PER_STUDY, digest_path, settings_digest
 from tabtrial.training.grid import needs, recipes
 
 WITHOUT_DIGEST = ("check", "track", "stage")  # Two always run, and the third is no stage.

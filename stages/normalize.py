@@ -5,7 +5,7 @@ import stage
 from tabtrial.config.params import load_params
 from tabtrial.core import paths, store
 from tabtrial.features.saved import SavedSets
-from tabtrial.project.stage_digests import code_digest
+from tabtrial.project.dvc.stage_digests import code_digest
 from tabtrial.split.saved import load_dev
 from tabtrial.training.normalize import normalize
 

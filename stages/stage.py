@@ -16,8 +16,8 @@ try:
     from tabtrial.core.errors import INTERRUPTED, program
     from tabtrial.core.machine import confine_threads
     from tabtrial.core.tensorflow_setup import set_up_tensorflow
-    from tabtrial.project import standby
-    from tabtrial.project.dvc_process import end_with_dvc
+    from tabtrial.project.dvc import standby
+    from tabtrial.project.dvc.process import end_with_dvc
 except ImportError:
     sys.exit(WRONG_LIBRARY)
 
@@ -34,7 +34,7 @@ DISMISS = {"train": (TABLES,), "track": (TABLES, MODELS, REPORT, TRACK)}
 
 
 def run(main: Callable[..., None]) -> None:
-    from tabtrial.project.stage_digests import (
+    from tabtrial.project.dvc.stage_digests import (
         unedited,  # Slow to import, so not before the handover.
     )
 

@@ -9,11 +9,10 @@ import stage
 from tabtrial.config.file import read_params
 from tabtrial.config.params import load_params
 from tabtrial.core import paths, store
-from tabtrial.core.imports import names_code
+from tabtrial.core.imports import names_code, preload
 from tabtrial.features.prepare import prepare
 from tabtrial.features.saved import load_normalized
-from tabtrial.project.preload import preload
-from tabtrial.project.stage_digests import code_digest
+from tabtrial.project.dvc.stage_digests import code_digest
 from tabtrial.split.saved import load_dev
 from tabtrial.training.grid import needs, recipes
 from tabtrial.training.memo import Memo

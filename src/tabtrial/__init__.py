@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tabtrial.core.errors import Problem, UnlikeTraining
 
 if TYPE_CHECKING:
-    from tabtrial.evaluation.monitor import evaluate
+    from tabtrial.evaluation.checkup import evaluate
     from tabtrial.models.families.network.optimizer import Optimizer
     from tabtrial.project.fitting import fit
     from tabtrial.serving.model import Model
@@ -21,7 +21,7 @@ __version__ = "0.3.0"
 _HOMES = {
     "Optimizer": "tabtrial.models.families.network.optimizer",
     "fit": "tabtrial.project.fitting",
-    "evaluate": "tabtrial.evaluation.monitor",
+    "evaluate": "tabtrial.evaluation.checkup",
 }
 
 

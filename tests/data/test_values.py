@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 from reading import column, excel, later, plots, read
 from tabtrial import Problem
 from tabtrial.data.block import block_of_frame
+from tabtrial.data.conventions import Spelling
 from tabtrial.data.names import label_key
-from tabtrial.data.spelling import Spelling
 from tabtrial.data.table import truth_of
 
 AMOUNTS = [f"{i}.5" for i in range(20)]

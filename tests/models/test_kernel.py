@@ -8,8 +8,8 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from helpers import houses, normalize, settings, trial
 from tabtrial import Problem
-from tabtrial.models.families.kernel.distance import GaussianProcess, nll_gradients
-from tabtrial.models.families.kernel.prototypes import draw_prototypes
+from tabtrial.models.families.kernel.fit import draw_prototypes
+from tabtrial.models.families.kernel.gaussian_process import GaussianProcess, nll_gradients
 from tabtrial.models.families.kernel.solve import DesignMatrix
 
 

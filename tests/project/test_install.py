@@ -14,7 +14,7 @@ from packaging.specifiers import SpecifierSet
 
 from helpers import ROOT, houses
 from projects import NETWORKS, SIMPLE, Project, command, free_port, started, wait_until
-from tabtrial.project.cli.pipeline import pyproject
+from tabtrial.project.cli.release_files import pyproject
 
 PYTHON = (ROOT / ".python-version").read_text().strip()
 

@@ -21,7 +21,7 @@ from projects import (
 from tabtrial import Problem, __version__
 from tabtrial.core.digests import LIBRARY
 from tabtrial.project.cli import upgrade
-from tabtrial.project.cli.pipeline import files_in
+from tabtrial.project.cli.release_files import files_in
 
 pytestmark = pytest.mark.xdist_group("upgrade")
 CLI = (sys.executable, "-c", "from tabtrial.project.cli.main import main; main()")

@@ -7,10 +7,11 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +21,7 @@ from tabtrial.core import paths
 from tabtrial.core.errors import Problem, suggest
 
 PLUGINS = paths.PLUGINS.stem
+
 
 _importing = threading.RLock()
 _ran: dict[str, tuple[Path, bytes]] = {}  # `plugins` and the modules beside it, as they were run.
@@ -153,3 +155,18 @@ def _inside(owner: Any, name: str) -> Any:
         return importlib.import_module(f"{owner.__name__}.{name}")
     public = [known for known in dir(owner) if not known.startswith("_")]
     raise Problem(f'{getattr(owner, "__name__", owner)} has no "{name}". {suggest(name, public)}')
+
+
+def preload(needs: Collection[str]) -> None:
+    """`needs` are import paths. Code that is not ours may use any part of anything."""
+    if "keras" in needs or any(map(is_import_path, needs)):
+        return
+    if "tensorflow" in needs:
+        os.environ["TF_USE_LEGACY_KERAS"] = "1"  # It looks for the old Keras, which is absent.
+        importlib.import_module("tensorflow")
+    if "xgboost" in needs and "sklearn" not in sys.modules:
+        sys.modules["sklearn"] = None  # type: ignore[assignment]
+        try:
+            importlib.import_module("xgboost")
+        finally:
+            del sys.modules["sklearn"]

@@ -12,26 +12,29 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.core.errors import Problem
 from tabtrial.core.store import Array
-from tabtrial.data import bounds, cells, dates, diagnosis, format_1, labels, zones
+from tabtrial.data import cells, dates, diagnosis, format_1, labels
 from tabtrial.data.block import Block
-from tabtrial.data.conventions import Clues, Conventions
+from tabtrial.data.conventions import Clues, Conventions, Spelling, largest_bare_share
+from tabtrial.data.dates import UTC, misfits, stored_zones, written_zones, zone_of
 from tabtrial.data.durations import HOURS, MINUTES
-from tabtrial.data.formulas import UNSAVED
 from tabtrial.data.kinds import kind_of_text, kind_of_type
 from tabtrial.data.names import plain_fraction, plain_numeral
 from tabtrial.data.numbers import (
     ParsedNumbers,
+    are_bounds,
+    find_sentinel,
+    offsets,
     parse_numbers,
     plain_numbers,
     proved_mark,
     two_way_number,
     unit_of,
+    without_signs,
 )
-from tabtrial.data.sentinels import find_sentinel
-from tabtrial.data.spelling import Spelling, largest_bare_share
+from tabtrial.data.workbooks import UNSAVED
 
 _MARK_BESIDE = {";": ",", ",": "."}  # The decimal mark that goes with a separator.
 
@@ -215,7 +218,7 @@ class Columns:
         if not are_bounds.any():
             return parsed
         values, row = (
-            parsed.values + bounds.offsets(self.text(name), mark),
+            parsed.values + offsets(self.text(name), mark),
             int(are_bounds.argmax()),
         )
         self._say(
@@ -240,8 +243,8 @@ class Columns:
         column, text = self.block.cells[name], self.text(name)
         if column.type == cells.MIXED:
             text = pc.if_else(np.isnan(self._stored(column)), text, None)
-        are_bounds = bounds.are_bounds(text)
-        return bounds.without_signs(text) if are_bounds.any() else text, are_bounds
+        is_bound = are_bounds(text)
+        return without_signs(text) if is_bound.any() else text, is_bound
 
     @staticmethod
     def _stored(column: pa.ChunkedArray) -> Array:
@@ -258,7 +261,7 @@ class Columns:
         separator = self.block.separator
         # Only the countries that separate with semicolons write a thousand as 1.000.
         may_be_thousands = separator == ";" or pc.any(pc.match_substring(text, ",")).as_py()
-        evidence = Clues(
+        clues = Clues(
             self._proved_mark(name),
             partial(two_way_number, text),
             partial(self._in_text_columns, self._proved_mark),
@@ -266,16 +269,16 @@ class Columns:
             hint=_MARK_BESIDE.get(separator or "") if separator != self._known.separator else None,
             usual=None if may_be_thousands else ".",
         )
-        return self._conventions.decimal.settle(name, self._known.decimal_of, evidence) or "."
+        return self._conventions.decimal.settle(name, self._known.decimal_of, clues) or "."
 
     def _dates(self, name: str, column: pa.ChunkedArray) -> Array:
         moments = cells.typed_moments(column) if cells.is_moment(column.type) else None
         first_year = self._known.first_years.get(name, dates.FIRST_YEAR)
         if moments is not None:
-            zoned, local = zones.stored_zones(column)
+            zoned, local = stored_zones(column)
         else:
             day_first, text = self._order(name), self.text(name)
-            zoned, local = zones.written_zones(text)
+            zoned, local = written_zones(text)
             short = dates.first_year_of_short(text) if self._learning else None
             in_words = self._known.format > 1
             moments, strays = dates.parse_dates(text, day_first, short or first_year, in_words)
@@ -290,17 +293,17 @@ class Columns:
 
     def _check_zones(self, name: str, moments: Array, zoned: Array, local: Array) -> None:
         if self._learning:
-            self._known.zones[name] = zones.zone_of(moments, zoned)
+            self._known.zones[name] = zone_of(moments, zoned)
         if zone := self._known.zones.get(name):
             others = "other times in the column" if self._learning else "the training table's times"
             fault = f"has a zone, and {others} have none. Write the local time, without it."
         elif zoned.any():  # A model that kept no record.
-            zone, others = zones.UTC, "other times in the column"
+            zone, others = UTC, "other times in the column"
         else:
             return
-        if zone == zones.UTC:
+        if zone == UTC:
             fault = f"has no zone, and {others} have one. Add its offset, such as +01:00."
-        self._refuse(name, zones.misfits(zone, moments, zoned, local), fault)
+        self._refuse(name, misfits(zone, moments, zoned, local), fault)
 
     def _order(self, name: str) -> bool:
         def proved_by(other: str) -> bool | None:
@@ -309,13 +312,13 @@ class Columns:
 
         if self.reading.day_first is not None:
             return self.reading.day_first
-        evidence = Clues(
+        clues = Clues(
             dates.proved_order(text := self.text(name)),
             partial(dates.two_way_date, text),
             partial(self._in_text_columns, proved_by),
             partial(self._problem, name),
         )
-        return bool(self._conventions.day_first.settle(name, self._known.day_first_of, evidence))
+        return bool(self._conventions.day_first.settle(name, self._known.day_first_of, clues))
 
     def _refuse_strays(self, name: str, kind: str, strays: Array) -> None:
         if not strays.any():

@@ -1,14 +1,58 @@
-"""The two choices that a cell can leave open: the decimal mark, and whether days come first.
+"""How a file writes its cells. A model keeps the training file's spelling, and reads others alike.
 
-A training table settles them by its own cells. In a later file, a cell that can be read both ways
-means what it meant in training, and the file is refused if its other cells say otherwise.
+A cell can leave two choices open: the decimal mark, and whether days come first. A training table
+settles them by its own cells. In a later file, a cell that can be read both ways means what it
+meant in training, and the file is refused if its other cells say otherwise.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from tabtrial.core.errors import Problem
+from tabtrial.core.store import Array, Record
+
+_LARGEST_SHARE = 1.5  # A column whose usual value is larger does not hold shares of one.
+
+
+class Spelling(Record):
+    """Each default is what a model of format 1, which lacks the field, learned by."""
+
+    separator: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    format: int = 1
+    missing: list[str] = []  # The user's own markers of a missing value.
+
+    # The rest is by column.
+    not_missing: dict[str, list[str]] = {}  # Labels such as NA.
+    units: dict[str, str] = {}
+    shares: dict[str, float] = {}  # Where `12%` is in place: the largest believable bare number.
+    codes: dict[str, int] = {}  # Where zeros matter: the width that codes are padded to, or 0.
+    first_years: dict[str, int] = {}  # The start of the century that two-digit years lie in.
+    decimals: dict[str, str] = {}  # Only if the columns differ in it...
+    orders: dict[str, bool] = {}  # ...or in this: whether days come first.
+    zones: dict[str, str] = {}  # Whether times had one.
+    sentinels: dict[str, float] = {}  # A number that stood for a gap.
+    keeps_case: dict[str, bool] = {}  # Where `Aa` is not `aa`, or even `A` is `a`.
+    fractions: list[str] = []  # Where the labels `0.50` and `0.5` are one.
+
+    def decimal_of(self, column: str) -> str | None:
+        return self.decimals.get(column, self.decimal)
+
+    def day_first_of(self, column: str) -> bool | None:
+        return self.orders.get(column, self.day_first)
+
+
+def largest_bare_share(values: Array, percent: Array) -> float | None:
+    """A column's entry in `Spelling.shares`. `percent` marks the cells that had the sign."""
+    if percent.any():
+        return max(2, math.ceil(2 * np.nanmax(np.abs(values[percent]), initial=0)))
+    some = np.abs(values[:: 1 + len(values) // 1000])
+    return math.inf if (some > _LARGEST_SHARE).sum() <= (some <= _LARGEST_SHARE).sum() else None
 
 
 @dataclass(frozen=True)
@@ -35,21 +79,21 @@ class Convention[T]:
         default_factory=dict
     )  # For cells that were read as learned.
 
-    def settle(self, name: str, learned: Callable[[str], T | None], evidence: Clues[T]) -> T | None:
+    def settle(self, name: str, learned: Callable[[str], T | None], clues: Clues[T]) -> T | None:
         """How to read the column. None if it makes no difference."""
         trained, own = learned(name), self.chosen.get(name)
-        if evidence.proved is not None:
-            own = self.chosen[name] = evidence.proved
+        if clues.proved is not None:
+            own = self.chosen[name] = clues.proved
         if own is not None and trained in (None, own):
             return own
-        if (row := evidence.two_way()) is not None and own is None:
-            shown = {*evidence.elsewhere(), *self.chosen.items()}
+        if (row := clues.two_way()) is not None and own is None:
+            shown = {*clues.elsewhere(), *self.chosen.items()}
             own = _only(one for other, one in shown if learned(other) == trained)
 
         if trained is None:
-            own = evidence.usual if own is None else own
+            own = clues.usual if own is None else own
             if row is not None and own is None:
-                raise evidence.refusal(row, f"{self.doubt}. {self.remedy}")
+                raise clues.refusal(row, f"{self.doubt}. {self.remedy}")
             if row is not None and own is not None:
                 self.chosen[name] = own
             return own
@@ -59,8 +103,8 @@ class Convention[T]:
                 f"{self.doubt}. The training table had {self.words[trained]}, and these rows "
                 f"suggest otherwise. {self.remedy}"
             )
-            self._assumed.setdefault(name, evidence.refusal(row, fault))
-            own = evidence.hint if own is None else own
+            self._assumed.setdefault(name, clues.refusal(row, fault))
+            own = clues.hint if own is None else own
         if own not in (None, trained) and name in self._assumed:
             raise self._assumed[name]
         return trained if own is None else own

@@ -1,4 +1,7 @@
-"""Text into dates, in the usual spellings."""
+"""Text into dates, in the usual spellings.
+
+Times with a zone are read as UTC, and those without as they stand. The two must never mix.
+"""
 
 import re
 from datetime import date
@@ -10,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabtrial.core.store import Array
-from tabtrial.data.cells import matches
+from tabtrial.data.cells import mask, matches
 
 _TIME = r"(?:(?:[T ]|, ?)\s*\d{1,2}:\d\d.*)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -70,6 +73,12 @@ _ZONES = {
     "NZST": 12,
     "NZDT": 13,
 }
+
+# What a column of dates holds.
+UTC, LOCAL, DAYS = "utc", "local", "days"
+
+_CLOCK = r"\d:\d\d(?::\d\d)?(?:[.,]\d+)?\s*"
+_ZONE = r"(?i:[ap]\.?m\.?\s*)?(?:[-+]\d|\(?(?i:[b-oq-z]|[ap][^m.]))"
 
 
 def look_like_dates(text: pa.Array) -> Array:
@@ -223,3 +232,36 @@ def _with_offsets(spelt: pd.Series[str]) -> pd.Series[str]:
     spelt = spelt.str.replace(named, offset, regex=True)
     names = rf" \(?({'|'.join(_ZONES)})\b\)?"
     return spelt.str.replace(names, lambda match: f" {_ZONES[match[1]]:+03}:00", regex=True)
+
+
+def written_zones(text: pa.Array) -> tuple[Array, Array]:
+    """Which cells are a time with a zone, and which one without. A date alone is neither."""
+    zoned = matches(text, _CLOCK + _ZONE)
+    return zoned, ~zoned & matches(text, rf"{_CLOCK}|^\d{{5}}[.,]")
+
+
+def stored_zones(column: pa.ChunkedArray) -> tuple[Array, Array]:
+    is_time = mask(column.is_valid()) & pa.types.is_timestamp(column.type)
+    has_zone = bool(getattr(column.type, "tz", None))
+    return is_time & has_zone, is_time & (not has_zone)
+
+
+def zone_of(moments: Array, zoned: Array) -> str:
+    if not _have_times(moments).any():
+        return DAYS
+    return UTC if zoned.any() else LOCAL
+
+
+def misfits(zone: str, moments: Array, zoned: Array, local: Array) -> Array:
+    """The cells that a column of this kind cannot place. JSON writes a day as midnight in UTC."""
+    return local if zone == UTC else zoned & (_have_times(moments) | (zone == LOCAL))
+
+
+def with_zones(frame: pd.DataFrame, zones: dict[str, str]) -> pd.DataFrame:
+    """Rows that were read already, fit to be read again."""
+    names = [name for name, zone in zones.items() if zone == UTC and name in frame]
+    return frame.assign(**{name: frame[name].dt.tz_localize("UTC") for name in names})
+
+
+def _have_times(moments: Array) -> Array:
+    return np.asarray(~np.isnat(moments) & (moments != moments.astype("datetime64[D]")))

@@ -26,11 +26,10 @@ from tabtrial.core import limits
 from tabtrial.core.errors import Problem
 from tabtrial.data import columnar, documents
 from tabtrial.data.block import Block, joined
-from tabtrial.data.extents import require_compact
 from tabtrial.data.margins import holds_anything, without_margins
 from tabtrial.data.names import choose, name_key
 from tabtrial.data.text import read_text
-from tabtrial.data.workbooks import read_workbook
+from tabtrial.data.workbooks import read_workbook, require_compact
 
 _HEAD_BYTES = 1 << 16
 _COMPRESSED: dict[bytes, Callable[[Any], Any]] = {

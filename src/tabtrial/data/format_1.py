@@ -4,8 +4,8 @@ import pyarrow as pa
 
 from tabtrial.core.errors import Problem
 from tabtrial.data import cells
+from tabtrial.data.conventions import Spelling
 from tabtrial.data.dates import NAMED_OFFSET
-from tabtrial.data.spelling import Spelling
 
 
 def require_as_learned(

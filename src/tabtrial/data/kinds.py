@@ -5,10 +5,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tabtrial.core.store import Array
-from tabtrial.data import bounds, cells
+from tabtrial.data import cells
 from tabtrial.data.dates import are_packed_dates, are_serials, look_like_dates
 from tabtrial.data.labels import code_among, is_boolean
-from tabtrial.data.numbers import MARKER, are_lettered_codes, parse_numbers, plain_numbers, unit_of
+from tabtrial.data.numbers import (
+    MARKER,
+    are_lettered_codes,
+    parse_numbers,
+    plain_numbers,
+    stand_among_numbers,
+    unit_of,
+    without_signs,
+)
 
 Verdict = tuple[str, str | None]  # The kind and, where it may surprise, the reason.
 _FEW_VALUES = 12
@@ -59,8 +67,8 @@ def kind_of_text(text: pa.Array, is_target: bool) -> Verdict:
         return "category", None
     if look_like_dates(sample).mean() > 0.5:
         return _despite_strays(text, "date", ~look_like_dates(text) & ~are_serials(text), is_target)
-    if not is_target and bounds.stand_among_numbers(text):
-        text, sample = map(bounds.without_signs, (text, sample))
+    if not is_target and stand_among_numbers(text):
+        text, sample = map(without_signs, (text, sample))
     if are_lettered_codes(sample):
         return "category", None
     return _number_or_category(text, sample, is_target)

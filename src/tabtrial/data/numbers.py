@@ -1,4 +1,4 @@
-"""Text into numbers: decimal commas, thousands separators, units, percentages and durations."""
+"""Text into numbers: decimal marks, thousands, units, percentages, bounds and sentinel values."""
 
 import re
 from collections import Counter
@@ -41,6 +41,12 @@ _PARTS = (
 )
 _FLAG = rf"^(?:{_FOOTNOTE}|[bdeprsu]{{1,2}})$"  # Statistics offices' "provisional" and the like.
 _MULTIPLES = {"k", "K", "M", "B", "bn", "mn", "thousand", "million", "billion", "lakh", "crore"}
+
+_SIGN = r"^(?:[<>]=?|[≤≥])\s*"
+_BOUND = rf"{_SIGN}[^\d<>]{{0,4}}\d"
+_FEWEST_NUMBERS = 3
+
+SENTINELS = {-99, -99.9, -99.99, -999, -999.9, -999.99, -999.25, -9999, -9999.9, -99999, -999999}
 
 
 @dataclass(frozen=True)
@@ -166,3 +172,38 @@ def two_way_number(text: pa.Array) -> int | None:
 
 def _has_marks(text: pa.Array) -> bool:
     return any(pc.any(pc.match_substring(text, mark)).as_py() for mark in ".,")
+
+
+def are_bounds(text: pa.Array) -> Array:
+    return matches(text, _BOUND)
+
+
+def without_signs(text: pa.Array) -> pa.Array:
+    return pc.if_else(are_bounds(text), pc.replace_substring_regex(text, _SIGN, ""), text)
+
+
+def stand_among_numbers(text: pa.Array) -> bool:
+    """Otherwise they are bands, such as `<=50K` and `>50K`."""
+    cells = pc.unique(text)
+    bounds = are_bounds(cells)
+    numbers = matches(cells, r"^\D{0,4}\d") & ~bounds & ~matches(cells, r"\d\s*(?:[-–]|to)\s*\D?\d")
+    return bool(bounds.any() and numbers.sum() >= max(bounds.sum(), _FEWEST_NUMBERS))
+
+
+def offsets(text: pa.Array, decimal: str) -> Array:
+    """How far each cell lies beyond its number: half a unit of the last digit, so `>20` is 20.5."""
+    side = matches(text, r"^>[^=]").astype(float) - matches(text, r"^<[^=]")
+    [fraction] = pc.extract_regex(text, rf"[{decimal}](?P<digits>\d+)").flatten()
+    digits = np.asarray(pc.utf8_length(fraction).fill_null(0)) + 2 * matches(text, "%")
+    return np.asarray(side * 0.5 * 10.0**-digits)
+
+
+def find_sentinel(values: Array) -> float | None:
+    """The least value, if it is such a number, repeats, and lies far below all the others."""
+    if (least := float(np.nanmin(values, initial=0))) not in SENTINELS:
+        return None
+    others = values[values > least]
+    if np.count_nonzero(values == least) < 2 or len(np.unique(others)) < 2:
+        return None
+    low, high = np.quantile(others, [0, 0.95])  # A long tail at the other end is beside the point.
+    return least if low - least > (high - low) / 2 else None

@@ -17,10 +17,10 @@ from tabtrial.core.store import Array, Record
 from tabtrial.data import cells, remarks
 from tabtrial.data.block import Block
 from tabtrial.data.columns import Columns
+from tabtrial.data.conventions import Spelling
 from tabtrial.data.letter_case import Collisions, collisions_in, unclear_case
 from tabtrial.data.margins import holds_anything, table_rows
 from tabtrial.data.names import find, label_key, plain_numeral, positions, require
-from tabtrial.data.spelling import Spelling
 from tabtrial.data.totals import summing_rows
 
 ROWS = "rows.parquet"

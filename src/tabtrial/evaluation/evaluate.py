@@ -9,7 +9,7 @@ import numpy as np
 from tabtrial.core.errors import Problem
 from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
-from tabtrial.data.zones import with_zones
+from tabtrial.data.dates import with_zones
 from tabtrial.evaluation.comparisons import compare, interval
 from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.models.evidence import gather_evidence

@@ -8,8 +8,7 @@ import numpy as np
 from tabtrial.config.settings import BadSetting
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
-from tabtrial.models.decisions import decide, f1_threshold
-from tabtrial.models.metrics import METRICS, MetricName
+from tabtrial.models.metrics import METRICS, MetricName, decide, f1_threshold
 
 TASKS = {"regression": "rmse", "classification": "log_loss"}  # Each with its default metric.
 

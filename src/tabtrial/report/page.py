@@ -12,8 +12,8 @@ import pandas as pd
 
 import tabtrial
 from tabtrial.config.params import Params
+from tabtrial.core.digests import TENSORFLOW, XGBOOST, installed
 from tabtrial.core.errors import redact
-from tabtrial.core.versions import TENSORFLOW, XGBOOST, installed
 from tabtrial.data.table import Origin
 from tabtrial.evaluation.comparisons import LEVEL
 from tabtrial.evaluation.ranking import Evaluation, Ranking

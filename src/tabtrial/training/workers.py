@@ -8,10 +8,9 @@ from pathlib import Path
 import psutil
 from distributed import get_worker
 
-from tabtrial.core.digests import Tracer, Uses, hash_of
+from tabtrial.core.digests import Tracer, Uses, hash_of, installed
 from tabtrial.core.errors import Problem
 from tabtrial.core.tensorflow_setup import set_up_tensorflow
-from tabtrial.core.versions import installed
 
 _CLOCK_SLACK = 1  # Seconds. A process's start is known no better.
 # What each file held when this process may have imported it. Python does not read it again.

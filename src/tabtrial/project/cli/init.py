@@ -21,8 +21,8 @@ from tabtrial.core import paths
 from tabtrial.core.errors import Problem, redact, suggest
 from tabtrial.data.fetch import obtain_files, read_table
 from tabtrial.data.sources import is_url
-from tabtrial.project.cli.pipeline import PIPELINE
 from tabtrial.project.cli.project import create_project, require_room
+from tabtrial.project.cli.release_files import PIPELINE
 
 _SOURCES = ("source", "test_source")
 

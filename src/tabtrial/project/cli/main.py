@@ -135,8 +135,8 @@ def upgrade(set_aside: bool) -> None:
 def predict(file: Path, model: str, output: Path | None, ids: list[str], **options: Any) -> None:
     """Write a prediction for each row of FILE, as CSV on standard output."""
     with _command():
+        from tabtrial.core.imports import preload
         from tabtrial.project.cli.predict import predict_file
-        from tabtrial.project.preload import preload
         from tabtrial.serving.answers import PredictOptions
 
         loaded = _load(model, options["trust"])
@@ -154,7 +154,7 @@ def evaluate(file: Path, model: list[str], **options: Any) -> None:
     """Score a saved model on the labelled rows of FILE. Several --model are compared."""
     with _command():
         from tabtrial.data.files import read_whole
-        from tabtrial.evaluation.monitor import check_up
+        from tabtrial.evaluation.checkup import check_up
 
         models = {address: _load(address, options["trust"]) for address in model}
         first = models[model[0]]

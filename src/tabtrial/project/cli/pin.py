@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from tabtrial import __version__
 from tabtrial.core import paths
 from tabtrial.core.digests import LIBRARY
-from tabtrial.project.cli.pipeline import PACKAGED, PIPELINE, files_in, pyproject
+from tabtrial.project.cli.release_files import PACKAGED, PIPELINE, files_in, pyproject
 
 _PIN = re.compile(r"^(\S*tabtrial-\S+\.whl|tabtrial(?![\w.-])).*", re.MULTILINE)
 _REQUIREMENTS = """\

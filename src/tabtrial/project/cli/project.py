@@ -10,7 +10,13 @@ from pathlib import Path
 from tabtrial.core import paths
 from tabtrial.core.errors import Problem
 from tabtrial.project.cli.pin import pinned
-from tabtrial.project.cli.pipeline import PIPELINE, files_in, pipeline_files, record_of, write_files
+from tabtrial.project.cli.release_files import (
+    PIPELINE,
+    files_in,
+    pipeline_files,
+    record_of,
+    write_files,
+)
 
 _README = """\
 # {name}

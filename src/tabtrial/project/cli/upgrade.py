@@ -21,7 +21,8 @@ from tabtrial import __version__
 from tabtrial.core import paths
 from tabtrial.core.errors import Problem
 from tabtrial.project.cli.pin import pinned
-from tabtrial.project.cli.pipeline import (
+from tabtrial.project.cli.project import require_git, run_in
+from tabtrial.project.cli.release_files import (
     IGNORE_LISTS,
     PYTHON_VERSION,
     blob_id,
@@ -31,7 +32,6 @@ from tabtrial.project.cli.pipeline import (
     with_plain_line_ends,
     write_files,
 )
-from tabtrial.project.cli.project import require_git, run_in
 from tabtrial.project.cli.upgrade_params import upgrade_params
 
 _FIRST_RECORD = Path(__file__).with_name("first_release.json")  # Its projects have none.

@@ -15,7 +15,7 @@ from tabtrial.core.errors import redact
 from tabtrial.data.table import Origin, load_rows
 from tabtrial.evaluation.champion_challenger import Challenger
 from tabtrial.evaluation.ranking import Evaluation, Ranking
-from tabtrial.project.tracking.dvc_cache import table_md5
+from tabtrial.project.dvc.earlier_tables import table_md5
 from tabtrial.project.tracking.runs import TrackedResult
 from tabtrial.report.findings import findings
 from tabtrial.serving.loading import load_model

@@ -1,19 +1,29 @@
 """Bring MLflow up to date with one result, whatever an earlier attempt left there."""
 
+import io
 import shutil
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import mlflow
 from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.exceptions import MlflowException
 
 from tabtrial.core.errors import Problem
+from tabtrial.evaluation.summary import figure
+from tabtrial.models.metrics import METRICS
 from tabtrial.project.tracking.connection import ARTIFACT_ROOT_TAG, follow_move
-from tabtrial.project.tracking.earlier import find_result, has_model
 from tabtrial.project.tracking.promotion import settle
-from tabtrial.project.tracking.runs import TrackedResult, add_name, log_champion, log_result
-from tabtrial.project.tracking.search import CHAMPION_TAG
-from tabtrial.project.tracking.versions import register
+from tabtrial.project.tracking.runs import (
+    TrackedResult,
+    add_name,
+    log_champion,
+    log_result,
+    markdown,
+)
+from tabtrial.project.tracking.search import CHAMPION_TAG, every, find_result, has_model
 from tabtrial.project.tracking.views import save_views
 
 _ABOUT = (
@@ -21,6 +31,9 @@ _ABOUT = (
     "a row for each `dvc repro` or `dvc exp run`. That row's description holds the findings, and "
     "its artifacts the report."
 )
+
+_MOST_CHANGES = 8
+
 
 OwnStore = tuple[Path, Path] | None  # The project's database and artifact folder, if in use.
 
@@ -72,3 +85,40 @@ def create_store(database: Path) -> None:
         MlflowClient(f"sqlite:///{scratch}/new.db").search_experiments()
         shutil.copyfile(f"{scratch}/new.db", draft := database.with_suffix(".db-new"))
     draft.replace(database)
+
+
+def register(client: MlflowClient, name: str, parent: Run, result: TrackedResult) -> str:
+    """The version's number. It is made if there is none."""
+    source = f"models:/{parent.data.tags[CHAMPION_TAG]}"
+    for version in every(client.search_model_versions, f"run_id = '{parent.info.run_id}'"):
+        if (version.name, version.source) == (name, source):
+            return str(version.version)
+    with redirect_stderr(io.StringIO()):  # It announces itself.
+        made = int(mlflow.register_model(source, name).version)
+    ranking, rows = result.challenger.ranking, result.challenger.origin.rows
+    about = [f"{ranking.champion_title}, from {result.name}, on a table of {rows:,} rows."]
+    about += [*_changes(client, name, made - 1, parent), *result.findings[:1]]
+    client.update_model_version(name, str(made), f"{_scores(result)}\n\n{markdown(about)}"[:5000])
+    return str(made)
+
+
+def _scores(result: TrackedResult) -> str:
+    """The list of versions shows only a description's first few words, and those as written."""
+    ranking = result.challenger.ranking
+    metric, champion = ranking.task.metric, ranking.champion
+    test = result.evaluation.scores.get(champion.title, {}).get(metric)
+    scores = f"{figure(champion.score)} on validation rows"
+    scores += "" if test is None else f", and {figure(test)} on test rows"
+    return f"{METRICS[metric].label} {scores}."
+
+
+def _changes(client: MlflowClient, name: str, earlier: int, parent: Run) -> list[str]:
+    """How its settings differ from those of the version before, if that is still there."""
+    with suppress(MlflowException):
+        if earlier and (run := client.get_model_version(name, str(earlier)).run_id):
+            old, new = client.get_run(run).data.params, parent.data.params
+            keys = sorted(key for key in old | new if old.get(key) != new.get(key))
+            said = [f"{key} is {new.get(key, 'gone')[:60]}" for key in keys[:_MOST_CHANGES]]
+            said += [f"and {len(keys) - len(said)} more"] * (len(keys) > len(said))
+            return [f"Since version {earlier}: {'; '.join(said) or 'the same settings'}."]
+    return []

@@ -14,9 +14,8 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from mlflow.types.schema import AnyType
 
 from tabtrial.core import paths
-from tabtrial.core.digests import LIBRARY, Tracer, Uses
-from tabtrial.core.versions import providers
-from tabtrial.data.zones import with_zones
+from tabtrial.core.digests import LIBRARY, Tracer, Uses, providers
+from tabtrial.data.dates import with_zones
 from tabtrial.serving.loading import load_model
 from tabtrial.serving.model import Model
 from tabtrial.serving.profile import reference_rows

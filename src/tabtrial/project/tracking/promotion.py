@@ -21,7 +21,7 @@ from tabtrial.evaluation.comparisons import LEVEL, Gap
 from tabtrial.evaluation.ranking import Ranking
 from tabtrial.evaluation.summary import figure
 from tabtrial.models.metrics import METRICS
-from tabtrial.project.tracking.dvc_cache import cached_table
+from tabtrial.project.dvc.earlier_tables import cached_table
 from tabtrial.project.tracking.registry import load_registered
 from tabtrial.serving.model import Model
 

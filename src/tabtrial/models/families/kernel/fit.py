@@ -1,15 +1,19 @@
-"""Fit a kernel model: its distance, its prototypes, and then its weights."""
+"""Fit a sparse Gaussian process: its metric, its inducing points (prototypes), then its weights."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
 
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
-from tabtrial.models.families.kernel.distance import GaussianProcess, learn_process
-from tabtrial.models.families.kernel.matern52 import matern52, squared_distances
+from tabtrial.models.families.kernel.gaussian_process import (
+    GaussianProcess,
+    learn_process,
+    matern52,
+    squared_distances,
+)
 from tabtrial.models.families.kernel.predictor import Prototypes, columns_of
-from tabtrial.models.families.kernel.prototypes import draw_prototypes
 from tabtrial.models.families.kernel.solve import DesignMatrix
 from tabtrial.models.outputs import log_odds
 
@@ -18,6 +22,9 @@ _STEPS = 50
 _ZOOMS = (1.0, 1.7)
 _PENALTIES = np.geomspace(1 / 64, 8, 10)
 _CAUTION = 2  # The distance was learned on the same rows, and log loss punishes false confidence.
+
+_POOLED_ROWS = 3
+_BLUR = 0.5  # In deviations among a pool's rows.
 
 
 @dataclass(frozen=True)
@@ -68,3 +75,22 @@ def _zoomed(
     penalties = noise / bends * _PENALTIES
     errors = design.left_out_errors(y, penalties)
     return _Candidate(projection, whitening, design, penalties[errors.argmin()], errors.min())
+
+
+def draw_prototypes(x: Array, place: Array, most: int, random: np.random.Generator) -> Array:
+    """(prototypes, inputs): blurred means of three near rows. No row has a part in two.
+
+    `place` is where each row lies, for finding the near ones.
+    """
+    pools: list[Array] = []
+    anchors, place = random.permutation(len(x))[: 2 * most], place.astype(np.float32)
+    taken = np.zeros(len(x), bool)
+    for anchor, distance in zip(anchors, squared_distances(place[anchors], place), strict=True):
+        if not taken[anchor] and len(pools) < min(most, len(x) // _POOLED_ROWS):
+            pool = np.argpartition(np.where(taken, np.inf, distance), _POOLED_ROWS - 1)
+            pools.append(pool[:_POOLED_ROWS].copy())
+            taken[pools[-1]] = True
+    members = x[np.array(pools, int).reshape(-1, _POOLED_ROWS)]
+    # Exact means from several folds could be solved for the rows. Only the rows know this seed.
+    noise = np.random.default_rng(zlib.crc32(members.tobytes())).normal(size=members[:, 0].shape)
+    return np.asarray(members.mean(axis=1) + _BLUR * members.std(axis=1) * noise)

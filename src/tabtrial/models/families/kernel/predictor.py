@@ -3,7 +3,7 @@
 import numpy as np
 
 from tabtrial.core.store import Array
-from tabtrial.models.families.kernel.matern52 import matern52, squared_distances
+from tabtrial.models.families.kernel.gaussian_process import matern52, squared_distances
 from tabtrial.models.family import Predictor
 
 _BLOCK_ROWS = 256

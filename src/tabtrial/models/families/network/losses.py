@@ -5,8 +5,7 @@ from typing import Annotated
 
 from tabtrial.config.settings import Kind, Positive, one_of
 from tabtrial.models.families.network.forward import softplus
-from tabtrial.models.families.network.ops import ops
-from tabtrial.models.families.network.optimizer import Tensor
+from tabtrial.models.families.network.optimizer import Tensor, ops
 
 
 def _cross_entropy(logits: Tensor, y: Tensor, _: Tensor) -> Tensor:

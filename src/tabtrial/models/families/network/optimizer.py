@@ -7,7 +7,21 @@ from typing import Any
 import numpy as np
 
 from tabtrial.models.families.network.forward import WeightLayout
-from tabtrial.models.families.network.ops import ops
+
+
+class _Operations:
+    """Not a module's `__getattr__`: pickle and skops search every module for names."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        from tabtrial.models.families.network.backend import xp
+
+        return getattr(xp, name)
+
+
+ops = _Operations()
+
 
 Tensor = Any
 State = Any  # Tensors, in any nest of tuples, lists and dicts.

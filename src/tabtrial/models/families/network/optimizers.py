@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 from tabtrial.config.settings import Fraction, NonNegative, Positive
-from tabtrial.models.families.network.ops import ops
-from tabtrial.models.families.network.optimizer import Now, Optimizer, State, Tensor
+from tabtrial.models.families.network.optimizer import Now, Optimizer, State, Tensor, ops
 
 Update = tuple[Tensor, State]
 

@@ -1,5 +1,8 @@
 """The settings of anything that trains in the compiled loop, and of our own network."""
 
+import json
+from collections.abc import Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, create_model, model_validator
@@ -9,20 +12,23 @@ from tabtrial.config.settings import (
     Count,
     Fraction,
     Positive,
+    is_number,
     listed,
     one_of,
     require_known,
 )
-from tabtrial.core.imports import is_import_path
+from tabtrial.core.imports import blame, is_import_path, parameters_of, resolve
 from tabtrial.models.families.network.draws import Initializer, Schedule
 from tabtrial.models.families.network.forward import Activation
-from tabtrial.models.families.network.imported import import_optimizer
 from tabtrial.models.families.network.losses import Loss
 from tabtrial.models.families.network.optimizer import Optimizer
 from tabtrial.models.families.network.optimizers import ALLOWED, OPTIMIZERS, WHEN_SHALLOW
-from tabtrial.models.family import Iterative, Rate
+from tabtrial.models.family import Iterative, Rate, bad_argument
 
 _OF_BUILT_INS = [*dict.fromkeys(n for optimizer in OPTIMIZERS.values() for n in optimizer.settings)]
+
+_OURS = ("self", "learning_rate", "name", "args", "kwargs")
+
 
 if TYPE_CHECKING:
     _WithOptimizers = Iterative
@@ -146,3 +152,38 @@ class NetworkSettings(TrainingConfig):
     @property
     def is_shallow(self) -> bool:
         return len(self.hidden) < 2
+
+
+def import_optimizer(path: str, given: Mapping[str, Any]) -> tuple[Optimizer, dict[str, float]]:
+    """It, and the settings that it will find in `now`. `given` is the recipe's `settings`."""
+    found: Any = resolve(path)
+    if isinstance(found, tuple) and len(found) == 2 and all(map(callable, found)):
+        found = _pair(*found)
+    if isinstance(found, Optimizer):
+        for name, value in given.items():
+            if name not in found.settings:
+                raise bad_argument(path, name, list(found.settings))
+            if not (is_number(value) or isinstance(value, bool)):
+                raise BadSetting(f"settings.{name}", f"{value!r} is not allowed. Give a number.")
+        return found, {**found.settings, **given}
+
+    if not (hasattr(found, "__mro__") and hasattr(found, "stateless_apply")):
+        message = "Name a Keras optimizer's class, or a tabtrial.Optimizer."
+        raise BadSetting("optimizer", f"{path} is not an optimizer. {message}")
+    from tabtrial.models.families.network.keras_optimizer import as_pure_pair
+
+    inherited = (parameters_of(base.__init__) for base in found.__mro__[:-1])
+    known = [name for names in inherited for name in names if name not in _OURS]
+    if (name := "gradient_accumulation_steps") in given:
+        raise BadSetting(f"settings.{name}", "it cannot be compiled. Raise batch_size.")
+    if "learning_rate" in given:
+        raise BadSetting("settings.learning_rate", "move it out of settings, where it is searched.")
+    for name in given:
+        if name not in known:
+            raise bad_argument(path, name, list(dict.fromkeys(known)))
+    with blame(path):
+        found(**given)
+    return as_pure_pair(found, json.dumps(given, sort_keys=True)), {}
+
+
+_pair = cache(Optimizer)  # The same pair is the same optimizer, which then compiles once.

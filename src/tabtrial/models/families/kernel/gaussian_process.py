@@ -1,15 +1,33 @@
-"""Learn which rows count as near, by a Gaussian process's likelihood on small batches of them."""
+"""A Gaussian process with a Matérn 5/2 kernel, whose metric is learned by marginal likelihood.
+
+Each input has a length scale (automatic relevance determination), and a matrix mixes them. See
+Rasmussen and Williams (2006), chapters 4 and 5.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from tabtrial.core.store import Array
-from tabtrial.models.families.kernel.matern52 import matern52, matern52_slope, squared_distances
 
 _BATCH_ROWS = 200
 _RATE = 0.12
 _LEAST_PRIOR = 0.15  # A batch bears its share of the prior, but no less than this.
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """(m, inputs), (n, inputs) -> (m, n)"""
+    return np.maximum((a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * a @ b.T, 0)
+
+
+def matern52(squared: Array) -> Array:
+    reach = np.sqrt(5 * squared)
+    return np.asarray((1 + reach * (1 + reach / 3)) * np.exp(-reach))
+
+
+def matern52_slope(squared: Array) -> Array:
+    reach = np.sqrt(5 * squared)
+    return np.asarray(-5 / 6 * (1 + reach) * np.exp(-reach))
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from typing import NoReturn
 import psutil
 
 from tabtrial.core.errors import exit_now
-from tabtrial.project.dvc_process import DVC, dvc_above, end_with_dvc
+from tabtrial.project.dvc.process import DVC, dvc_above, end_with_dvc
 
 _SET_FOR_EACH_STAGE = ("DVC_STAGE", "_", "SHLVL")
 _INHERITED_STATUS = ("Umask", "Uid", "Gid", "Groups", "Cap", "NoNewPrivs", "Seccomp", "Mems_")

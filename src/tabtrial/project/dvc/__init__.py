@@ -1,0 +1,1 @@
+"""What DVC does not do by itself."""
