@@ -23,17 +23,15 @@ import tabtrial
 from common import ROOT, practice_data, run, show
 from tabtrial.config.file import read_params
 from tabtrial.config.params import load_params
-from tabtrial.core import store
+from tabtrial.core.cache import Cache
 from tabtrial.core.rows import Rows, independent
 from tabtrial.data.table import truth_of
 from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.features.derive import numbers, with_derived
-from tabtrial.features.fit_sets import fit_sets, plan_sets
-from tabtrial.features.prepare import prepare
 from tabtrial.models.task import Task
-from tabtrial.split.saved import load_dev, load_test
-from tabtrial.split.split import DevSet
+from tabtrial.split.sets import DevSet, TestSet
 from tabtrial.split.splitter import Fold
+from tabtrial.training.normalize import fit_sets
 
 
 def cat_boost(task: Task, x: Any, truth: Any) -> Any:
@@ -61,13 +59,13 @@ class Finished:
     def __init__(self, folder: Path, *init: object) -> None:
         run("tabtrial", "init", folder, *init)
         run("dvc", "repro", cwd=folder)
-        self.ranking = store.load(folder / "models/ranking", Ranking)
-        self.evaluation = store.load(folder / "reports/evaluation", Evaluation)
+        self.ranking = Ranking.load(folder / "models/ranking")
+        self.evaluation = Evaluation.load(folder / "reports/evaluation")
         self.params = load_params(folder / "params.yaml")
-        self.dev, self.task = load_dev(folder / "data/split"), self.ranking.task
+        self.dev, self.task = DevSet.load(folder / "data/split"), self.ranking.task
         self.rows, self.test = (
             rows.with_frame(with_derived(rows.frame, self.params.data.derive))
-            for rows in (self.dev.rows, load_test(folder / "data/test").test)
+            for rows in (self.dev.rows, TestSet.load(folder / "data/test").test)
         )
 
     def tested(self, title: str) -> float:
@@ -85,12 +83,8 @@ class Finished:
             unit=np.concatenate([train.unit, rows.unit]),
         )
         fold = Fold(train=np.arange(cut), validation=np.arange(cut, len(both)))
-        dev, data = (
-            DevSet(both, self.dev.folds.model_copy(update={"folds": [fold]})),
-            self.params.data,
-        )
-        plans = plan_sets(data, self.params.features, dev)
-        x = prepare(fit_sets(data, plans, [("auto", None)], dev, self.task, {}), dev).sets[0].x
+        dev = DevSet(both, self.dev.folds.model_copy(update={"folds": [fold]}))
+        x = fit_sets(self.params, [("auto", None)], dev, self.task, Cache()).sets[0].inputs(dev)
         return self.task.score(rows, cat_boost(self.task, x[:cut], train.target)(x[cut:]))
 
 

@@ -16,18 +16,18 @@ from typing import Any
 
 import numpy as np
 
-from common import ROOT, keras_network, load_study, practice_data, run, show
+from common import ROOT, data_of, keras_network, load_study, practice_data, run, show
 from tabtrial.config.params import load_params
-from tabtrial.core import store
+from tabtrial.core.cache import Cache
 from tabtrial.core.rows import independent
 from tabtrial.data.table import load_rows, truth_of
 from tabtrial.features.derive import with_derived
-from tabtrial.features.prepare import prepare
-from tabtrial.features.saved import load_normalized
-from tabtrial.models.fold_data import FoldData, fold_data
-from tabtrial.split.saved import load_dev
-from tabtrial.split.split import Folds
+from tabtrial.features.feature_set import FeatureUnion
+from tabtrial.models.fold_data import FoldData
+from tabtrial.models.member import Member, Stacked
+from tabtrial.split.sets import DevSet, Folds
 from tabtrial.training.grid import grid
+from tabtrial.training.normalize import Normalized
 from tabtrial.training.recipe import Recipe
 from tabtrial.training.runner import LocalRunner
 from tabtrial.training.studies import train_study
@@ -131,7 +131,7 @@ def keras_fit(whole: Recipe, data: FoldData, fold: int, seed: int, **compiling: 
         return (
             np.hstack([1 - output, output])
             if data.task.classes
-            else data.targets[fold].undo(output)
+            else data.targets[fold].inverse_transform(output)
         )
 
     random, length = np.random.default_rng(seed), rows.stop - rows.start
@@ -158,12 +158,10 @@ def keras_fit(whole: Recipe, data: FoldData, fold: int, seed: int, **compiling: 
 
 def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any) -> list[str]:
     params, (study, name) = load_params(project / "params.yaml"), title.split("/")
-    trained = store.load(project / "models/studies" / study, TrainedStudy)
-    variant, task = next(v for v in trained.variants if v.name == name), trained.task
-    fitted, folds = (
-        trained.feature_sets[variant.feature_set],
-        store.load(project / "data/split", Folds).folds,
-    )
+    trained = TrainedStudy.load(project / "models/studies" / study)
+    variant = next(v for v in trained.variants if v.name == name)
+    task = Normalized.load(project / "data/features" / study).task
+    fitted, folds = trained.features_of(variant).fitted, Folds.load(project / "data/split").folds
     table = with_derived(
         load_rows(project / "data" / ("test" if rows == "test" else "split")), params.data.derive
     )
@@ -172,7 +170,7 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
         part = table if rows == "test" else table.iloc[folds[fold].validation]
         return task.score(
             independent(truth_of(part[params.data.target], task.classes)),
-            predict(fitted[fold].transform(part)),
+            predict(FeatureUnion([fitted[fold]]).transform(part)[0]),
             metric,
         )
 
@@ -183,11 +181,12 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
         middle, low, high = map(style.format, np.quantile(scores, [0.5, 0, 1]))
         return middle if low == high else f"{middle} ({low} to {high})"
 
+    def score_alone(member: Member) -> float:
+        alone = Stacked([member], task)
+        return score(member.fold, lambda x: alone.clip(alone.predict_unclipped([x]))[0])
+
     ours = np.reshape(
-        [
-            score(m.fold, lambda x, m=m: m.bound(m.unbounded(x, task)))
-            for m in variant.fitted.members
-        ],
+        list(map(score_alone, variant.members)),
         (-1, len(folds)),
     )
     median, peer = np.median(ours.mean(axis=1)), ""
@@ -196,10 +195,8 @@ def figure_row(project: Path, title: str, rows: str, metric: str, reported: Any)
         median < reported - 0.02 if metric == "accuracy" else median > 1.05 * reported
     )
     if variant.has_optimizer and variant.role == "grid" and (missed or reported == ASK_KERAS):
-        prepared = prepare(
-            load_normalized(project / "data/features" / study), load_dev(project / "data/split")
-        )
-        data = fold_data(prepared, prepared.sets[variant.feature_set], prepared.normalize_target)
+        normalized = Normalized.load(project / "data/features" / study)
+        data = data_of(normalized, DevSet.load(project / "data/split"), variant.features)
         recipe = next(v.recipe for v in grid(study, params.studies[study]) if v.name == name)
         if (key := (project, title)) not in _KERAS_FITS:
             _KERAS_FITS[key] = [
@@ -225,14 +222,14 @@ def keras_seconds(recipe: Recipe, data: FoldData, compiling: dict[str, int]) -> 
 
 def ten_folds_of_pima(processes: Executor) -> None:
     """The tuned recipe, warm. Keras runs one fold, which counts ten times, in another process."""
-    study, prepared = load_study(ROOT / "examples/pima.yaml", "published")
+    study, normalized, dev = load_study(ROOT / "examples/pima.yaml", "published")
     study, times = study.model_copy(update={"shared": study.shared | {"seeds": 1}}), []
     for _ in range(8):
         with closing(LocalRunner()) as runner:
             start = time.perf_counter()
-            train_study("published", study, prepared, runner)
+            train_study("published", study, normalized, dev, runner, Cache())
             times.append(time.perf_counter() - start)
-    ours, data = np.median(times[2:]), fold_data(prepared, prepared.sets[0], [])
+    ours, data = np.median(times[2:]), data_of(normalized, dev, study.features[0])
     rows = [["tabtrial", f"{ours:.3f} s", "1×"]]
     for name, compiling in {
         "at its defaults": {},

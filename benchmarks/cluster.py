@@ -6,8 +6,8 @@ from contextlib import closing
 
 from distributed import LocalCluster
 
-from common import ROOT, load_study, show
-from tabtrial.models.fold_data import FitSpec, fold_data
+from common import ROOT, data_of, load_study, show
+from tabtrial.models.fold_data import FitSpec
 from tabtrial.training.jobs import make_jobs
 from tabtrial.training.recipe import Recipe, layer
 from tabtrial.training.runner import Runner, open_runner
@@ -29,9 +29,7 @@ def per_job(runner: Runner, data: object, steps: int) -> float:
 
 
 if __name__ == "__main__":
-    _, prepared = load_study(ROOT / "params.yaml", "compare")
-    inputs = next(inputs for inputs in prepared.sets if inputs.name == "zscore")
-    data, rows = fold_data(prepared, inputs, prepared.normalize_target), []
+    data, rows = data_of(*load_study(ROOT / "params.yaml", "compare")[1:], "zscore"), []
     with LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:

@@ -170,12 +170,21 @@ def keras_network(
 def load_study(params_file: Path, study: str) -> Any:
     """A bundled study's settings and its normalized folds, as the train stage gets them."""
     from tabtrial.config.params import load_params
+    from tabtrial.core.cache import Cache
     from tabtrial.data.fetch import read_table
-    from tabtrial.features.prepare import prepare
     from tabtrial.split.split import split_table
     from tabtrial.training.normalize import normalize
 
     params = load_params(params_file)
     table, origin = read_table(params.data, [ROOT / params.data.source])
     parts = split_table(table.frame, origin, params.data, params.split)
-    return params.studies[study], prepare(normalize(params, study, parts.dev, {}), parts.dev)
+    return params.studies[study], normalize(params, study, parts.dev, Cache()), parts.dev
+
+
+def data_of(normalized: Any, dev: Any, features: str) -> Any:
+    """What a family would train on."""
+    from tabtrial.models.fold_data import fold_data
+
+    one = next(one for one in normalized.sets if one.features.name == features)
+    chain = normalized.normalize_target
+    return fold_data(normalized.task, dev, one.features.fitted, one.inputs(dev), chain)

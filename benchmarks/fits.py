@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from common import ROOT, keras_network, load_study, run, show
+from common import ROOT, data_of, keras_network, load_study, run, show
 
 FITS, STEPS, BATCH, HIDDEN, RATE = 40, 2000, 50, [10, 10], 0.01
 
@@ -48,7 +48,7 @@ def tabtrial(x: Any, y: Any, held: Any) -> Sweep:
     async def sweep(seeds: range) -> list[Any]:
         jobs = make_jobs(recipe, data, [FitSpec(RATE, seed, 0) for seed in seeds])
         done = await asyncio.gather(*(runner.run(job, data, lambda _: None) for job in jobs))
-        return [outcome.result.predicted[:, 0] for outcomes in done for outcome in outcomes]
+        return [fit.predicted[:, 0] for fits in done for fit in fits]
 
     return lambda seeds: asyncio.run(sweep(seeds))
 
@@ -199,12 +199,8 @@ def measure(name: str, setting: int, file: Path, rounds: int) -> tuple[float, fl
 
 
 def main() -> None:
-    from tabtrial.models.fold_data import fold_data
 
-    _, prepared = load_study(ROOT / "params.yaml", "compare")
-    data = fold_data(
-        prepared, next(s for s in prepared.sets if s.name == "zscore"), prepared.normalize_target
-    )
+    data = data_of(*load_study(ROOT / "params.yaml", "compare")[1:], "zscore")
     [train], [held], dollars = data.train, data.validation, data.truth.target[data.train[0]].std()
     results = {}
     with TemporaryDirectory() as scratch:

@@ -15,7 +15,6 @@ import pandas as pd
 
 import tabtrial
 from common import practice_data, run, show
-from tabtrial.core import store
 from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.evaluation.summary import figure, is_useless
 
@@ -55,8 +54,8 @@ def measure(name: str, scratch: Path) -> list[str]:
     run("tabtrial", "init", project, "--data", scratch / "known.csv", "--target", target)
     run("dvc", "repro", "ship", cwd=project)
 
-    ranking = store.load(project / "models/ranking", Ranking)
-    evaluation = store.load(project / "reports/evaluation", Evaluation)
+    ranking = Ranking.load(project / "models/ranking")
+    evaluation = Evaluation.load(project / "reports/evaluation")
     found = tabtrial.evaluate(frame[held], tabtrial.load(project / "models/champion")).scores
     truth, (low, high) = found.score.iloc[0], evaluation.interval
     coverage = found.score[found.metric.str.startswith("coverage")]

@@ -12,7 +12,7 @@ import numpy as np
 
 import tabtrial
 from tables import Split, Table
-from tabtrial.project import fitting
+from tabtrial.project.steps import train
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Measured:
 
 def measure(table: Table, split: Split, options: dict[str, Any] | None = None) -> Measured:
     """The error is scikit-learn's, on what `predict` says of rows without their target."""
-    train_study, training = fitting.train_study, []
+    train_study, training = train.train_study, []
 
     def timed(*arguments: Any) -> Any:
         start = time.perf_counter()
@@ -34,7 +34,7 @@ def measure(table: Table, split: Split, options: dict[str, Any] | None = None) -
         return done
 
     options = {"task": table.task, "independent": True, **(options or {})}
-    with redirect_stdout(io.StringIO()), patch.object(fitting, "train_study", timed):
+    with redirect_stdout(io.StringIO()), patch.object(train, "train_study", timed):
         start = time.perf_counter()
         model = tabtrial.fit(split.train, table.target, split.test, **options).model
         seconds = time.perf_counter() - start

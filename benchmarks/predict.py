@@ -55,14 +55,11 @@ def with_keras(batch: str) -> None:
 
 
 def main(folder: Path) -> None:
-    from tabtrial.core import store
     from tabtrial.evaluation.ranking import Ranking
 
     run("tabtrial", "init", folder, "--example", "california")
     run("dvc", "repro", "ship", cwd=folder)
-    best = next(
-        e for e in store.load(folder / "models/ranking", Ranking).variants if e.study == "compare"
-    )
+    best = next(e for e in Ranking.load(folder / "models/ranking").variants if e.study == "compare")
     shutil.copytree(folder / f"models/finalists/{best.finalist}", folder / "network")
     run(sys.executable, __file__, "export", folder)
     table = pd.read_parquet(ROOT / "data/sources/california.parquet").iloc[:, :-1]

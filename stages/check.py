@@ -1,23 +1,23 @@
 """Check params.yaml, and note what DVC cannot see: the sources, and the code of each stage."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import stage
 
 from tabtrial.config.file import read_params
-from tabtrial.config.params import Params, check_params, parse_params, scores_decisions
+from tabtrial.config.params import Params, parse_params
 from tabtrial.core import paths
 from tabtrial.core.digests import Tracer
 from tabtrial.data.sources import checksum_of, is_url, local_path
 from tabtrial.project.dvc.retired import remove_retired_studies
-from tabtrial.project.dvc.stage_digests import PER_STUDY, digest_path, settings_digest
-from tabtrial.training.grid import needs, recipes
+from tabtrial.project.dvc.stage_digests import digest_path, settings_digest
+from tabtrial.project.pipeline import STEPS
+from tabtrial.training.check import check_params, scores_decisions
+from tabtrial.training.grid import recipes
 
 WITHOUT_DIGEST = ("check", "track", "stage")  # Two always run, and the third is no stage.
-RUN_MODELS = ("choose", "evaluate", "ship")
 
 
 def main() -> None:
@@ -31,24 +31,25 @@ def main() -> None:
 
 
 def write_digests(params: Params, given: dict[str, Any]) -> None:
-    tracer = Tracer()
-
-    def write_digest(name: str, needed: Iterable[str] = (), study: str = "", **more: Any) -> None:
-        digest = tracer.uses(name, *needed).digest() | settings_digest(given, name, study)
-        write(digest_path(name, study), digest | more)
-
+    tracer = Tracer(all_families=False)
     expanded = {name: recipes(name, study) for name, study in params.studies.items()}
     # DVC cannot depend on an optional section.
     decides = any(scores_decisions(params, own) for own in expanded.values())
     rule = params.champion.model_dump(include={"costs", "threshold"}) if decides else None
-    for study, own in expanded.items():
-        write_digest("normalize", study=study, decision=rule)
-        write_digest("train", needs(own), study)
 
-    needed_by_all = needs(recipe for own in expanded.values() for recipe in own)
-    for script in paths.STAGES.glob("[!.]*.py"):
-        if script.stem not in (*PER_STUDY, *WITHOUT_DIGEST):
-            write_digest(script.stem, needed_by_all if script.stem in RUN_MODELS else ())
+    for step in STEPS.values():
+        for name in expanded if step.per_study else [""]:
+            studies = [expanded[name]] if name else expanded.values()
+            code = {path for own in studies for one in own for path in one.code if step.runs_models}
+            digest = tracer.uses(step.name, *code).digest() | settings_digest(
+                given, step.name, name
+            )
+            decision = {"decision": rule} if step.name == "normalize" else {}
+            write(digest_path(step.name, name), digest | decision)
+
+    for script in paths.STAGES.glob("[!.]*.py"):  # The user's own.
+        if script.stem not in (*STEPS, *WITHOUT_DIGEST):
+            write(digest_path(script.stem), Tracer().uses(script.stem).digest())
 
 
 def write(path: Path, value: object) -> None:

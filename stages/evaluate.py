@@ -4,23 +4,16 @@ import json
 
 import stage
 
-from tabtrial.core import paths, store
+from tabtrial.core import paths
 from tabtrial.data.writing import write_csv
 from tabtrial.evaluation import tables
-from tabtrial.evaluation.evaluate import evaluate
-from tabtrial.evaluation.ranking import Ranking
 from tabtrial.evaluation.summary import summary
-from tabtrial.serving.loading import load_model
-from tabtrial.split.saved import load_test
+from tabtrial.project.dvc.files import ProjectFiles
+from tabtrial.project.steps import evaluate
 
 
 def main() -> None:
-    ranking = store.load(paths.RANKING, Ranking)
-    numbers = [entry.finalist for entry in ranking.entries if entry.finalist is not None]
-    finalists = (load_model(paths.FINALISTS / str(number), trust=True) for number in numbers)
-    evaluation = evaluate(finalists, ranking, load_test(paths.TEST))
-
-    store.save(paths.EVALUATION, evaluation)
+    ranking, evaluation = evaluate.run(ProjectFiles())
     paths.SUMMARY.write_text(summary(ranking, evaluation), "utf-8")
     paths.METRICS.write_text(json.dumps(tables.metrics(ranking, evaluation), indent=2) + "\n")
     write_csv(paths.LEADERBOARD, tables.leaderboard(ranking, evaluation))

@@ -2,25 +2,14 @@
 
 import stage
 
-from tabtrial.config.params import load_params
-from tabtrial.core import paths, store
-from tabtrial.data.table import Origin, load_rows
-from tabtrial.evaluation.ranking import Evaluation, Ranking
-from tabtrial.report.page import Material, build_report, warm_up  # noqa: F401  For its standby.
-from tabtrial.split.saved import load_dev
+from tabtrial.core import paths
+from tabtrial.project.dvc.files import ProjectFiles
+from tabtrial.project.steps import report
+from tabtrial.report.page import warm_up  # noqa: F401  For its standby.
 
 
 def main() -> None:
-    material = Material(
-        params=load_params(),
-        params_text=paths.PARAMS.read_text("utf-8"),
-        origin=store.load(paths.RAW, Origin),
-        dev=load_dev(paths.SPLIT),
-        test=load_rows(paths.TEST),
-        ranking=store.load(paths.RANKING, Ranking),
-        evaluation=store.load(paths.EVALUATION, Evaluation),
-    )
-    page, figures = build_report(material)
+    page, figures = report.run(ProjectFiles())
     paths.REPORT.write_text(page, "utf-8")
     paths.FIGURES.mkdir(exist_ok=True)
     for name, svg in figures.items():

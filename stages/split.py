@@ -2,19 +2,12 @@
 
 import stage
 
-from tabtrial.config.params import load_params
-from tabtrial.core import paths, store
-from tabtrial.data.table import Origin, load_rows
-from tabtrial.split.saved import save_dev, save_test
-from tabtrial.split.split import split_table
+from tabtrial.project.dvc.files import ProjectFiles
+from tabtrial.project.steps import split
 
 
 def main() -> None:
-    params, origin = load_params(), store.load(paths.RAW, Origin)
-    parts = split_table(load_rows(paths.RAW), origin, params.data, params.split)
-    save_dev(paths.SPLIT, parts.dev)
-    save_test(paths.TEST, parts.test)
-
+    parts = split.run(ProjectFiles())
     first, *more = parts.dev.folds.folds
     print(
         f"{len(first.train):,} training and {len(first.validation):,} validation rows"

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from contextlib import closing
 
 import stage
 
@@ -10,14 +9,9 @@ from tabtrial.config.file import read_params
 from tabtrial.config.params import load_params
 from tabtrial.core import paths, store
 from tabtrial.core.imports import names_code, preload
-from tabtrial.features.prepare import prepare
-from tabtrial.features.saved import load_normalized
-from tabtrial.project.dvc.stage_digests import code_digest
-from tabtrial.split.saved import load_dev
+from tabtrial.project.dvc.files import ProjectFiles
+from tabtrial.project.steps import train
 from tabtrial.training.grid import needs, recipes
-from tabtrial.training.memo import Memo
-from tabtrial.training.runner import open_runner
-from tabtrial.training.studies import Done, train_study
 
 
 def warm_up() -> None:
@@ -28,28 +22,20 @@ def warm_up() -> None:
 
 
 def main(name: str) -> None:
-    study, features = load_params().studies[name], paths.FEATURES / name
-    preload(needs(recipes(name, study)))
-    prepared = prepare(load_normalized(features), load_dev(paths.SPLIT))
-    circumstances = store.digest_of_files(paths.SPLIT, features) + code_digest("train", name)
-    memo = Memo(paths.last_trained(name), circumstances)
-    with closing(open_runner()) as runner:
-        done = train_study(name, study, prepared, runner, memo)
-    store.save(paths.STUDIES / name, done.study)
-    memo.save()
+    work = ProjectFiles()
+    preload(needs(recipes(name, work.params.studies[name])))
+    study, log = train.run(work, name)
 
     timings = paths.timings(store.digest(paths.STUDIES / name))
     timings.parent.mkdir(parents=True, exist_ok=True)
-    timings.write_text(json.dumps(done.seconds))
-    print(account(done), *done.study.notes, sep="\n")
+    timings.write_text(json.dumps(log.seconds))
 
-
-def account(done: Done) -> str:
-    variants = done.study.variants
-    stopped = Counter(bool(one.stopped) for one in variants if one.fitted is None)
-    said = f"Variants: {len(variants):,}. Fits: {done.fits:,}. Diverged: {stopped[False]}."
-    more = {"Stopped in the race": stopped[True], "Unchanged, so not trained again": done.recalled}
-    return " ".join([said, *(f"{what}: {count}." for what, count in more.items() if count)])
+    stopped = Counter(bool(one.stopped) for one in study.variants if not one.members)
+    said = f"Variants: {len(study.variants):,}. Fits: {log.fits:,}. Diverged: {stopped[False]}."
+    more = {"Stopped in the race": stopped[True], "Unchanged, so not trained again": log.recalled}
+    print(said, *(f"{what}: {count}." for what, count in more.items() if count))
+    for note in study.notes:
+        print(note)
 
 
 if __name__ == "__main__":

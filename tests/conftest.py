@@ -11,7 +11,6 @@ import pytest
 
 from helpers import QUICK, houses, settings, trial
 from projects import NETWORKS, SIMPLE, Project
-from tabtrial.core import store
 from tabtrial.models.families.network import backend  # noqa: F401  It sets TensorFlow up before Keras can.
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
@@ -69,7 +68,7 @@ def champion_folder(tmp_path_factory):
         features={"plain": {"normalize": "auto"}},
     )
     folder = tmp_path_factory.mktemp("champion")
-    store.save(folder, trial(houses(), given).champion)
+    trial(houses(), given).champion.save(folder)
     return folder
 
 

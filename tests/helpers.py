@@ -4,21 +4,36 @@ import io
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from ruamel.yaml import YAML
 
-from tabtrial.config.params import check_params, parse_params
+from tabtrial.config.features import ZSCORE
+from tabtrial.config.params import parse_params
+from tabtrial.core import paths
+from tabtrial.core.cache import Cache
+from tabtrial.core.rows import Rows
+from tabtrial.data.conventions import Spelling
 from tabtrial.data.fetch import read_frames
-from tabtrial.features.prepare import prepare
+from tabtrial.data.table import RawTable, Schema
+from tabtrial.features.feature_set import FeatureUnion
+from tabtrial.features.plan import FeaturePlan
+from tabtrial.features.transformer import TrainingRows
 from tabtrial.models.fold_data import FitSpec, fold_data
-from tabtrial.project.fitting import run_trial
+from tabtrial.models.member import Stacked
+from tabtrial.project.fitting import run_steps
+from tabtrial.project.pipeline import Workspace
+from tabtrial.project.steps import train
+from tabtrial.split.sets import DevSet, Folds
+from tabtrial.split.shuffled import AtRandom
 from tabtrial.split.split import split_table
+from tabtrial.split.splitter import Fold
 from tabtrial.training import normalize as normalizing
-from tabtrial.training.jobs import Job
+from tabtrial.training.check import check_params
+from tabtrial.training.jobs import Job, run_job
 from tabtrial.training.recipe import Recipe, layer
-from tabtrial.training.run import run_job
 from tabtrial.training.runner import LocalRunner
 
 ROOT = Path(__file__).parents[1]
@@ -80,13 +95,18 @@ def cut(frame, given):
 
 
 def normalize(frame, given, study="main"):
+    """The study's `Normalized`, its development set, and each feature set's inputs."""
     params, parts = cut(frame, given)
-    return prepare(normalizing.normalize(params, study, parts.dev, {}), parts.dev)
+    normalized = normalizing.normalize(params, study, parts.dev, Cache())
+    inputs = [one.inputs(parts.dev) for one in normalized.sets]
+    truth = parts.dev.rows.truth.take(parts.dev.folds.stacked)
+    return SimpleNamespace(**dict(normalized), dev=parts.dev, inputs=inputs, truth=truth)
 
 
 def data_of(frame, **sections):
-    prepared = normalize(frame, settings(**sections))
-    return fold_data(prepared, prepared.sets[0], prepared.normalize_target)
+    made = normalize(frame, settings(**sections))
+    fitted = made.sets[0].features.fitted
+    return fold_data(made.task, made.dev, fitted, made.inputs[0], made.normalize_target)
 
 
 def recipe(**given):
@@ -98,11 +118,60 @@ def fit_once(data, rate=0.02, report=lambda _: None, seed=0, **changes):
 
 
 def trial(frame, given, runner=None):
-    """Every step from split to ship."""
-    with closing(runner or LocalRunner()) as runner:
-        done = run_trial(*read(frame, given), runner)
+    """Every step from split to ship. `runner` trains the studies."""
+    params, table, origin = read(frame, given)
+    work = Workspace(params, to_yaml(given))
+    work.save(paths.RAW, RawTable(table, origin))
+    with closing(runner or LocalRunner()) as own:
+        left_open = SimpleNamespace(run=own.run, close=lambda: None)
+        with mock.patch.object(train, "open_runner", return_value=left_open):
+            run_steps(work)
+    ranking = work.load(paths.RANKING, None)
+    studies = [work.load(paths.STUDIES / name, None) for name in params.studies]
+    count = sum(entry.finalist is not None for entry in ranking.entries)
     return SimpleNamespace(
-        **vars(done),
-        **vars(done.choice),
-        variants={variant.name: variant for study in done.studies for variant in study.variants},
+        work=work,
+        params=params,
+        origin=origin,
+        parts=SimpleNamespace(dev=work.load(paths.SPLIT, None), test=work.load(paths.TEST, None)),
+        studies=studies,
+        variants={variant.name: variant for study in studies for variant in study.variants},
+        ranking=ranking,
+        finalists=[work.load(paths.FINALISTS / str(number), None) for number in range(count)],
+        evaluation=work.load(paths.EVALUATION, None),
+        champion=work.load(paths.CHAMPION, None),
+    )
+
+
+def predictions_of(member, features, frame, task):
+    """Of one fit alone."""
+    stacked = Stacked([member], task)
+    return stacked.clip(stacked.predict_unclipped(FeatureUnion([features]).transform(frame)))[0]
+
+
+def training_rows(frame, target, unit=None, weight=None, **plan):
+    """All the rows, for transformers to be fitted on. Kinds go by the frame's types."""
+    by_type = {"O": "category", "M": "date"}
+    kinds = {name: by_type.get(column.dtype.kind, "number") for name, column in frame.items()}
+    kinds |= plan.pop("kinds", {})
+    everything = np.arange(len(frame))
+    rows = Rows(
+        frame=frame,
+        target=np.asarray(target, float),
+        weight=np.ones(len(frame)) if weight is None else weight,
+        unit=everything if unit is None else unit,
+    )
+    folds = Folds(
+        table=Schema(
+            target="y", task="regression", kinds=kinds, file_columns=[], spelling=Spelling()
+        ),
+        classes=[],
+        splitter=AtRandom(),
+        folds=[Fold(train=everything, validation=everything[:0])],
+        positions=everything,
+    )
+    plan = {"ratios": False, "coordinates": None, "exact": False} | plan
+    chains = dict.fromkeys(kinds, ZSCORE)
+    return TrainingRows(
+        FeaturePlan("plain", kinds, chains, **plan), DevSet(rows, folds), everything
     )

@@ -7,8 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from tabtrial.config.data import Data
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Data, Reading
 from tabtrial.data.block import block_of_frame
 from tabtrial.data.columns import Columns
 from tabtrial.data.files import read_whole

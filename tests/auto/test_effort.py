@@ -12,9 +12,10 @@ from helpers import graded, houses
 from tabtrial.auto.decide import decide
 from tabtrial.auto.effort import EFFORTS
 from tabtrial.auto.starter import starter_params
-from tabtrial.config.params import check_params, parse_params
+from tabtrial.config.params import parse_params
 from tabtrial.data.block import FRAME
 from tabtrial.data.fetch import read_frames
+from tabtrial.training.check import check_params
 from tabtrial.training.grid import grid
 
 TABLES = {

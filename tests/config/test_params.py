@@ -4,17 +4,17 @@ from hypothesis import strategies as st
 
 from helpers import ROOT, houses, normalize, settings
 from tabtrial import Problem
-from tabtrial.config.champion import Champion
 from tabtrial.config.data import Data
 from tabtrial.config.features import FeatureSet
-from tabtrial.config.params import Params, check_params, load_params, parse_params
+from tabtrial.config.params import Champion, Params, load_params, parse_params
 from tabtrial.config.split import Split
 from tabtrial.config.study import Study, Tune
 from tabtrial.features import normalizers
+from tabtrial.models.families import setting_names
 from tabtrial.models.families.network import draws, forward, optimizers
 from tabtrial.models.family import EarlyStopping
 from tabtrial.models.metrics import METRICS
-from tabtrial.models.table import setting_names
+from tabtrial.training.check import check_params
 from tabtrial.training.grid import grid
 
 

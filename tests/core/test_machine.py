@@ -28,12 +28,12 @@ VERSION_1 = "3:cpu,cpuacct:/docker/a1\n4:memory:/docker/a1", {
 LARGE_FIT = """
 import os, sys, zlib
 os.sched_getaffinity = lambda _: range(int(sys.argv[1]))
-from helpers import houses, fit_once, pool_of
-pool = pool_of(houses(30_000))
+from helpers import houses, fit_once, data_of
+data = data_of(houses(30_000))
 given = {"hidden": [256, 256], "batch_size": 2048, "steps": 12, "embedding": 32, "gates": True}
 for optimizer in ("adam", "muon"):
-    done = fit_once(pool, optimizer=optimizer, clip_norm=1, **given)
-    print(zlib.crc32(done.result.predicted.tobytes() + done.curve.tobytes()))
+    done = fit_once(data, optimizer=optimizer, clip_norm=1, **given)
+    print(zlib.crc32(done.predicted.tobytes() + done.curve.tobytes()))
 """
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from reading import assert_same, excel, plots, read
 from tabtrial import Problem
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.data import text
 from tabtrial.data.files import read_blocks
 

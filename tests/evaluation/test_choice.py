@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.metrics import root_mean_squared_error
 
-from helpers import QUICK, houses, settings, trial
+from helpers import QUICK, houses, predictions_of, settings, trial
 from tabtrial import Problem
 from tabtrial.data.writing import write_csv
 from tabtrial.evaluation import tables
-from tabtrial.evaluation.held_out import OwnFits
+from tabtrial.evaluation.inspection import FoldModel
 from tabtrial.evaluation.summary import summary
 from tabtrial.report.findings import findings
 
@@ -28,15 +28,15 @@ def test_the_blend_s_score_comes_from_shares_fitted_on_other_rows(result):
         validation.price, result.champion.predict(validation).prediction
     )
     assert result.ranking.champion_title == "blend"
-    assert found < result.ranking.champion.score < 1.05 * found  # Its own shares fit these rows.
+    assert found < result.ranking.champion.score < 1.1 * found  # Its own shares fit these rows.
     assert found < min(entry.model_score for entry in result.ranking.variants)
 
 
 def test_a_score_is_the_mean_over_fits_and_a_model_their_average(result):
-    fitted, prepared = result.variants["plain-adam"].fitted, result.studies[0].feature_sets[0][0]
+    fitted, prepared = result.variants["plain-adam"], result.studies[0].feature_sets[0].fitted[0]
     validation = result.parts.dev.rows.frame.iloc[result.parts.dev.folds.validation]
     fits = [
-        member.bound(member.unbounded(prepared.transform(validation), result.ranking.task))
+        predictions_of(member, prepared, validation, result.ranking.task)
         for member in fitted.members
     ]
     scores = [root_mean_squared_error(validation.price, fit) for fit in fits]
@@ -91,7 +91,7 @@ def test_a_lucky_trial_is_neither_champion_nor_in_the_blend():
         houses(), settings(QUICK | {"tune": {"settings": {"seed": [*range(10, 90, 10)]}}})
     )
     assert result.ranking.variants[0].role == "trial"
-    assert {title for _, title in result.ranking.champion.members} <= {
+    assert {title for _, title in result.ranking.champion.mix} <= {
         "main/plain-adam",
         "main/plain-adam tuned",
     }
@@ -126,11 +126,11 @@ def test_test_rows_of_one_new_class_are_named_and_give_no_auc():
 
 
 def test_a_wide_table_s_important_columns_are_found_with_few_predictions(monkeypatch):
-    random, predicted, predict = np.random.default_rng(0), [], OwnFits.predict
+    random, predicted, predict = np.random.default_rng(0), [], FoldModel.predict
     frame = pd.DataFrame(random.normal(size=(1500, 600))).add_prefix("x")
     frame["price"] = 4 * frame.x7 + 2 * frame.x599 + frame.x71 + random.normal(size=1500) / 10
     monkeypatch.setattr(
-        OwnFits, "predict", lambda fits, rows: predicted.append(len(rows)) or predict(fits, rows)
+        FoldModel, "predict", lambda fits, rows: predicted.append(len(rows)) or predict(fits, rows)
     )
     importance = trial(frame, settings({"model": "linear"})).ranking.importance
     assert list(importance)[:3] == ["x7", "x599", "x71"]

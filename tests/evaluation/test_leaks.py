@@ -30,7 +30,7 @@ def table(rows=400, seed=0):
 
 
 def saved(folder, record):
-    store.save(folder, record)
+    record.save(folder)
     return store.digest(folder)
 
 
@@ -58,19 +58,19 @@ def test_changing_the_validation_rows_changes_no_normalizer_or_training_input(tm
     parts = ["train"] * 300 + ["validation"] * 100
     given = EVERYTHING | {"split": {"column": "part"}}
     first, second = (
-        normalize(frame.assign(part=parts), given).sets[1]
+        normalize(frame.assign(part=parts), given)
         for frame in (table(), with_other_rows(table(), np.arange(400) >= 300))
     )
-    assert saved(tmp_path, first.fitted[0]) == saved(tmp_path, second.fitted[0])
-    assert np.array_equal(first.x[:300], second.x[:300])
-    assert not np.array_equal(first.x[300:], second.x[300:])
+    assert saved(tmp_path, first.sets[1].features) == saved(tmp_path, second.sets[1].features)
+    assert np.array_equal(first.inputs[1][:300], second.inputs[1][:300])
+    assert not np.array_equal(first.inputs[1][300:], second.inputs[1][300:])
 
 
 def test_normalization_is_fitted_inside_each_fold():
     prepared = normalize(
         houses(), settings(features={"plain": {"columns": "noise"}}, split={"folds": 3})
     )
-    for fold in prepared.sets[0].x.reshape(3, -1):
+    for fold in prepared.inputs[0].reshape(3, -1):
         assert (fold[:160].mean(), fold[:160].std()) == pytest.approx((0, 1), abs=1e-5)
 
 

@@ -1,26 +1,28 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial import KDTree
 from sklearn.neighbors import KNeighborsRegressor
 
-from helpers import cut, houses, normalize, settings
-from tabtrial.core.rows import Rows
+from helpers import cut, houses, normalize, settings, training_rows
 from tabtrial.features.derive import with_derived
-from tabtrial.features.encoders import TrainingRows, fit_category, fit_cycles
-from tabtrial.features.fit_geography import fit_geography
-from tabtrial.features.geography import NEIGHBOURHOODS, positions
-from tabtrial.features.view import View
-from tabtrial.split.shuffled import AtRandom
+from tabtrial.features.feature_set import FeatureUnion
+from tabtrial.features.transformers.categorical import OneHotEncoder, TargetEncoder
+from tabtrial.features.transformers.cyclical import CyclicalFeatures
+from tabtrial.features.transformers.neighbours import NEIGHBOURHOODS, NeighbourFeatures
+from tabtrial.features.view import View, positions
 
 
-def training(frame, target, copies=None):
-    target = np.asarray(target, float)
-    unit = np.arange(len(frame)) if copies is None else copies
-    rows = Rows(frame=frame, target=target, weight=np.ones(len(frame)), unit=unit)
-    return TrainingRows(rows, target[:, None], AtRandom(), {})
+def neighbours(frame, target, copies=None, exact=True):
+    rows = training_rows(
+        frame[["lat", "lon"]], target, copies, coordinates=["lat", "lon"], exact=exact
+    )
+    [fitted], inputs = NeighbourFeatures.fit_transform(rows)
+    return fitted, inputs
+
+
+def standardized(values):
+    return np.asarray((values - values.mean()) / values.std(ddof=0))
 
 
 def test_derived_columns_take_odd_names_and_each_other():
@@ -37,45 +39,42 @@ def test_constants_empty_columns_and_division_by_zero_give_finite_inputs(chain):
     given = settings(
         data={"derive": {"ratio": "area / (rooms - 1)"}}, features={"plain": {"normalize": chain}}
     )
-    assert np.abs(normalize(frame, given).sets[0].x).max() < 1e5
+    assert np.abs(normalize(frame, given).inputs[0]).max() < 1e5
 
 
 def test_gaps_are_filled_with_the_training_median_and_flagged():
     given = settings(features={"plain": {"columns": "area", "normalize": "none"}})
     _, parts = cut(houses(), given)
     median = parts.dev.rows.frame.area.iloc[parts.dev.folds.folds[0].train].median()
-    [features] = normalize(houses(), given).sets[0].fitted
+    [features] = normalize(houses(), given).sets[0].features.fitted
     np.testing.assert_allclose(
-        features.transform(pd.DataFrame({"area": [np.nan, 50]})), [[median, 50], [1, 0]]
+        FeatureUnion([features]).transform(pd.DataFrame({"area": [np.nan, 50]}))[0],
+        [[median, 50], [1, 0]],
     )
 
 
 def test_an_unseen_label_is_all_zeros_and_case_does_not_matter():
-    rows = training(pd.DataFrame({"town": pd.Categorical(["Ash"] * 4 + ["Elm"] * 3)}), range(7))
-    [(encoder, _)] = fit_category("town", rows)
+    rows = training_rows(
+        pd.DataFrame({"town": pd.Categorical(["Ash"] * 4 + ["Elm"] * 3)}), range(7)
+    )
+    [encoder] = OneHotEncoder.fit(rows)
     new = pd.DataFrame({"town": pd.Categorical(["ELM", "Oak", None])})
-    assert encoder.encode(View(new)).T.tolist() == [[False, True], [False, False], [False, False]]
-
-
-def test_a_label_mean_never_holds_the_row_s_own_target():
-    frame = pd.DataFrame({"shop": pd.Categorical((np.arange(3000) // 5).astype(str))})
-    target = np.random.default_rng(0).normal(size=3000)
-    _, before = fit_category("shop", training(frame, target))[1]
-    target[7] += 100
-    _, after = fit_category("shop", training(frame, target))[1]
-    assert after[0, 7] == before[0, 7]
-    assert after[0, 8] > before[0, 8] + 1
+    assert encoder.transform(View(new)).T.tolist() == [
+        [False, True],
+        [False, False],
+        [False, False],
+    ]
 
 
 def test_neighbourhood_means_agree_with_scikit_learn():
     frame, new = houses(), houses(50, seed=1)
-    encoder, _ = fit_geography(["lat", "lon"], [], training(frame, frame.price), True)[0]
+    encoder, _ = neighbours(frame, frame.price)
     peer = KNeighborsRegressor(NEIGHBOURHOODS[0], metric="haversine")
-    expected = peer.fit(np.radians(frame[["lat", "lon"]]), frame.price).predict(
+    expected = peer.fit(np.radians(frame[["lat", "lon"]]), standardized(frame.price)).predict(
         np.radians(new[["lat", "lon"]])
     )
     np.testing.assert_allclose(
-        encoder.encode(View(new))[0] * encoder.spread[0] + encoder.centre[0], expected, rtol=1e-5
+        encoder.transform(View(new))[0] * encoder.spread[0] + encoder.centre[0], expected, atol=1e-5
     )
 
 
@@ -83,9 +82,9 @@ def test_a_neighbourhood_holds_neither_the_row_nor_its_copies():
     frame, copies = houses().iloc[[*range(300), 5, 5]], np.array([*range(300), 5, 5])
 
     def own_inputs(target):
-        rows = training(frame, target, copies)
-        encoder, inputs = fit_geography(["lat", "lon"], [], rows, True)[0]
-        return inputs * encoder.spread + encoder.centre
+        encoder, inputs = neighbours(frame, target, copies)
+        means = (inputs * encoder.spread + encoder.centre)[:4]
+        return means * target.std(ddof=0) + target.mean()
 
     before, after = own_inputs(frame.price), own_inputs(frame.price + 1000 * (copies == 5))
     np.testing.assert_allclose(after[:, copies == 5], before[:, copies == 5], atol=1e-3)
@@ -94,10 +93,12 @@ def test_a_neighbourhood_holds_neither_the_row_nor_its_copies():
 
 def test_pools_are_of_near_rows():
     frame = houses(3000)
-    [(encoder, _), _] = fit_geography(["lat", "lon"], [], training(frame, frame.lat), False)
+    encoder, _ = neighbours(frame, frame.lat, exact=False)
     gaps = KDTree(positions(frame, ["lat", "lon"])).query(encoder.points, 3)[0]
     assert np.quantile(gaps[:, -1], 0.9) < 3  # In km, where rows are about 1 km apart.
-    np.testing.assert_allclose(np.sort(encoder.values[:, 0]), np.sort(frame.lat)[1::3], atol=0.02)
+    np.testing.assert_allclose(
+        np.sort(encoder.values[:, 0]), np.sort(standardized(frame.lat))[1::3], atol=0.07
+    )
 
 
 def test_label_means_follow_the_weights():
@@ -105,10 +106,9 @@ def test_label_means_follow_the_weights():
         pd.DataFrame({"shop": pd.Categorical(np.arange(800) // 20).map(str)}),
         np.arange(800) % 2,
     )
-    rows = training(frame, np.where(heavy, 1, -1) * (np.arange(800) // 20))
-    rows = replace(rows, rows=rows.rows.model_copy(update={"weight": 2 * heavy + 1e-6}))
-    means, _ = fit_category("shop", rows)[1]
-    assert np.corrcoef(means.encode(View(frame))[0], np.arange(800))[0, 1] > 0.99
+    target = np.where(heavy, 1, -1) * (np.arange(800) // 20)
+    [means], _ = TargetEncoder.fit_transform(training_rows(frame, target, weight=2 * heavy + 1e-6))
+    assert np.corrcoef(means.transform(View(frame))[0], np.arange(800))[0, 1] > 0.99
 
 
 @pytest.mark.parametrize(
@@ -117,5 +117,5 @@ def test_label_means_follow_the_weights():
 )
 def test_a_date_gets_the_cycles_that_its_rows_can_teach(days, rows, periods):
     when = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(rows) % days, "D")
-    [cycles] = fit_cycles("when", training(pd.DataFrame({"when": when}), np.zeros(rows)))
+    [cycles] = CyclicalFeatures.fit(training_rows(pd.DataFrame({"when": when}), np.zeros(rows)))
     assert [round(period) for period in cycles.periods] == periods

@@ -8,9 +8,12 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
 import tabtrial
-from helpers import houses, normalize, settings, trial
+from helpers import ROOT, houses, normalize, settings, trial
+from projects import command
+from tabtrial.core import paths
 from tabtrial.data.tokenize import tokenize
-from tabtrial.features.words import TextFeatures
+from tabtrial.features.transformers.text import TextFeatures
+from tabtrial.features.view import View
 
 LINEAR = {"main": {"features": "zscore", "model": "linear"}}
 SCRIPTS = {  # Praise, blame, filler, and what stands between words.
@@ -46,7 +49,7 @@ def as_text(**sections):
 
 
 def stored_terms(model):
-    encoders = (encoder for part in model.parts for encoder in part.features.encoders)
+    encoders = (encoder for part in model.parts for encoder in part.features.transformers)
     texts = (one.terms.tobytes().decode() for one in encoders if isinstance(one, TextFeatures))
     return {term for text in texts for term in text.split("\n")}
 
@@ -76,7 +79,7 @@ def test_the_first_score_is_scikit_learn_s_ridge_on_its_tf_idf(rng):
     y = (train.price - train.price.mean()) / train.price.std(ddof=0)
     ridge = Ridge(2, fit_intercept=False, tol=1e-8).fit(vectorizer.fit_transform(train.note), y)
     np.testing.assert_allclose(
-        result.champion.parts[0].features.transform(new)[0],
+        result.champion.parts[0].features.transformers[0].transform(View(new))[0],
         ridge.predict(vectorizer.transform(new.note)),
         atol=1e-3,
     )
@@ -88,8 +91,8 @@ def test_a_row_s_inputs_hold_no_target_that_a_new_row_would_not_know(rng, split)
     author = np.arange(900) // (3 if split else 1)
     frame = pd.DataFrame({"note": chatter(rng, 900), "price": rng.normal(size=900)}).iloc[author]
     prepared = normalize(frame.assign(author=author), as_text(split=split))
-    [(training, _)] = prepared.sizes
-    x, y = prepared.sets[0].x[:training], prepared.truth.target[:training]
+    training = len(prepared.dev.folds.folds[0].train)
+    x, y = prepared.inputs[0][:training], prepared.truth.target[:training]
     assert x.shape[1] >= 6
     assert np.abs(np.corrcoef(x.T, y)[-1, :-1]).max() < 0.25
 
@@ -102,14 +105,14 @@ def test_no_word_of_fewer_than_three_rows_is_stored_and_folds_share_one_table(rn
     model.save(tmp_path)
     assert "marsh" in stored_terms(model)
     assert not [path for path in tmp_path.iterdir() if b"quig" in path.read_bytes().lower()]
-    encoders = (e for part in tabtrial.load(tmp_path).parts for e in part.features.encoders)
+    encoders = (e for part in tabtrial.load(tmp_path).parts for e in part.features.transformers)
     assert len({id(one.weights) for one in encoders if isinstance(one, TextFeatures)}) == 2
 
 
 def test_a_text_is_one_column_to_importance_and_explanations(tmp_path):
     frame = reviews().assign(age=np.arange(400) % 7)
     result = tabtrial.fit(frame, "liked", studies=LINEAR, independent=True)
-    assert list(result._trial.choice.ranking.importance) == ["review", "age"]
+    assert list(result._work.load(paths.RANKING, None).importance) == ["review", "age"]
     assert "words on average" in result.report
     result.model.save(tmp_path)
     odd = ["GREAT!", None, "", "zzz unheard", "great " * 50_000, "=1+1 <b>"]
@@ -151,3 +154,17 @@ def test_a_text_without_a_common_term_is_harmless():
 def test_a_text_is_refused_where_a_number_belongs(wrong):
     with pytest.raises(tabtrial.Problem, match='"town" is'):
         normalize(houses(), settings(**wrong))
+
+
+def test_the_same_texts_give_the_same_bytes_in_another_process(tmp_path):
+    """Python orders a set of strings anew in each, and a sum's last bits follow its order."""
+    script = f"""if True:
+        import sys, zlib, numpy, pandas
+        sys.path.append({str(ROOT / "tests")!r})
+        from helpers import normalize, settings
+        random, words = numpy.random.default_rng(0), "good bad old new small dark warm".split()
+        notes = [" ".join(random.choice(words, 5)) for _ in range(200)]
+        frame = pandas.DataFrame(dict(note=notes, price=random.normal(size=200)))
+        print(zlib.crc32(normalize(frame, settings(data=dict(kinds=dict(note="text")))).inputs[0]))
+    """
+    assert len({command("python", "-c", script, env={"PYTHONHASHSEED": s}) for s in "12"}) == 1

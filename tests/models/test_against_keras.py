@@ -134,7 +134,7 @@ def test_each_optimizer_follows_keras_step_by_step(name, changes, make_peer):
 def test_the_compiled_loop_follows_keras_fit(labels, changes, last, loss):
     data = data_of(graded(houses(), labels) if labels else houses())
     changes = changes | {"hidden": [6, 5], "steps": 60}
-    outcome, own = fit_once(data, 0.01, seed=3, **changes).result, recipe(**changes).settings
+    outcome, own = fit_once(data, 0.01, seed=3, **changes), recipe(**changes).settings
     fit, network = FitSpec(0.01, 3, 0), architecture(own, data.task, data.x.shape[1], 0)
 
     layers = [keras.layers.Dense(units, own.activation) for units in own.hidden]
@@ -155,7 +155,7 @@ def test_the_compiled_loop_follows_keras_fit(labels, changes, last, loss):
     ours = (
         outcome.predicted[:, -network.outputs :]
         if labels
-        else data.targets[0].apply(outcome.predicted)
+        else data.targets[0].transform(outcome.predicted)
     )
     np.testing.assert_allclose(ours, expected, atol=2e-4)
 

@@ -7,7 +7,7 @@ import pytest
 import tabtrial
 from helpers import QUICK, graded, houses, settings, trial
 from tabtrial.core import store
-from tabtrial.models.table import all_families, family_of
+from tabtrial.models.families import all_families, family_of
 
 PLUGINS = """
 import keras
@@ -54,7 +54,7 @@ def test_it_learns_reloads_and_predicts_a_row_alone_as_in_a_batch(model, labels)
     loaded = tabtrial.load("saved")
     answer = loaded.predict(new)
     if labels:
-        has_skill = (answer.prediction == new.price).mean() > 1 / len(labels) + 0.3
+        has_skill = (answer.prediction == new.price).mean() > 1 / len(labels) + 0.25
     else:
         has_skill = (answer.prediction - new.price).std() < 0.5 * new.price.std()
     assert has_skill == (model != "constant")

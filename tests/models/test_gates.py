@@ -18,7 +18,7 @@ def test_a_gate_scales_its_input_and_that_input_s_embedding(rng):
 def test_a_keras_optimizer_trains_gates_as_the_built_in_one_does():
     data = data_of(houses())
     ours, theirs = (
-        fit_once(data, gates=True, steps=20, optimizer=name).result.member.predictor.weights
+        fit_once(data, gates=True, steps=20, optimizer=name).member.predictor.weights
         for name in ("sgd", "keras.optimizers.SGD")
     )
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
@@ -29,6 +29,6 @@ def test_gates_close_on_idle_inputs(rng):
     data = data_of(frame.assign(price=frame.x0 * frame.x1 + rng.normal(0, 0.1, 400)))
     recipe = {"hidden": [32], "steps": 1500, "weight_decay": 0.15, "schedule": "linear"}
     gated, plain = (fit_once(data, gates=gates, **recipe) for gates in (True, False))
-    gates = np.abs(gated.result.member.predictor.weights[-30:])
+    gates = np.abs(gated.member.predictor.weights[-30:])
     assert gates[:2].min() > 3 * np.median(gates[2:])
     assert gated.score < 0.6 * plain.score

@@ -4,9 +4,10 @@ from sklearn import metrics
 
 from tabtrial import Problem
 from tabtrial.core.rows import Blocks, Targets, independent
-from tabtrial.evaluation.calibration import apply_temperature, fit_temperature
+from tabtrial.evaluation import calibration
+from tabtrial.evaluation.calibration import fit_temperature
 from tabtrial.models.task import Task
-from tabtrial.serving import conformal as intervals
+from tabtrial.serving.uncertainty import apply_temperature
 from tabtrial.training.blend import EnsembleSelection
 
 RMSE = Task(metric="rmse")
@@ -19,7 +20,7 @@ def blend_shares(truth, predictions, task, most):
 
 
 def fit_residuals(truth, predicted):
-    return intervals.fit_residuals(
+    return calibration.fit_residuals(
         independent(truth), predicted, Blocks(number=np.arange(len(truth)))
     )
 

@@ -94,9 +94,9 @@ def test_a_bare_pair_is_an_optimizer_and_may_name_other_weights_to_keep():
     own, built_in, frozen = (
         fit_once(data, optimizer=name) for name in ("plugins.plain", "sgd", "plugins.frozen")
     )
-    np.testing.assert_allclose(own.result.predicted, built_in.result.predicted, rtol=1e-4)
+    np.testing.assert_allclose(own.predicted, built_in.predicted, rtol=1e-4)
     untrained = fit_once(data, 1e-30, optimizer="sgd")
-    np.testing.assert_allclose(frozen.result.predicted, untrained.result.predicted, rtol=1e-5)
+    np.testing.assert_allclose(frozen.predicted, untrained.predicted, rtol=1e-5)
 
 
 def test_an_estimator_gives_what_it_gives_by_itself():
@@ -106,9 +106,7 @@ def test_an_estimator_gives_what_it_gives_by_itself():
     ours = fit_once(
         data, None, model="sklearn.ensemble.ExtraTreesRegressor", settings={"n_estimators": 5}
     )
-    np.testing.assert_allclose(
-        ours.result.predicted[:, 0], peer.predict(data.x[data.validation[0]])
-    )
+    np.testing.assert_allclose(ours.predicted[:, 0], peer.predict(data.x[data.validation[0]]))
 
 
 def test_an_estimator_s_rate_is_searched_and_its_arguments_are_varied():
@@ -210,7 +208,7 @@ def test_a_keras_model_keeps_its_constraints_and_is_no_rival_of_another_architec
     }
     rivals = {"variants": {"a": {"optimizer": "muon"}, "b": {"settings": {"width": 2}}}}
     result = trial(houses(), settings(study | rivals))
-    [member] = result.variants["a"].fitted.members
+    [member] = result.variants["a"].members
     assert np.linalg.norm(member.predictor.weights[2]) == pytest.approx(0.01, rel=0.01)
     assert result.variants["a"].method == "adamw"
     assert "Optimizer:" not in " ".join(findings(result.ranking, result.evaluation))
@@ -233,7 +231,7 @@ def test_arguments_keep_their_own_meaning_and_settings_go_to_those_that_take_the
     assert [tree.changes for tree in trees] == [
         {"settings.max_features": v} for v in ("none", "1", "1.0")
     ]
-    assert (trees[0].fitted.predicted.argmax(axis=1) == 1).mean() > 0.5
+    assert (trees[0].predicted.argmax(axis=1) == 1).mean() > 0.5
     assert (trees[0].rate, network.rate) == (None, 0.01)
 
 

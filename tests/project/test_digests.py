@@ -110,11 +110,15 @@ def test_each_change_reaches_only_the_stages_that_use_it(tmp_path):
     for name in ("canvas.py", "page.css"):
         assert watched.after_editing(library / "report" / name) == {"report"}
     assert watched.after_editing(library / "project/cli/main.py") == set()
-    assert "train/networks" in watched.after_editing(library / "models/families/network/loop.py")
+    run_models = {"choose", "evaluate", "ship"}
+    families = library / "models/families"
+    assert watched.after_editing(families / "linear.py") == {"train/simple", *run_models}
+    assert watched.after_editing(families / "xgboost.py") == set()
+    for name in ("models/metrics.py", "features/transformers/text.py"):
+        assert set(watched.digests) - watched.after_editing(library / name) == {"fetch", "split"}
     assert "fetch" not in watched.after_editing(library / "training/search.py")
     assert watched.after_editing(folder / "stages/stage.py") == set(watched.digests)
 
-    run_models = {"choose", "evaluate", "ship"}
     for name in ("plugins.py", "ideas/base.py"):
         assert watched.after_editing(folder / name) == {"train/mine", *run_models}
     assert watched.after_installing("tensorflow") == {"train/networks", *run_models}

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 
 import pytest
 import vl_convert
@@ -166,7 +165,6 @@ def test_an_edit_to_one_optimizer_trains_only_it_and_gives_what_a_fresh_run_woul
         params["studies"]["simple"]["features"] = ["few", "plain"]
     project.repro("train")
     assert "Fits: 2. Diverged: 0. Unchanged, so not trained again: 1." in project.output
-    shutil.rmtree(project.folder / ".dvc/tmp/tabtrial")
     lock = (project.folder / "dvc.lock").read_text()
     project.repro("--force", "train")
     assert "Unchanged" not in project.output

@@ -9,7 +9,6 @@ import pytest
 import tabtrial
 from helpers import QUICK, graded, houses, settings, trial
 from tabtrial import Problem
-from tabtrial.core import store
 from tabtrial.serving.model import FORMAT
 
 NEW = houses(700, seed=5).drop(columns="price")
@@ -94,9 +93,7 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
 
 def test_a_model_folder_cannot_run_code(model, tmp_path):
     mark = tmp_path / "ran"
-    store.save(
-        tmp_path, model.model_copy(update={"derive": {"ratio": f"open({str(mark)!r}, 'w')"}})
-    )
+    model.model_copy(update={"derive": {"ratio": f"open({str(mark)!r}, 'w')"}}).save(tmp_path)
     with pytest.raises(Problem, match="cannot read"):
         tabtrial.load(tmp_path).predict(NEW)
     assert not mark.exists()

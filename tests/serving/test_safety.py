@@ -14,7 +14,7 @@ import tabtrial
 from helpers import QUICK, graded, houses, settings, trial
 from projects import command
 from tabtrial import UnlikeTraining
-from tabtrial.features.geography import positions
+from tabtrial.features.view import positions
 from tabtrial.serving.profile import reference_rows
 
 NEW = houses(500, seed=5).drop(columns="price")
@@ -137,13 +137,17 @@ def test_a_model_holds_no_rare_label_and_no_single_row(tmp_path):
     assert "o17" in (tmp_path / "model.json").read_text()
     assert "rare" not in (tmp_path / "model.json").read_text()
     for part in champion.parts:
-        [stored] = [encoder for encoder in part.features.encoders if encoder.kind == "neighbours"]
+        [stored] = [
+            encoder for encoder in part.features.transformers if encoder.kind == "neighbours"
+        ]
         assert len(stored.points) == 480 // 3
         gaps = np.linalg.norm(stored.points[:, None] - positions(frame, ["lat", "lon"]), axis=2)
         assert gaps.min() > 1e-3
     # Two folds' own tables would differ by single rows.
     for kind, array in {"neighbours": "points", "label_means": "table"}.items():
-        encoders = [e for part in champion.parts for e in part.features.encoders if e.kind == kind]
+        encoders = [
+            e for part in champion.parts for e in part.features.transformers if e.kind == kind
+        ]
         assert (len(encoders), len({getattr(e, array).tobytes() for e in encoders})) == (3, 1)
     made_up = reference_rows(champion.profile, champion.kinds)
     assert made_up.merge(frame, on=["lat", "lon"]).empty

@@ -7,18 +7,17 @@ import pytest
 from sklearn import metrics
 
 import tabtrial
-from helpers import QUICK, data_of, graded, houses, recipe, settings, trial
+from helpers import QUICK, data_of, graded, houses, predictions_of, recipe, settings, trial
+from tabtrial.config.features import NormalizerStep
 from tabtrial.evaluation.calibration import roc_curve
-from tabtrial.features.normalizers import NORMALIZERS, Step, fit_scaler
-from tabtrial.features.scalers import Scalers
+from tabtrial.features.normalizers import NORMALIZERS, fit_scaler, scaling
 from tabtrial.models.fold_data import FitSpec
-from tabtrial.training.jobs import Job
-from tabtrial.training.run import run_job
+from tabtrial.training.jobs import Job, run_job
 
 
 @pytest.mark.parametrize("name", NORMALIZERS)
 def test_chains_side_by_side_do_what_each_does_alone(name, rng):
-    chain = [Step(name=name, arguments=list(NORMALIZERS[name].example))]
+    chain = [NormalizerStep(name=name, arguments=list(NORMALIZERS[name].example))]
     seen = [
         rng.lognormal(size=500),
         rng.lognormal(size=90).round(1) + 0.1,
@@ -27,9 +26,9 @@ def test_chains_side_by_side_do_what_each_does_alone(name, rng):
     scalers = [fit_scaler(chain, values) for values in seen] + [fit_scaler(chain, seen[0])]
     scalers += [fit_scaler(chain, np.ones(3))] * (name != "power")
     new = np.r_[rng.normal(2, 9, 300), seen[1], np.nan, 0, -1e12, 1e12]
-    for way in ("apply", "undo"):
+    for way in ("transform", "inverse_transform"):
         np.testing.assert_allclose(
-            getattr(Scalers(scalers), way)(np.tile(new, (len(scalers), 1))),
+            scaling(scalers, inverse=way != "transform")(np.tile(new, (len(scalers), 1))),
             [getattr(scaler, way)(new) for scaler in scalers],
             rtol=1e-12,
             atol=1e-12,
@@ -47,7 +46,7 @@ def test_a_model_of_many_folds_is_the_weighted_sum_of_its_fits(labels):
     typed = result.parts.test.rows.frame
     for model in result.finalists:
         expected = sum(
-            share * member.bound(member.unbounded(part.features.transform(typed), model.task))
+            share * predictions_of(member, part.features, typed, model.task)
             for part in model.parts
             for share, member in part.members
         )
@@ -80,7 +79,7 @@ def test_a_few_rows_meet_the_leaves_that_xgboost_finds(labels):
     data = data_of(graded(houses(), labels) if labels else houses())
     shapes = [{"depth": 2, "trees": 7}, {"depth": 12, "trees": 30}, {"min_leaf": 1e6, "trees": 3}]
     jobs = [Job(recipe(model="xgboost", **shape), (FitSpec(0.3, 0, 0),)) for shape in shapes]
-    trees = [run_job(job, data)[0].result.member.predictor for job in jobs]
+    trees = [run_job(job, data)[0].member.predictor for job in jobs]
     together = trees[0].together(trees)
     for start in range(0, 90, 3):  # Training rows lie exactly on the cuts.
         inputs = [data.x[start + 50 * i :][:3].T for i in range(3)]

@@ -45,7 +45,7 @@ def test_an_encoder_does_not_carry_a_group_s_or_a_day_s_own_targets(kind, extra)
     given = settings(TREES, LOCATED, split=split | {"folds": 3}, features={"plain": extra})
     frame = make()
     before = normalize(frame, given)
-    rows = before.sizes[0][0]
+    rows = len(before.dev.folds.folds[0].train)
     unit = (before.truth.unit if kind == "group" else before.truth.time)[:rows]
     own = unit == np.bincount(unit[rows // 2 :]).argmax()
     shifted = frame.assign(
@@ -53,9 +53,9 @@ def test_an_encoder_does_not_carry_a_group_s_or_a_day_s_own_targets(kind, extra)
     )
     after = normalize(shifted, given)
     # Only through the target's overall mean and spread may its own inputs move.
-    means = np.abs(after.sets[0].x - before.sets[0].x)[:rows].max(axis=0) > 0.1
+    means = np.abs(after.inputs[0] - before.inputs[0])[:rows].max(axis=0) > 0.1
     assert means.any() or kind == "group" or "postcode" in extra["columns"]
-    assert (after.sets[0].x[:rows][own][:, means] < 1).all()
+    assert (after.inputs[0][:rows][own][:, means] < 1).all()
 
 
 @pytest.mark.parametrize("kind", TABLES)

@@ -35,15 +35,15 @@ def test_a_loser_is_stopped_and_listed_as_such(result):
 def test_a_winner_s_fits_are_those_that_it_makes_without_a_race(result):
     plain = raced(None)
     for name in ("good", "trees"):
-        ours, theirs = (one.variants[name].fitted for one in (result, plain))
+        ours, theirs = (one.variants[name] for one in (result, plain))
         np.testing.assert_array_equal(ours.predicted, theirs.predicted)
-    assert plain.variants["idle"].fitted
+    assert plain.variants["idle"].members
 
 
 def test_one_place_goes_to_the_best_and_a_searched_rate_is_kept():
     variants = {"idle": VARIANTS["idle"], "searched": QUICK | {"learning_rate": "auto"}}
     found = raced(1, variants=variants).variants
-    assert (bool(found["idle"].stopped), len(found["searched"].fitted.members)) == (True, 6)
+    assert (bool(found["idle"].stopped), len(found["searched"].members)) == (True, 6)
     assert len(found["searched"].search) >= 10
 
 

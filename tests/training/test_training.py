@@ -18,7 +18,7 @@ from tabtrial.training.search import search_rate
 
 
 def predicted(data, *rate, **changes):
-    return fit_once(data, *rate, **changes).result.predicted
+    return fit_once(data, *rate, **changes).predicted
 
 
 def test_every_epoch_holds_each_row_once_in_a_new_order():
@@ -55,7 +55,7 @@ def test_dropout_noise_is_uniform_and_new_for_each_fit_step_and_layer():
 def test_the_score_inside_the_loop_is_the_score_of_the_saved_fit(labels, data):
     data = data_of(graded(houses(), labels) if labels else houses(), data=data, split={"folds": 7})
     outcome = fit_once(data, dropout=0.1, average=0.9, embedding=4)
-    expected = data.task.score(data.truth.take(data.validation[0]), outcome.result.predicted)
+    expected = data.task.score(data.truth.take(data.validation[0]), outcome.predicted)
     assert outcome.score == outcome.curve[-1, 2] == pytest.approx(expected, rel=1e-3)
 
 
@@ -66,7 +66,7 @@ def test_early_stopping_restores_the_best_weights_and_really_stops():
     best_step = outcome.curve[outcome.curve[:, 2].argmin(), 0]
     assert outcome.curve[-1, 0] == best_step + 200
     assert done[-1] < 0.01
-    np.testing.assert_array_equal(outcome.result.predicted, predicted(data, steps=int(best_step)))
+    np.testing.assert_array_equal(outcome.predicted, predicted(data, steps=int(best_step)))
 
 
 def test_chunks_do_not_change_a_fit(monkeypatch):
@@ -74,7 +74,7 @@ def test_chunks_do_not_change_a_fit(monkeypatch):
     whole = fit_once(data, evaluate_every=90, dropout=0.2)
     monkeypatch.setattr(stacks, "_CHUNK_STEPS", 37)
     chunked = fit_once(data, evaluate_every=90, dropout=0.2)
-    np.testing.assert_array_equal(whole.result.predicted, chunked.result.predicted)
+    np.testing.assert_array_equal(whole.predicted, chunked.predicted)
     assert whole.curve[:, 0].tolist() == chunked.curve[:, 0].tolist() == [90, 180, 200]
 
 
@@ -91,9 +91,7 @@ def test_a_variant_s_numbers_depend_on_neither_its_neighbours_nor_the_cores():
     alone = trial(houses(), settings(study), LocalRunner(1)).variants["plain-adam"]
     rivals = {"optimizers": {"sgd": {"learning_rate": 1e9}, "adam": {}}}
     among = trial(houses(), settings(study | rivals), LocalRunner(4))
-    assert (
-        among.variants["plain-adam"].fitted.predicted.tobytes() == alone.fitted.predicted.tobytes()
-    )
+    assert among.variants["plain-adam"].predicted.tobytes() == alone.predicted.tobytes()
     assert [(entry.name, entry.verdict) for entry in among.ranking.entries] == [
         ("plain-adam", "best"),
         ("plain-sgd", "diverged"),
@@ -205,8 +203,8 @@ def test_a_skewed_target_is_learned_as_a_logarithm_yet_predicted_without_bias():
 
 def test_xla_compiles_a_long_fit_once(tmp_path):
     script = """if True:
-        from helpers import fit_once, houses, pool_of
-        fit_once(pool_of(houses()), steps=9000)
+        from helpers import fit_once, houses, data_of
+        fit_once(data_of(houses()), steps=9000)
     """
     env = {"XLA_FLAGS": f"--xla_dump_to={tmp_path}", "PYTHONPATH": str(ROOT / "tests")}
     command("python", "-c", script, env=env)

@@ -11,9 +11,8 @@ from tabtrial.auto.effort import Effort, effort_named
 from tabtrial.auto.split_plan import SplitPlan, Unsplit, overlaid, plan_split
 from tabtrial.auto.structure import vocabulary
 from tabtrial.auto.structure.sample import is_whole
-from tabtrial.config.champion import Champion
-from tabtrial.config.data import Data
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Data, Reading
+from tabtrial.config.params import Champion
 from tabtrial.config.settings import BadSetting, parse
 from tabtrial.core.errors import Problem
 from tabtrial.data import screening
@@ -83,7 +82,7 @@ def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {
         reasons = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
         raise Problem(f"No column is left to learn from ({reasons}). Keep one with --keep.")
 
-    task = data.task_for(plan.parts.dev.folds.classes, plan.parts.dev.rows)
+    task = Task.of(data, plan.parts.dev.folds.classes, plan.parts.dev.rows)
     settings = {key: value for key, value in options.items() if key in Reading.model_fields}
     settings |= {"target": schema.target, "task": schema.task, "metric": task.metric}
     for key, keeps in (("case_sensitive", True), ("ignore_case", False)):
@@ -120,7 +119,7 @@ def _decision_rule(options: dict[str, Any], task: Task, parts: TrainTestSplit) -
             raise BadSetting(
                 "champion.costs", "write each as LABEL=NUMBER, such as yes=20."
             ) from None
-        parse(Champion, rule, "champion").deciding(task)
+        task.deciding(parse(Champion, rule, "champion"))
         return rule
     if len(task.classes) != 2 or task.metric in ("accuracy", "balanced_accuracy", "cost"):
         return {}

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from tabtrial.auto.decide import Decisions
 from tabtrial.auto.effort import Effort
 from tabtrial.config.data import WRITTEN
-from tabtrial.features.feature_set import most_inputs
+from tabtrial.features.feature_set import estimated_inputs
 
 _SKEWED = 1.5
 _KERNEL_INPUTS = 300
@@ -49,7 +49,7 @@ def sizes(decisions: Decisions) -> dict[str, Any]:
     folds, effort = decisions.plan.parts.dev.folds, decisions.effort
     rows, fits = len(folds.folds[0].train), len(folds.folds)
     kinds = {name: kind for name, kind in decisions.kinds.items() if name in decisions.training}
-    inputs = most_inputs(decisions.training, kinds, "coordinates" in decisions.data)
+    inputs = estimated_inputs(decisions.training, kinds, "coordinates" in decisions.data)
     numbers = sum(kind not in WRITTEN for kind in kinds.values())
     target = decisions.training[decisions.table.schema.target]
     skewed = not folds.classes and target.skew() > _SKEWED

@@ -1,20 +1,46 @@
-"""The `data` section: the table, and what to predict."""
+"""The `data` section: the table, how its file is read, and what to predict."""
 
+import codecs
 import re
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from tabtrial.config.reading import Reading
-from tabtrial.config.settings import Name, Names, is_number, one_of, rule
-from tabtrial.core.rows import Targets
-from tabtrial.features.normalizers import ZSCORE, TargetChain
-from tabtrial.models.metrics import MetricName
-from tabtrial.models.task import TASKS, Task
+from tabtrial.config.features import ZSCORE, Chain
+from tabtrial.config.settings import Name, Names, Settings, is_number, one_of, rule
 
-_RARE = 0.35  # Of two classes the second is the one to find, unless the first is this rare.
 KINDS = ("number", "category", "boolean", "date", "text")
 WRITTEN = ("category", "text")  # A frame holds these kinds as a Categorical of strings.
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(f'unknown encoding "{name}". Try cp1252, cp949 or utf-16.') from None
+    return codecs.lookup(name).name
+
+
+def _separator(name: str) -> str:
+    character = {"tab": "\t", "\\t": "\t", "space": " "}.get(name, name)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n':
+        raise ValueError(f'{name!r} is not allowed. Give one character, "tab" or "space".')
+    return character
+
+
+class Reading(Settings):
+    """What settles an ambiguous file. Each of these is also an option of `init` and `predict`."""
+
+    encoding: Annotated[str, AfterValidator(_known_encoding)] = "utf-8"
+    separator: Annotated[str, AfterValidator(_separator)] | None = None
+    decimal: Annotated[str, one_of("decimal mark", ".", ",")] | None = None
+    day_first: bool | None = None
+    header: bool | None = None
+    names: Names | None = None
+    sheet: Name | None = None
+    member: str | None = None
+    missing: Names = []
+    not_missing: Names = []
 
 
 def _is_tolerance(value: Any) -> bool:
@@ -37,10 +63,10 @@ class Data(Reading):
     test_source: str | None = None
     test_checksum: Checksum | None = None
     target: Name
-    task: Annotated[str, one_of("task", *TASKS)] | None = None
-    metric: MetricName | None = None
+    task: Annotated[str, one_of("task", "regression", "classification")] | None = None
+    metric: str | None = None
     tolerance: Tolerance | None = None
-    normalize_target: TargetChain = ZSCORE
+    normalize_target: Chain = ZSCORE
     kinds: dict[Name, Annotated[str, one_of("kind", *KINDS)]] = {}
     case_sensitive: Names = []
     ignore_case: Names = []
@@ -54,15 +80,3 @@ class Data(Reading):
         """The table and the separate test file, if any, each with its checksum."""
         both = [(self.source, self.checksum), (self.test_source, self.test_checksum)]
         return [(source, checksum) for source, checksum in both if source is not None]
-
-    def task_for(self, classes: list[str], truth: Targets) -> Task:
-        default = TASKS["classification" if classes else "regression"]
-        first_is_rare = len(classes) == 2 and truth.mean(truth.target == 0) < _RARE
-        task = Task(
-            classes=tuple(classes),
-            metric=self.metric or default,
-            tolerance=self.tolerance,
-            positive=0 if first_is_rare else 1,
-        )
-        task.require(task.metric, "data.metric")
-        return task

@@ -1,6 +1,7 @@
 """What all sections of `params.yaml` share: strict types, and errors that name the key."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -16,7 +17,13 @@ from pydantic import (
 from tabtrial.core.errors import Problem, suggest
 
 
+class Unknown(ValueError):
+    """A key that is no setting."""
+
+
 class Unused(ValueError):
+    """A setting that would have no effect."""
+
     def __init__(self, name: str, message: str) -> None:
         super().__init__(message)
         self.name = name
@@ -33,7 +40,7 @@ class Settings(BaseModel):
             return given
         for key in given:
             if key not in cls.model_fields:
-                raise ValueError(f'unknown setting "{key}". {suggest(str(key), cls.model_fields)}')
+                raise Unknown(f'unknown setting "{key}". {suggest(str(key), cls.model_fields)}')
         fields = cls.model_fields  # A key with nothing under it takes its default.
         return {
             k: value for k, value in given.items() if value is not None or fields[k].is_required()
@@ -117,9 +124,11 @@ def parse[S: Settings](kind: type[S], given: Any, *place: str) -> S:
         wanted = "Input should be a mapping" if error["type"] == "model_type" else error["msg"]
         message = f"{error['input']!r} is not allowed. {wanted.replace('Input', 'It')}."
     keys = [key for key in error["loc"] if isinstance(key, str) and key not in ("kind", "[key]")]
-    if isinstance(cause := error.get("ctx", {}).get("error"), Unused):
-        keys.append(cause.name)
-    raise BadSetting(".".join([*place, *keys]), message)
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, Unused):
+        raise UnusedSetting(".".join([*place, *keys, cause.name]), message)
+    fault = UnknownSetting if isinstance(cause, Unknown) else BadSetting
+    raise fault(".".join([*place, *keys]), message)
 
 
 class BadSetting(Problem):
@@ -131,6 +140,23 @@ class BadSetting(Problem):
 
     def __str__(self) -> str:
         return ": ".join(filter(None, ["params.yaml", self.key, self.message]))
+
+
+class UnknownSetting(BadSetting):
+    """`key` holds a key that is no setting."""
+
+
+class UnusedSetting(BadSetting):
+    """`key` would have no effect, so removing it changes no result."""
+
+
+@contextmanager
+def setting(key: str) -> Iterator[None]:
+    """A `ValueError` in here is a fault of this setting."""
+    try:
+        yield
+    except ValueError as fault:
+        raise BadSetting(key, str(fault)) from None
 
 
 def spell(value: Any, exact: bool = False) -> str:

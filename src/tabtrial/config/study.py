@@ -5,8 +5,6 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from tabtrial.config.settings import Count, Name, Names, Settings, is_number, listed, one_of, rule
-from tabtrial.models.table import is_whole, setting_names
-from tabtrial.training.recipe import ARGUMENTS, unknown_setting
 
 
 def _as_mapping(given: Any) -> Any:
@@ -39,19 +37,6 @@ class Range(Settings):
             raise ValueError("give a list of values, or low below high (and above 0 with log).")
         return self
 
-    def at(self, position: float, setting: str) -> Any:
-        """The value at `position`, from 0 to 1."""
-        if self.values:
-            return self.values[min(int(position * len(self.values)), len(self.values) - 1)]
-        if self.log:
-            value = self.low * (self.high / self.low) ** position
-        else:
-            value = self.low + (self.high - self.low) * position
-        is_argument = setting.startswith(f"{ARGUMENTS}.")  # Then only the ends tell its type.
-        ends_are_whole = isinstance(self.low, int) and isinstance(self.high, int)
-        whole = ends_are_whole and self.high > 1 if is_argument else is_whole(setting)
-        return round(value) if whole else float(f"{value:.3g}")
-
 
 class Tune(Settings):
     method: Annotated[str, one_of("method", "sequential", "sobol")] = "sobol"
@@ -76,10 +61,7 @@ class Study(Settings):
         if not isinstance(given, dict):
             return super().expand(given)
         own = [name for name in cls.model_fields if name != "shared"]
-        for name in given:
-            if name not in (known := [*own, *setting_names()]):
-                raise ValueError(unknown_setting(name, known))
-        shared = {k: value for k, value in given.items() if k not in own and value is not None}
+        shared = {name: value for name, value in given.items() if name not in own}
         return {name: value for name, value in given.items() if name in own} | {"shared": shared}
 
     @model_validator(mode="after")

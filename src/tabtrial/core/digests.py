@@ -8,6 +8,7 @@ import ast
 import hashlib
 import importlib.metadata
 import importlib.util
+import pkgutil
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -51,6 +52,13 @@ def version_of(module: str) -> str:
 
 LIBRARY = Path(__file__).parents[1]
 _FAMILIES = LIBRARY / "models/families"
+# These files import every module of a folder, by no `import` statement.
+_DISCOVERS = {
+    _FAMILIES / "__init__.py": _FAMILIES,
+    LIBRARY / "models/objectives/__init__.py": LIBRARY / "models/objectives",
+    LIBRARY / "features/transformers/__init__.py": LIBRARY / "features/transformers",
+    LIBRARY / "project/fitting.py": LIBRARY / "project/steps",
+}
 _FRONT_DOOR = LIBRARY / "__init__.py"
 _OUR_NAME = re.compile(r"\btabtrial(?:\.\w+)+")
 _IMPORT = re.compile(rb"import\b")
@@ -81,9 +89,13 @@ class Uses:
 
 
 class Tracer:
-    """Follows imports, and reads each file once."""
+    """Follows imports, and reads each file once.
 
-    def __init__(self) -> None:
+    Without `all_families`, a family counts only if its module is asked about.
+    """
+
+    def __init__(self, all_families: bool = True) -> None:
+        self._all_families = all_families
         self._imports: dict[str, tuple[Path | None, set[str]]] = {}
 
     def uses(self, *names: str) -> Uses:
@@ -97,6 +109,10 @@ class Tracer:
                 self._imports[name] = _look_up(name)
             path, imported = self._imports[name]
             waiting += [name.rpartition(".")[0], *imported]
+            if path in _DISCOVERS and (self._all_families or _DISCOVERS[path] != _FAMILIES):
+                members = pkgutil.iter_modules([_DISCOVERS[path]])
+                package = ".".join(_DISCOVERS[path].relative_to(LIBRARY.parent).parts)
+                waiting += [f"{package}.{member.name}" for member in members]
             if path:
                 (found.library if _is_ours(name) else found.own).add(path)
             elif "." not in name:
@@ -144,9 +160,6 @@ def _imported_by(path: Path, module: str) -> set[str]:
     # After `import tabtrial`, its functions are attributes.
     if LIBRARY.name in names and path != _FRONT_DOOR:
         names.update(_OUR_NAME.findall(path.read_text("utf-8", "replace")))
-    if path == _FAMILIES / "__init__.py":  # It finds the families by scanning its folder.
-        members = (member.relative_to(LIBRARY.parent) for member in _FAMILIES.rglob("[!._]*.py"))
-        names.update(".".join(member.with_suffix("").parts) for member in members)
     if path.is_relative_to(_FAMILIES):  # Each recipe says which of their libraries it needs.
         return set(filter(_is_ours, names))
     return {name for name in names if name.partition(".")[0] not in sys.stdlib_module_names}

@@ -21,13 +21,13 @@ class UnlikeTraining(UserWarning):
     """New rows differ from those that the model learned from."""
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """The remedy for an unknown name: the nearest known one, or else the first few."""
+def suggest(word: str, choices: Iterable[str], otherwise: str = "") -> str:
+    """The remedy for an unknown name: the nearest known one, `otherwise`, or the first few."""
     known = {choice.casefold(): choice for choice in choices}
     if close := difflib.get_close_matches(word.casefold(), known, n=1):
         return f'Did you mean "{known[close[0]]}"?'
     shown = ", ".join(list(known.values())[:16])
-    return f"Choose from: {shown}{', ...' if len(known) > 16 else '.'}"
+    return otherwise or f"Choose from: {shown}{', ...' if len(known) > 16 else '.'}"
 
 
 def redact(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Whatever a setting names by its import path: a library's class, or the user's own plugin."""
+"""Import by name: a library's class, the user's plugin, or every module of one of our packages."""
 
 import __future__
 
@@ -8,6 +8,7 @@ import importlib
 import importlib.util
 import inspect
 import os
+import pkgutil
 import sys
 import threading
 import traceback
@@ -26,6 +27,12 @@ PLUGINS = paths.PLUGINS.stem
 _importing = threading.RLock()
 _ran: dict[str, tuple[Path, bytes]] = {}  # `plugins` and the modules beside it, as they were run.
 _edition = 0
+
+
+def discover(package: str, name: str) -> list[Any]:
+    """The attribute `name` of each module in `package`, so that a new kind is only a new file."""
+    found = pkgutil.iter_modules(importlib.import_module(package).__path__, f"{package}.")
+    return [getattr(importlib.import_module(module.name), name) for module in found]
 
 
 def is_import_path(name: str) -> bool:
@@ -158,7 +165,10 @@ def _inside(owner: Any, name: str) -> Any:
 
 
 def preload(needs: Collection[str]) -> None:
-    """`needs` are import paths. Code that is not ours may use any part of anything."""
+    """Import slow libraries without their unused parts, which takes 0.6 to 1.4 s less.
+
+    Only for a program of ours: a caller's process, or code that is not ours, may want those parts.
+    """
     if "keras" in needs or any(map(is_import_path, needs)):
         return
     if "tensorflow" in needs:

@@ -35,8 +35,6 @@ PREDICTIONS = Path("reports/plots/predictions.csv")
 REPORT = Path("reports/report.html")
 FIGURES = Path("reports/figures")
 
-FITTED_SETS = Path(".dvc/tmp/tabtrial/sets")  # Notes of which study holds which feature set.
-
 # These are shared by all experiments, so they are relative to `workspace()`.
 MLFLOW_DATABASE = Path("mlflow.db")
 MLFLOW_ARTIFACTS = Path("mlruns")
@@ -49,9 +47,9 @@ def workspace() -> Path:
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
 
 
-def last_trained(study: str) -> Path:
-    """A copy of the study's latest variants, since DVC deletes its output before training it."""
-    return workspace() / ".dvc/tmp/tabtrial/trained" / study
+def cache(stage: str, study: str) -> Path:
+    """Outside the stage's output, which DVC deletes before running it."""
+    return workspace() / ".dvc/tmp/tabtrial/cache" / stage / study
 
 
 def timings(digest: str) -> Path:

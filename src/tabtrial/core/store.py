@@ -2,6 +2,7 @@
 
 import hashlib
 import zipfile
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -24,8 +25,8 @@ _DAMAGE = (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZip
 
 
 def _array_to_name(array: NDArray[Any], info: SerializationInfo) -> str:
-    seen: Any = info.context  # By identity, so that an array that records share is saved once.
-    return str(seen.setdefault(id(array), (str(len(seen)), array))[0])
+    archive: Any = info.context
+    return archive.name_of(array)
 
 
 def _name_to_array(value: Any, info: ValidationInfo) -> NDArray[Any]:
@@ -35,12 +36,60 @@ def _name_to_array(value: Any, info: ValidationInfo) -> NDArray[Any]:
 Array = Annotated[NDArray[Any], PlainValidator(_name_to_array), PlainSerializer(_array_to_name)]
 
 
+class _Archive:
+    """The arrays of one record. Equal ones are saved once, and are one object after loading."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Any] = {}
+        self._names: dict[Hashable, str] = {}  # By content and, to spare hashing it, by identity.
+
+    def name_of(self, array: NDArray[Any]) -> str:
+        if id(array) not in self._names:
+            content = array.dtype.str, array.shape, hashlib.sha256(array.tobytes()).digest()
+            self._names[id(array)] = name = self._names.setdefault(content, str(len(self.arrays)))
+            self.arrays.setdefault(name, array)
+        return self._names[id(array)]
+
+
 class Record(BaseModel):
-    """A value that one stage hands to another."""
+    """A value that one stage hands to another. An alias is a field's name in saved files."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", ser_json_inf_nan="constants", defer_build=True
+        frozen=True,
+        extra="forbid",
+        ser_json_inf_nan="constants",
+        defer_build=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
     )
+
+    def save(self, folder: Path) -> None:
+        """Equal records give equal bytes, which is how DVC knows to skip a stage."""
+        text = self.model_dump_json(context=(archive := _Archive())).encode()
+        folder.mkdir(parents=True, exist_ok=True)
+        np.savez(folder / ARRAYS, allow_pickle=False, seal=_seal(text), **archive.arrays)
+        json_path(folder, type(self)).write_bytes(text)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        try:
+            text = json_path(folder, cls).read_bytes()
+            with (folder / ARRAYS).open("rb") as file:
+                arrays = dict(np.load(file, allow_pickle=False))
+            if not np.array_equal(arrays["seal"], _seal(text)):
+                raise ValueError("the files do not belong together")
+        except _DAMAGE as error:
+            raise Problem(
+                f"{folder}: {json_path(folder, cls).name} or {ARRAYS} is missing or damaged. "
+                "Restore the folder with `dvc checkout --force`, or make it with `dvc repro`."
+            ) from error
+        try:
+            return cls.model_validate_json(text, context=arrays)
+        except ValidationError as failure:  # It is whole, so another release wrote it.
+            raise Problem(
+                f"{folder}: it holds {_unknown_part(failure)}, which this tabtrial lacks. "
+                "Upgrade tabtrial."
+            ) from failure
 
     def __copy__(self) -> Self:
         """Without what was cached beside the fields, since a copy is made to change them."""
@@ -58,36 +107,6 @@ class Record(BaseModel):
 
 def json_path(folder: Path, kind: type[Record]) -> Path:
     return folder / f"{kind.__name__.lower()}.json"
-
-
-def save(folder: Path, record: Record) -> None:
-    """Write `record`. Equal records give equal bytes, which is how DVC knows to skip a stage."""
-    seen: dict[int, tuple[str, Any]] = {}
-    text = record.model_dump_json(context=seen).encode()
-    folder.mkdir(parents=True, exist_ok=True)
-    np.savez(folder / ARRAYS, allow_pickle=False, seal=_seal(text), **dict(seen.values()))
-    json_path(folder, type(record)).write_bytes(text)
-
-
-def load[R: Record](folder: Path, kind: type[R]) -> R:
-    try:
-        text = json_path(folder, kind).read_bytes()
-        with (folder / ARRAYS).open("rb") as file:
-            arrays = dict(np.load(file, allow_pickle=False))
-        if not np.array_equal(arrays["seal"], _seal(text)):
-            raise ValueError("the files do not belong together")
-    except _DAMAGE as error:
-        raise Problem(
-            f"{folder}: {json_path(folder, kind).name} or {ARRAYS} is missing or damaged. "
-            "Restore the folder with `dvc checkout --force`, or make it with `dvc repro`."
-        ) from error
-    try:
-        return kind.model_validate_json(text, context=arrays)
-    except ValidationError as failure:  # It is whole, so another release wrote it.
-        raise Problem(
-            f"{folder}: it holds {_unknown_part(failure)}, which this tabtrial lacks. "
-            "Upgrade tabtrial."
-        ) from failure
 
 
 def is_intact(json_file: Path) -> bool:

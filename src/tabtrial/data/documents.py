@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.core import limits
 from tabtrial.core.errors import Problem
 from tabtrial.data.block import Block, block_of_frame

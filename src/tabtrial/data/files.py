@@ -21,7 +21,7 @@ from xml.parsers.expat import ExpatError
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.core import limits
 from tabtrial.core.errors import Problem
 from tabtrial.data import columnar, documents

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.core.store import Array
 from tabtrial.data.block import block_of_frame
 from tabtrial.data.columns import Columns

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.core import limits
 from tabtrial.core.errors import Problem
 from tabtrial.data.names import distinct, name_key, repeated

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow.compute as pc
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.core import limits
 from tabtrial.core.errors import Problem
 from tabtrial.core.store import Array

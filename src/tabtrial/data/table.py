@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,6 @@ import pyarrow as pa
 
 from tabtrial.config.data import WRITTEN, Data
 from tabtrial.config.settings import BadSetting
-from tabtrial.core import store
 from tabtrial.core.errors import Problem, suggest
 from tabtrial.core.store import Array, Record
 from tabtrial.data import cells, remarks
@@ -50,6 +50,25 @@ class Origin(Record):
     def require_clear_case(self, column: str) -> None:
         if column in self.unclear_case:
             raise unclear_case(self.source, column, self.unclear_case[column])
+
+
+class RawTable:
+    """What the step `fetch` saves. The rows are read only when they are asked for."""
+
+    def __init__(self, rows: pd.DataFrame | Path, origin: Origin) -> None:
+        self._rows, self.origin = rows, origin
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        return load_rows(self._rows) if isinstance(self._rows, Path) else self._rows
+
+    def save(self, folder: Path) -> None:
+        save_rows(folder, self.frame)
+        self.origin.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(folder, Origin.load(folder))
 
 
 @dataclass(frozen=True)
@@ -157,8 +176,7 @@ def conform(block: Block, schema: Schema, needed: list[str]) -> Block:
     if missing := [name for name, match in found.items() if match is None]:
         listing = ", ".join(f'"{name}"' for name in missing[:10])
         spare = [name for name in names if name not in (*schema.file_columns, *found.values())]
-        hint = suggest(missing[0], spare) if spare else ""
-        remedy = hint if hint.startswith("Did") else "Add it, empty where its value is unknown."
+        remedy = suggest(missing[0], spare, "Add it, empty where its value is unknown.")
         raise Problem(f"{block.file}: missing column{'s' * (len(missing) > 1)} {listing}. {remedy}")
     for name, match in found.items():
         if match in block.repeated and f"{name}_2" not in schema.file_columns:
@@ -167,14 +185,12 @@ def conform(block: Block, schema: Schema, needed: list[str]) -> Block:
     return replace(block, cells=block.cells.rename_columns([renamed.get(n, n) for n in names]))
 
 
-def save_table(folder: Path, frame: pd.DataFrame, record: Record | None = None) -> None:
+def save_rows(folder: Path, frame: pd.DataFrame) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     # Labels that only other rows hold must leave no trace here.
     labelled = frame.select_dtypes("category")
     frame = frame.assign(**{name: _own_labels(labelled[name]) for name in labelled})
     frame.to_parquet(folder / ROWS, index=False)
-    if record:
-        store.save(folder, record)
 
 
 def load_rows(folder: Path) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineWorkbook
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.core import limits
 from tabtrial.core.errors import Problem
 from tabtrial.data.block import Block, block_of_rows

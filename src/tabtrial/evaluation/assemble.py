@@ -5,28 +5,38 @@ from collections.abc import Mapping, Sequence
 from tabtrial.config.params import Params
 from tabtrial.core.rows import Rows
 from tabtrial.data.table import Schema
+from tabtrial.evaluation.ranking import Ranking, mix_of
 from tabtrial.features.derive import sources_of
-from tabtrial.models.parts import Part
+from tabtrial.models.ensemble import Part
 from tabtrial.models.task import Task
 from tabtrial.serving.model import Model
-from tabtrial.split.split import Folds
-from tabtrial.training.refit import Fits, refit
+from tabtrial.split.sets import Folds
+from tabtrial.training.refit import refit
 from tabtrial.training.runner import Runner
-from tabtrial.training.trained import Described
+from tabtrial.training.trained import TrainedStudy, TrainedVariant
 
-Mix = Sequence[tuple[float, Described]]  # Shares that sum to 1.
+type Mix = Sequence[tuple[float, TrainedVariant]]  # Shares that sum to 1.
+
+
+def parts_of(mix: Mix, studies: Sequence[TrainedStudy], for_new_rows: bool = True) -> list[Part]:
+    """Unless `for_new_rows`, each fold's part has never seen that fold's validation rows."""
+    trained = {variant.title: (study, variant) for study in studies for variant in study.variants}
+    parts: dict[tuple[str, str | None, int], Part] = {}
+    for share, wanted in mix:
+        study, variant = trained[wanted.title]
+        features = study.features_of(variant)
+        for member in variant.members:
+            if (key := (variant.features, variant.without, fold := member.fold)) not in parts:
+                own = features.for_new_rows(fold) if for_new_rows else features.fitted[fold]
+                parts[key] = Part(features=own, members=[])
+            parts[key].members.append((share / len(variant.members), member))
+    return list(parts.values())
 
 
 def assemble(
-    name: str,
-    mix: Mix,
-    fits: Mapping[str, Fits],
-    task: Task,
-    table: Schema,
-    derive: Mapping[str, str],
+    name: str, parts: list[Part], task: Task, table: Schema, derive: Mapping[str, str]
 ) -> Model:
-    """`fits` has those of each variant, by title."""
-    parts, sources = _parts(mix, fits), sources_of(derive, table.kinds, table.target)
+    sources = sources_of(derive, table.kinds, table.target)
     used = {column for part in parts for column in part.features.columns}
     needed = {source for column in used for source in sources.get(column, [column])}
     return Model(
@@ -40,26 +50,22 @@ def assemble(
 
 
 def refitted(
-    models: Sequence[tuple[Model, Mix]], params: Params, rows: Rows, folds: Folds, runner: Runner
+    models: Sequence[Model],
+    ranking: Ranking,
+    params: Params,
+    rows: Rows,
+    folds: Folds,
+    runner: Runner,
 ) -> list[Model]:
     """Each model with its variants trained on all of `rows`; as it was, if one of them diverges."""
-    variants = {variant.title: variant for _, mix in models for _, variant in mix}
-    trained = refit(list(variants.values()), params, models[0][0].task, rows, folds, runner)
-    fits = dict(zip(variants, trained, strict=True))
+    entries = {entry.title: entry for entry in ranking.entries}
+    mixes = [mix_of(entries[model.name], ranking.entries) for model in models]
+    variants = {variant.title: variant for mix in mixes for _, variant in mix}
+    study = refit(list(variants.values()), params, models[0].task, rows, folds, runner)
+    diverged = {variant.title for variant in study.variants if not variant.members}
     return [
-        model.model_copy(update={"parts": _parts(mix, fits), "refitted_on": len(rows)})
-        if all(fits[variant.title].members for _, variant in mix)
-        else model
-        for model, mix in models
+        model
+        if any(variant.title in diverged for _, variant in mix)
+        else model.model_copy(update={"parts": parts_of(mix, [study]), "refitted_on": len(rows)})
+        for model, mix in zip(models, mixes, strict=True)
     ]
-
-
-def _parts(mix: Mix, fits: Mapping[str, Fits]) -> list[Part]:
-    parts: dict[tuple[str, str | None, int], Part] = {}
-    for share, variant in mix:
-        own = fits[variant.title]
-        for member in own.members:
-            key = variant.features, variant.without, member.fold
-            part = parts.setdefault(key, Part(features=own.features[member.fold], members=[]))
-            part.members.append((share / len(own.members), member))
-    return list(parts.values())

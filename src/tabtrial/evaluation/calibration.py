@@ -1,17 +1,19 @@
-"""How sure a classifier may be: a temperature for its probabilities."""
+"""Calibration: temperature scaling (Guo et al. 2017), and split-conformal intervals."""
+
+import math
+from typing import Any
 
 import numpy as np
 
-from tabtrial.core.rows import Targets
+from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
-from tabtrial.models.metrics import SMALLEST_PROBABILITY
+from tabtrial.evaluation.comparisons import clustered_variance
+from tabtrial.models.objectives.cross_entropy import SMALLEST_PROBABILITY
+from tabtrial.serving.uncertainty import ConformalResiduals, Reach, apply_temperature
 
-
-def apply_temperature(probabilities: Array, temperature: float) -> Array:
-    if temperature == 1:
-        return probabilities
-    odds = np.maximum(probabilities, SMALLEST_PROBABILITY) ** (1 / temperature)
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+_KNOT_UNITS, _MOST_KNOTS = 150, 8
+_BAND_UNITS, _MOST_BANDS = 600, 5
+_KEPT_ERRORS = 5000
 
 
 def fit_temperature(truth: Targets, probabilities: Array) -> float:
@@ -50,3 +52,59 @@ def roc_curve(is_event: Array, score: Array, weight: Array) -> tuple[Array, Arra
         np.cumsum([0, *np.bincount(level, weight * hit)]) for hit in (~is_event, is_event)
     )
     return false / (false[-1] or 1), true / (true[-1] or 1)
+
+
+def fit_residuals(truth: Targets, predicted: Array, blocks: Blocks) -> ConformalResiduals:
+    """`predicted` (rows,) must come from fits, and shares, that never saw these rows."""
+    misses, units = truth.target - predicted, len(np.unique(truth.unit))
+    is_dependent = blocks.ordered or blocks.count < len(truth) / 2
+    reach = _fit_reach(misses, predicted, units, is_dependent)
+    below, above = reach(predicted)
+    sizes = np.maximum(-misses / below, misses / above)
+
+    bands = min(max(units // _BAND_UNITS, 1), _MOST_BANDS)
+    edges = np.quantile(predicted, np.arange(1, bands) / bands)
+    band = np.searchsorted(edges, predicted)
+    if np.bincount(band, minlength=bands).min() < _BAND_UNITS / 2:  # Tied predictions.
+        edges, band = edges[:0], 0 * band
+    return ConformalResiduals(
+        edges=edges,
+        errors=[_evenly(sizes[band == i], truth.weight[band == i]) for i in range(len(edges) + 1)],
+        reach=reach,
+        doubt=_doubt(misses, sizes, blocks) if is_dependent else 0,
+    )
+
+
+def _fit_reach(misses: Array, predicted: Array, units: int, is_dependent: bool) -> Reach:
+    knots = min(max(units // _KNOT_UNITS, 1), _MOST_KNOTS)
+    order = np.argsort(predicted, kind="stable")
+    points: list[Any] = []
+    for rows in np.array_split(order, knots):
+        below, above = np.quantile(-misses[rows], 0.9), np.quantile(misses[rows], 0.9)
+        # A lopsided few errors, or a drift that they share, may point the other way next time.
+        is_shaky = is_dependent or len(rows) < _KNOT_UNITS / 2
+        least = max(below, above) * (0.7 if is_shaky else 0.15)
+        least = least if least > 0 else np.abs(misses).mean() or 1
+        points.append([np.median(predicted[rows]), max(below, least), max(above, least)])
+    first, last = np.array(points[0]), np.array(points[-1])
+    if last[0] > first[0]:  # Errors that grow with the prediction go on growing past the last knot.
+        growth = np.maximum(last - first, 0) / (last[0] - first[0])
+        points.append(last + growth * 10 * np.ptp(predicted))
+    at, below, above = np.array(points).T
+    return Reach(at=at, below=below, above=above)
+
+
+def _evenly(sizes: Array, weight: Array) -> Array:
+    """Sorted, and as many as the rows are worth, each standing for the same weight."""
+    count = min(round(weight.sum() ** 2 / (weight @ weight)), _KEPT_ERRORS)
+    levels = (np.arange(count) + 0.5) / count
+    return np.asarray(np.quantile(sizes, levels, weights=weight, method="inverted_cdf"))
+
+
+def _doubt(misses: Array, sizes: Array, blocks: Blocks) -> float:
+    """Rows of a few groups, or of one period, vouch for less than their number suggests."""
+    shares = [
+        clustered_variance(one, blocks).variance / (one.var() or 1) for one in (sizes, misses)
+    ]
+    # Few blocks show their errors' sizes poorly. Half of what shifts them all is the least to fear.
+    return math.sqrt(max(shares[0], shares[1] / 4))

@@ -14,7 +14,7 @@ from tabtrial.evaluation.comparisons import Gap, compare
 from tabtrial.evaluation.ranking import Ranking
 from tabtrial.models.evidence import gather_evidence
 from tabtrial.serving.model import Model
-from tabtrial.split.split import Folds
+from tabtrial.split.sets import Folds
 
 OTHER_TARGET = "the target or its classes have changed"
 _FEWEST_ROWS = 20

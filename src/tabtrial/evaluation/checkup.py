@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from tabulate import tabulate
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.config.settings import BadSetting
 from tabtrial.config.split import Split
 from tabtrial.core.errors import Problem

@@ -9,47 +9,31 @@ from tabtrial.config.settings import BadSetting
 from tabtrial.core.errors import Problem, suggest
 from tabtrial.core.store import Array
 from tabtrial.data.names import require
-from tabtrial.evaluation.assemble import assemble, refitted
-from tabtrial.evaluation.calibration import apply_temperature
+from tabtrial.evaluation.assemble import assemble, parts_of
+from tabtrial.evaluation.calibration import fit_residuals
 from tabtrial.evaluation.comparisons import compare
-from tabtrial.evaluation.importance import permutation_importance
-from tabtrial.evaluation.partial_dependence import partial_dependence
+from tabtrial.evaluation.inspection import partial_dependence, permutation_importance
 from tabtrial.evaluation.ranking import Entry, Ranking, SetSummary, mix_of
 from tabtrial.evaluation.standings import Validation, blend_entry, variant_entries
-from tabtrial.features.fit_sets import coordinates_of, shared_tables
-from tabtrial.features.sharing import Shared
-from tabtrial.models.parts import Part
-from tabtrial.serving.conformal import fit_residuals
+from tabtrial.features.plan import coordinates_of
 from tabtrial.serving.model import Model, ReferenceScores, Roles
 from tabtrial.serving.profile import ColumnProfile, describe_columns
-from tabtrial.split.split import DevSet
+from tabtrial.serving.uncertainty import apply_temperature
+from tabtrial.split.sets import DevSet
 from tabtrial.training.normalize import plain_task
-from tabtrial.training.refit import Fits
-from tabtrial.training.runner import Runner
 from tabtrial.training.trained import TrainedStudy
 
 
-@dataclass(frozen=True)
-class Choice:
-    ranking: Ranking
-    finalists: list[Model]  # The champion first.
-
-
-def choose(params: Params, studies: Sequence[TrainedStudy], dev: DevSet, runner: Runner) -> Choice:
-    validation = Validation(params.champion.deciding(plain_task(params, dev)), dev)
+def choose(
+    params: Params, studies: Sequence[TrainedStudy], dev: DevSet
+) -> tuple[Ranking, list[Model]]:
+    """The ranking, and the finalists with the champion first."""
+    validation = Validation(plain_task(params, dev).deciding(params.champion), dev)
     task, variants = validation.task, [variant for study in studies for variant in study.variants]
-    fits = {
-        variant.title: Fits(study.feature_sets[variant.feature_set], variant.fitted.members)
-        for study in studies
-        for variant in study.variants
-        if variant.fitted
-    }
-    if not fits:
+    predictions = {one.title: one.predicted for one in variants if one.predicted is not None}
+    if not (trained := len(predictions)):
         raise Problem("Every variant diverged. Lower learning_rate, or set it to auto.")
     entries = variant_entries(variants, validation)
-    predictions = {
-        variant.title: variant.fitted.predicted for variant in variants if variant.fitted
-    }
     if blend := blend_entry(variants, validation, params.champion.blend):
         entries = sorted([blend[0], *entries], key=lambda entry: task.signed_loss(entry.score))
         predictions[BLEND] = blend[1]
@@ -60,7 +44,9 @@ def choose(params: Params, studies: Sequence[TrainedStudy], dev: DevSet, runner:
     about = _About(_roles(params, dev), describe_columns(dev), validation)
     models = [
         about.finished(
-            assemble(entry.title, mix, fits, task, dev.folds.table, params.data.derive),
+            assemble(
+                entry.title, parts_of(mix, studies), task, dev.folds.table, params.data.derive
+            ),
             entry,
             predictions[entry.title],
         )
@@ -69,15 +55,19 @@ def choose(params: Params, studies: Sequence[TrainedStudy], dev: DevSet, runner:
     predicted = apply_temperature(predictions[winner.title], models[0].temperature)
     numbers = {entry.title: number for number, entry in enumerate(finalists)}
     # A single variant was picked on these rows as the best of many. The blend was not.
-    chances = 1 if winner.role == BLEND else len(fits)
+    chances = 1 if winner.role == BLEND else trained
+    by_fold = models[0].model_copy(
+        update={"parts": parts_of(mixes[0], studies, for_new_rows=False)}
+    )
     ranking = Ranking(
         task=models[0].task,
         target=dev.folds.table.target,
         coordinates=about.roles.position or None,
         feature_sets={
-            entry.features: SetSummary.of(fits[entry.title].features[0])
-            for entry in variants
-            if entry.fitted and not entry.without
+            features.name: SetSummary.of(features.fitted[0])
+            for study in studies
+            for features in map(study.features_of, (one for one in study.variants if one.members))
+            if not features.without
         },
         entries=[e.model_copy(update={"finalist": numbers.get(e.title)}) for e in entries],
         notes=sorted({note for study in studies for note in study.notes}),
@@ -92,31 +82,20 @@ def choose(params: Params, studies: Sequence[TrainedStudy], dev: DevSet, runner:
             validation.blocks,
             chances,
         ),
-        importance=(importance := permutation_importance(models[0], dev)),
-        effects=partial_dependence(models[0], dev, importance),
+        importance=(importance := permutation_importance(by_fold, dev)),
+        effects=partial_dependence(by_fold, dev, importance),
         is_refitted=params.refits,
     )
-    if ranking.is_refitted:
-        pairs = list(zip(models, mixes, strict=True))
-        models = refitted(pairs, params, dev.rows, dev.folds, runner)
-    if len(dev.folds.folds) > 1:
-        shared = shared_tables(params.data, dev, task)
-        models = [model if model.refitted_on else _sharing(model, shared) for model in models]
-    return Choice(ranking, models)
-
-
-def _sharing(model: Model, shared: Shared) -> Model:
-    parts = [Part(features=shared(part.features), members=part.members) for part in model.parts]
-    return model.model_copy(update={"parts": parts})
+    return ranking, models
 
 
 def _winner(entries: list[Entry], named: str | None) -> Entry:
     """`entries` are in order of merit."""
-    trained = [entry for entry in entries if entry.members]
+    trained = [entry for entry in entries if entry.mix]
     if named is None:
         return next((entry for entry in trained if entry.may_win), trained[0])
     found = [e for e in entries if named == e.title] or [e for e in entries if named == e.name]
-    if len(found) == 1 and found[0].members:
+    if len(found) == 1 and found[0].mix:
         return found[0]
     if len(found) == 1 and found[0].stopped:
         remedy = f"Name another, or remove studies.{found[0].study}.race."
@@ -131,7 +110,7 @@ def _finalists(entries: list[Entry], winner: Entry, test_all: bool) -> list[Entr
     """The champion, each study's best and the baselines: too few to pick from by test score."""
     firsts: dict[tuple[str, ...], Entry] = {}
     for entry in entries:
-        if test_all and entry.members:
+        if test_all and entry.mix:
             firsts[(entry.title,)] = entry
         elif entry.evidence:
             firsts.setdefault((entry.study,), entry)

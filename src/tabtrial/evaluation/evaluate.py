@@ -15,7 +15,7 @@ from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.models.evidence import gather_evidence
 from tabtrial.models.task import Task
 from tabtrial.serving.model import Model, ReferenceScores
-from tabtrial.split.split import TestSet
+from tabtrial.split.sets import TestSet
 
 INTERVAL = 0.9
 

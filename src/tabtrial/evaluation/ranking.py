@@ -5,24 +5,20 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array, Record
 from tabtrial.evaluation.comparisons import Gap, against_the_best, compare
-from tabtrial.features.encoders import NumericFeature
-from tabtrial.features.encoding import Features
-from tabtrial.models.evidence import Evidence
+from tabtrial.features.feature_set import Features
+from tabtrial.features.transformers.numeric import NumericFeature
 from tabtrial.models.task import Task
-from tabtrial.training.trained import Described
+from tabtrial.training.trained import TrainedVariant
 
 
-class Entry(Described):
+class Entry(TrainedVariant):
+    """A line of the leaderboard. Its `members` and `predicted` stay with its study."""
+
     order: int = 0  # Its place in the order of training.
-    scores: dict[
-        str, float
-    ] = {}  # Each metric's mean over the fits. Empty if it diverged or was stopped.
-    score: float = float("nan")  # By the ranking metric.
     model_score: float = float("nan")  # Of the fits' averaged predictions.
-    evidence: Evidence | None = None
     gap: Gap | None = None  # From the best variant.
     verdict: str = "diverged"  # Or best, tied, unclear, worse, blend, stopped.
-    members: list[tuple[float, str]] = []  # The shares and titles of its model's variants.
+    mix: list[tuple[float, str]] = []  # The shares and titles of its model's variants.
     finalist: int | None = None  # The number of its saved model, which will meet the test rows.
 
 
@@ -38,7 +34,7 @@ def grouped[K: Hashable](
 
 def mix_of(entry: Entry, entries: Sequence[Entry]) -> list[tuple[float, Entry]]:
     by_title = {other.title: other for other in entries}
-    return [(share, by_title[title]) for share, title in entry.members]
+    return [(share, by_title[title]) for share, title in entry.mix]
 
 
 class SetSummary(Record):

@@ -1,17 +1,18 @@
 """The champion as it ships. Nothing that is scored or chosen comes after this."""
 
 import numpy as np
-import pandas as pd
 
 from tabtrial.config.params import Params
 from tabtrial.core.rows import Rows, Targets
-from tabtrial.data.table import Origin
+from tabtrial.data.table import RawTable
 from tabtrial.evaluation.assemble import refitted
-from tabtrial.evaluation.ranking import Ranking, mix_of
-from tabtrial.serving.conformal import ConformalResiduals, fit_residuals
+from tabtrial.evaluation.calibration import fit_residuals
+from tabtrial.evaluation.ranking import Ranking
 from tabtrial.serving.model import Model
 from tabtrial.serving.profile import seen_in
-from tabtrial.split.split import Folds, every_row
+from tabtrial.serving.uncertainty import ConformalResiduals
+from tabtrial.split.sets import Folds
+from tabtrial.split.split import every_row
 from tabtrial.training.runner import Runner
 
 
@@ -19,7 +20,7 @@ def ship(
     tested: Model,
     ranking: Ranking,
     params: Params,
-    table: tuple[pd.DataFrame, Origin],
+    raw: RawTable,
     folds: Folds,
     test: Rows,
     runner: Runner,
@@ -27,9 +28,8 @@ def ship(
     """A champion that was refitted for the test now learns from the test rows too."""
     if not len(test):
         return tested
-    rows = every_row(*table, params.data, params.split, folds)
-    mix = mix_of(ranking.champion, ranking.entries)
-    [model] = refitted([(tested, mix)], params, rows, folds, runner)
+    rows = every_row(raw.frame, raw.origin, params.data, params.split, folds)
+    [model] = refitted([tested], ranking, params, rows, folds, runner)
     if model is tested:
         return tested
     # What it has now learned from is no longer out of range, or unseen.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +16,9 @@ from tabtrial.evaluation.ranking import Entry
 from tabtrial.models.evidence import Evidence, gather_evidence, mean_score
 from tabtrial.models.metrics import METRICS
 from tabtrial.models.task import Task
-from tabtrial.split.split import DevSet
+from tabtrial.split.sets import DevSet
 from tabtrial.training.blend import EnsembleSelection
-from tabtrial.training.trained import Described, Trained
+from tabtrial.training.trained import TrainedVariant
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class Validation:
         return np.split(predicted, np.cumsum([len(fold) for fold in self._folds])[:-1])
 
 
-def variant_entries(variants: Sequence[Trained], validation: Validation) -> list[Entry]:
+def variant_entries(variants: Sequence[TrainedVariant], validation: Validation) -> list[Entry]:
     """The best first, each with its verdict."""
     task = validation.task
     entries = [_entry(variant, order, validation) for order, variant in enumerate(variants)]
@@ -82,10 +83,12 @@ def variant_entries(variants: Sequence[Trained], validation: Validation) -> list
 
 
 def blend_entry(
-    variants: Sequence[Trained], validation: Validation, most: int
+    variants: Sequence[TrainedVariant], validation: Validation, most: int
 ) -> tuple[Entry, Array] | None:
     """It, and its validation predictions, each from shares that were fitted on other rows."""
-    rivals = [(v, v.fitted.predicted) for v in variants if v.fitted and v.may_win and v.learns]
+    rivals = [
+        (v, v.predicted) for v in variants if v.predicted is not None and v.may_win and v.learns
+    ]
     if min(most, len(rivals)) < 2:
         return None
     task, predictions = validation.task, [predicted for _, predicted in rivals]
@@ -113,26 +116,19 @@ def blend_entry(
         score=scores[task.metric],
         model_score=scores[task.metric],
         verdict=BLEND,
-        members=[(share, variant.title) for share, variant in mix],
+        mix=[(share, variant.title) for share, variant in mix],
     )
     return entry, predicted
 
 
-def _entry(variant: Trained, order: int, validation: Validation) -> Entry:
-    described = {name: getattr(variant, name) for name in Described.model_fields}
-    if (fitted := variant.fitted) is None:
-        return Entry(**described, order=order, verdict="stopped" if variant.stopped else "diverged")
+def _entry(variant: TrainedVariant, order: int, validation: Validation) -> Entry:
+    fields: dict[str, Any] = dict(variant) | {"members": [], "predicted": None, "order": order}
+    if variant.predicted is None:
+        return Entry(**fields, verdict="stopped" if variant.stopped else "diverged")
     task = validation.task
     # Costs and thresholds reach training only where it is ranked by them.
     has_rule = bool(task.costs or task.threshold) and not METRICS[task.metric].decides
     decided = [name for name in task.metrics if has_rule and METRICS[name].decides]
-    of_model = validation.scores(fitted.predicted, [task.metric, *decided])
-    return Entry(
-        **described,
-        order=order,
-        scores=fitted.scores | {name: of_model[name] for name in decided},
-        score=variant.score,
-        model_score=of_model[task.metric],
-        evidence=fitted.evidence,
-        members=[(1.0, variant.title)],
-    )
+    of_model = validation.scores(variant.predicted, [task.metric, *decided])
+    fields["scores"] = variant.scores | {name: of_model[name] for name in decided}
+    return Entry(**fields, model_score=of_model[task.metric], mix=[(1.0, variant.title)])

@@ -55,7 +55,7 @@ def summary(ranking: Ranking, evaluation: Evaluation) -> str:
     sides = ["left", *["right"] * 4, "left"]
     lines = [tabulate(map(cells, shown), header, colalign=sides, disable_numparse=True)]
     if rest:
-        unfinished = Counter(entry.verdict for entry in rest if not entry.members)
+        unfinished = Counter(entry.verdict for entry in rest if not entry.mix)
         some = ", ".join(f"{count} {verdict}" for verdict, count in sorted(unfinished.items()))
         lines.append(f"... and {len(rest)} more" + f" ({some})" * bool(some))
 

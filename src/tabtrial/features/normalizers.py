@@ -1,17 +1,17 @@
-"""Normalizers: `fit` learns a few numbers from training values, and `apply` only uses them.
+"""Normalizers: `fit` learns a few numbers from training values, and `transform` only uses them.
 
-Values are float64 vectors. NaN means missing: `fit` never sees it, and `apply` passes it on.
+Values are float64. NaN means missing: `fit` never sees it, and `transform` passes it on.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator
 
-from tabtrial.config.settings import Settings, is_number, listed, one_of, require_known
+from tabtrial.config.features import NormalizerStep
+from tabtrial.config.settings import is_number, one_of, require_known
 from tabtrial.core.store import Array, Record
 
 QUANTILES = 128
@@ -22,12 +22,20 @@ class OutOfDomain(ValueError):
     """A normalizer met values that it is not defined for."""
 
 
+def _side_by_side(learned: Sequence[Sequence[float]]) -> Sequence[Any]:
+    return [*np.array(learned).T[..., None]]
+
+
 @dataclass(frozen=True)
 class Normalizer:
-    fit: Callable[..., Sequence[float]]  # (values, *arguments) -> what it learned
-    apply: Callable[..., Array]  # (values, *learned)
-    undo: Callable[..., Array] | None = lambda y, *_: y  # None keeps it from the target.
+    """It transforms (columns, rows) values, since a call for each column would cost too much."""
+
+    fit: Callable[..., Sequence[float]]  # (one column's values, *arguments) -> what it learned
+    transform: Callable[..., Array]  # (values, *stacked)
+    inverse: Callable[..., Array] | None = lambda y, *_: y  # None keeps it from the target.
     example: tuple[float, ...] = ()  # Of its arguments, if it takes any.
+    # From what it learned of each column. By default, each number becomes a (columns, 1) array.
+    stack: Callable[[Sequence[Sequence[float]]], Sequence[Any]] = _side_by_side
 
 
 def _affine(centre_and_spread: Callable[..., tuple[float, float]]) -> Normalizer:
@@ -99,9 +107,39 @@ def _undo_soften(y: Array) -> Array:
     return np.asarray(y / np.sqrt(np.maximum(1 - (y / _SOFT_LIMIT) ** 2, 1e-6)))
 
 
-def _interpolate(x: Array, learned: Sequence[float], backwards: bool = False) -> Array:
-    knots, scores = np.reshape(learned, (2, -1))[:: -1 if backwards else 1]
-    return np.where(np.isnan(x), x, np.interp(x, knots, scores))
+class _Interpolation:
+    """`np.interp` for each column. Several share one bisection through all their knots."""
+
+    def __init__(self, knots: Sequence[Array], values: Sequence[Array]) -> None:
+        self._halvings = (max(map(len, knots)) - 1).bit_length()
+        self._alone = (knots[0], values[0]) if len(knots) == 1 else None
+        width = 2**self._halvings
+        self._knots = np.full((len(knots), width), np.inf)
+        self._values, self._slopes = np.zeros((2, len(knots), width))
+        for i, (x, y) in enumerate(zip(knots, values, strict=True)):
+            self._knots[i, : len(x)], self._values[i, : len(x)] = x, y
+            self._slopes[i, : len(x) - 1] = np.diff(y) / np.diff(x)
+        self._firsts = np.arange(len(knots))[:, None] * width
+        self._ends = np.array([[x[0], x[-1]] for x in knots]).T[..., None]
+
+    def __call__(self, x: Array) -> Array:
+        if self._alone:
+            return np.where(np.isnan(x), x, np.interp(x, *self._alone))
+        x = np.clip(x, *self._ends)
+        place = np.repeat(self._firsts, x.shape[1], axis=1)
+        for bit in reversed(range(self._halvings)):
+            place += (self._knots.take(place + 2**bit) <= x) << bit
+        return self._slopes.take(place) * (x - self._knots.take(place)) + self._values.take(place)
+
+
+def _stack_quantiles(learned: Sequence[Sequence[float]]) -> list[_Interpolation]:
+    knots, scores = zip(*(np.reshape(one, (2, -1)) for one in learned), strict=True)
+    return [_Interpolation(knots, scores), _Interpolation(scores, knots)]
+
+
+def _stack_powers(learned: Sequence[Sequence[float]]) -> list[Any]:
+    """The exponent chooses the formula, so only equal ones are stacked."""
+    return [_side_by_side(learned)[0], learned[0][1]]
 
 
 def _arguments(_: Array, *arguments: float) -> Sequence[float]:
@@ -119,11 +157,12 @@ NORMALIZERS = {
     "log": Normalizer(
         _fit_log, lambda x, least: np.log1p(np.where(x <= -1, least, x)), lambda y, _: _exp(y) - 1
     ),
-    "power": Normalizer(_fit_power, _power, _undo_power),
+    "power": Normalizer(_fit_power, _power, _undo_power, stack=_stack_powers),
     "quantile": Normalizer(
         _fit_quantiles,
-        lambda x, *learned: _interpolate(x, learned),
-        lambda y, *learned: _interpolate(y, learned, backwards=True),
+        lambda x, forwards, _: forwards(x),
+        lambda y, _, backwards: backwards(y),
+        stack=_stack_quantiles,
     ),
     "soften": Normalizer(_arguments, lambda x: x / np.hypot(1, x / _SOFT_LIMIT), _undo_soften),
     "clip": Normalizer(_arguments, np.clip, example=(0, 5000)),
@@ -137,79 +176,72 @@ AUTO_COLUMN = ["quantile"]
 AUTO_TARGET = ["power", "zscore"]
 
 
-class Step(Settings):
-    """One normalizer, written `log` or `clip: [0, 5000]`."""
-
-    name: str
-    arguments: list[float]
-
-    @classmethod
-    def expand(cls, given: Any) -> Any:
-        if isinstance(given, dict) and set(given) == set(cls.model_fields):
-            return given
-        if isinstance(given, dict) and len(given) == 1:
-            [(name, arguments)] = given.items()
-            arguments = listed(arguments)
-        else:
-            name, arguments = given, []
-        require_known(str(name), "normalizer", [*NORMALIZERS, "auto"])
-        example = [] if name == "auto" else list(NORMALIZERS[name].example)
-        if len(arguments) != len(example) or not all(map(is_number, arguments)):
-            raise ValueError(f'write "{name}" like this: {_spell(name, example)}')
-        if arguments != sorted(arguments):
-            raise ValueError(f"{_spell(name, arguments)} is backwards. Put the lower limit first.")
-        return {"name": name, "arguments": arguments}
-
-    def __str__(self) -> str:
-        return _spell(self.name, self.arguments)
-
-
-def _spell(name: str, arguments: list[float]) -> str:
-    numbers = ", ".join(f"{number:g}" for number in arguments)
-    return [name, f"{name}: {numbers}", f"{name}: [{numbers}]"][min(len(arguments), 2)]
-
-
-def _undoable(chain: list[Step]) -> list[Step]:
+def check_chain(chain: list[NormalizerStep]) -> list[NormalizerStep]:
     for step in chain:
-        is_lossy = step.name != "auto" and NORMALIZERS[step.name].undo is None
+        require_known(step.name, "normalizer", [*NORMALIZERS, "auto"])
+        wanted = [] if step.name == "auto" else list(NORMALIZERS[step.name].example)
+        if len(step.arguments) != len(wanted) or not all(map(is_number, step.arguments)):
+            example = NormalizerStep(name=step.name, arguments=wanted)
+            raise ValueError(f'write "{step.name}" like this: {example}')
+        if step.arguments != sorted(step.arguments):
+            raise ValueError(f"{step} is backwards. Put the lower limit first.")
+    return chain
+
+
+def check_target_chain(chain: list[NormalizerStep]) -> list[NormalizerStep]:
+    for step in check_chain(chain):
+        is_lossy = step.name != "auto" and NORMALIZERS[step.name].inverse is None
         if is_lossy or str(step) == "multiply: 0":
             raise ValueError(f'"{step}" cannot be undone, so the target cannot use it. Try zscore.')
     return chain
 
 
-Chain = Annotated[list[Step], BeforeValidator(listed)]
-TargetChain = Annotated[Chain, AfterValidator(_undoable)]
-ZSCORE = [Step(name="zscore", arguments=[])]
-
-
 class Scaler(Record):
-    """A fitted chain of normalizers."""
+    """One column's fitted chain of normalizers."""
 
     steps: list[tuple[Annotated[str, one_of("normalizer", *NORMALIZERS)], list[float]]] = []
 
-    def apply(self, x: Array) -> Array:
-        for name, learned in self.steps:
-            x = NORMALIZERS[name].apply(x, *learned)
-        return x
+    def transform(self, x: Array) -> Array:
+        return scaling([self])(x.reshape(1, -1)).reshape(x.shape)
 
-    def undo(self, y: Array) -> Array:
-        for name, learned in reversed(self.steps):
-            if undo := NORMALIZERS[name].undo:
-                y = undo(y, *learned)
-        return y
+    def inverse_transform(self, y: Array) -> Array:
+        return scaling([self], inverse=True)(y.reshape(1, -1)).reshape(y.shape)
+
+    @property
+    def formula(self) -> Hashable:
+        """Scalers for which this is equal can share a `scaling`."""
+        return tuple((name, *(own[1:] if name == "power" else ())) for name, own in self.steps)
 
     def check(self, x: Array) -> None:
         """Raise `OutOfDomain` if other rows could not have been fitted either."""
         for done, (name, _) in enumerate(self.steps):
             if name == "log":
-                _fit_log(_present(Scaler(steps=self.steps[:done]).apply(x)))
+                _fit_log(_present(Scaler(steps=self.steps[:done]).transform(x)))
 
 
-def fit_scaler(chain: Sequence[Step], x: Array, auto: Sequence[str] = AUTO_COLUMN) -> Scaler:
+def scaling(scalers: Sequence[Scaler], inverse: bool = False) -> Callable[[Array], Array]:
+    """A function of (scalers, rows) values."""
+    calls = []
+    for steps in zip(*(scaler.steps for scaler in scalers), strict=True):
+        normalizer = NORMALIZERS[steps[0][0]]
+        if function := normalizer.inverse if inverse else normalizer.transform:
+            calls.append((function, normalizer.stack([learned for _, learned in steps])))
+
+    def scale(values: Array) -> Array:
+        for function, stacked in reversed(calls) if inverse else calls:
+            values = function(values, *stacked)
+        return values
+
+    return scale
+
+
+def fit_scaler(
+    chain: Sequence[NormalizerStep], x: Array, auto: Sequence[str] = AUTO_COLUMN
+) -> Scaler:
     steps: list[tuple[str, list[float]]] = []
     for step in chain:
         for name in auto if step.name == "auto" else [step.name]:
-            x = _present(Scaler(steps=steps[-1:]).apply(x))
+            x = _present(Scaler(steps=steps[-1:]).transform(x))
             learned = [float(number) for number in NORMALIZERS[name].fit(x, *step.arguments)]
             steps.append((name, learned))
     return Scaler(steps=steps)

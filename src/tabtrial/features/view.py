@@ -1,4 +1,4 @@
-"""Some rows, as encoders read them. What several encoders need is worked out once."""
+"""Some rows, as transformers read them. What several of them need is worked out once."""
 
 from collections.abc import Callable, Hashable
 from functools import cached_property
@@ -12,6 +12,7 @@ from tabtrial.data.names import label_key
 from tabtrial.features.derive import numbers
 
 _MANY_COLUMNS = 8
+_EARTH_KM = 6371.0
 
 
 class View:
@@ -32,6 +33,9 @@ class View:
 
     def labels(self, column: str, keep_case: bool | None) -> tuple[Array, Array]:
         return self.once(column, lambda: label_keys(self.frame[column], keep_case))
+
+    def positions(self, coordinates: list[str]) -> Array:
+        return self.once((positions, *coordinates), lambda: positions(self.frame, coordinates))
 
     def _numbers(self, columns: tuple[str, ...]) -> Array:
         if len(columns) < _MANY_COLUMNS:
@@ -63,3 +67,18 @@ def label_keys(column: pd.Series[Any], keep_case: bool | None = None) -> tuple[A
     keys = np.full(len(used), "", object)
     keys[used >= 0] = [label_key(name, keep_case) for name in names.tolist()]
     return codes, keys
+
+
+def are_degrees(frame: pd.DataFrame, coordinates: list[str]) -> Array:
+    """Which rows have a position. Anything else, such as -999, stands for a missing one."""
+    latitude, longitude = (np.abs(frame[name].to_numpy()) for name in coordinates)
+    return np.asarray((latitude <= 90) & (longitude <= 360))
+
+
+def positions(frame: pd.DataFrame, coordinates: list[str]) -> Array:
+    """(rows, 3) points in km, which know no date line and no poles. NaN where missing."""
+    latitude, longitude = (np.radians(frame[name].to_numpy()) for name in coordinates)
+    latitude = np.where(are_degrees(frame, coordinates), latitude, np.nan)
+    ring = np.cos(latitude)
+    axes = [ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)]
+    return _EARTH_KM * np.stack(axes, axis=1)

@@ -1,19 +1,21 @@
 """What a family of models provides: its settings, its training and its predictor."""
 
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
+from tabtrial.config.features import Chain
 from tabtrial.config.settings import BadSetting, Count, Seed, Settings, is_number, rule
-from tabtrial.core.errors import Problem, suggest
-from tabtrial.core.store import Array, Record
-from tabtrial.features.normalizers import Scaler, TargetChain
+from tabtrial.core.errors import suggest
+from tabtrial.core.store import Array
+from tabtrial.features.normalizers import check_target_chain
 from tabtrial.models.fold_data import FitSpec, FoldData
+from tabtrial.models.member import Member
 from tabtrial.models.metrics import MetricName
+from tabtrial.models.predictor import Predictor
 from tabtrial.models.task import Task
 
 Report = Callable[[float], None]  # Hears what share of the work is done.
@@ -70,7 +72,7 @@ Rate = Annotated[float | str, rule(_is_rate, "a number above 0, or auto")]
 
 class Seeded(FamilySettings):
     learning_rate: Rate | None = None
-    normalize_target: TargetChain | None = None
+    normalize_target: Annotated[Chain, AfterValidator(check_target_chain)] | None = None
     seeds: Annotated[int, Field(ge=1, le=1000)] = 1
     seed: Seed = 0
 
@@ -88,68 +90,17 @@ class Iterative(Seeded):
         return (self.early_stopping and self.early_stopping.metric) or task.metric
 
 
-class Predictor(Record):
-    """One fit's result. It is saved as it stands, so it holds only numbers, text and arrays."""
-
-    kind: str
-    witness: Array | None = None  # With foreign code: its `trial_outputs`, when trained.
-
-    @property
-    def width(self) -> int:
-        """How many inputs it takes."""
-        raise NotImplementedError
-
-    def outputs(self, x: Array) -> Array:
-        """(inputs, rows) -> (rows, outputs): the scaled target, or the classes' log-odds."""
-        raise NotImplementedError
-
-    @property
-    def shape(self) -> Hashable:
-        """Predictors of one kind and shape can be run `together`."""
-        return self.width
-
-    @classmethod
-    def together(cls, predictors: Sequence[Self]) -> Callable[[Sequence[Array]], Array]:
-        """From the inputs of each to all their outputs, as (predictors, rows, outputs)."""
-        return lambda inputs: np.stack(
-            [p.outputs(x) for p, x in zip(predictors, inputs, strict=True)]
-        )
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        """The packages that it imports to predict."""
-        return ()
-
-    def foreign_code(self) -> set[str]:
-        """What it would run beyond tabtrial and well-known libraries. Finding out runs none."""
-        return set()
-
-    def trial_outputs(self) -> Array:
-        """For some fixed inputs."""
-        return self.outputs(np.random.default_rng(0).random((self.width, 8), np.float32))
-
-    def witnessed(self) -> Self:
-        """Able to tell, later, whether its foreign code still does what it did."""
-        with suppress(Problem):  # It may refuse made-up inputs.
-            if self.foreign_code() and np.array_equal(
-                said := self.trial_outputs(), self.trial_outputs()
-            ):
-                return self.model_copy(update={"witness": said})
-        return self
-
-    def has_changed(self) -> bool:
-        if self.witness is None:
-            return False
-        return not np.allclose(self.trial_outputs(), self.witness, rtol=1e-3, atol=1e-4)
-
-
 @dataclass(frozen=True)
-class Learned:
-    predictor: Predictor | None  # A search needs none...
+class Fit:
+    """One training of a variant, on one fold with one seed."""
+
+    member: Member | None  # None if it diverged. A rate search needs none either...
     score: float = 0  # ...but only this, on the scored validation rows. NaN if it diverged.
     curve: Array = field(default_factory=lambda: np.empty((0, 3)))  # Length, and the two scores.
     length: int | None = None  # At which early stopping kept it.
-    target: Scaler | None = None  # Undoes its outputs, if the pool's does not.
+    # `run_job` adds these.
+    predicted: Array = field(default_factory=lambda: np.empty((0, 1)))  # For all validation rows.
+    seconds: float = 0
 
 
 @dataclass(frozen=True)
@@ -176,11 +127,11 @@ class Family:
         return int(bool(model) and model == self.name)
 
     def fit(
-        self, settings: Any, data: FoldData, fits: Sequence[FitSpec], report: Report
-    ) -> list[Learned]:
-        return [self.fit_one(settings, data, fit, report) for fit in fits]
+        self, settings: Any, data: FoldData, specs: Sequence[FitSpec], report: Report
+    ) -> list[Fit]:
+        return [self.fit_one(settings, data, spec, report) for spec in specs]
 
-    def fit_one(self, settings: Any, data: FoldData, fit: FitSpec, report: Report) -> Learned:
+    def fit_one(self, settings: Any, data: FoldData, spec: FitSpec, report: Report) -> Fit:
         raise NotImplementedError
 
     def together(self, settings: Any, data: FoldData) -> int:

@@ -6,18 +6,24 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tabtrial.config.features import NormalizerStep
 from tabtrial.core.limits import SCORED_TRAINING_ROWS, SCORED_VALIDATION_ROWS
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
-from tabtrial.features.normalizers import AUTO_TARGET, Scaler, Step, fit_scaler
+from tabtrial.features.normalizers import AUTO_TARGET, Scaler, fit_scaler
+from tabtrial.models.member import Member, from_outputs
+from tabtrial.models.predictor import Predictor
 from tabtrial.models.task import Task
 
 if TYPE_CHECKING:  # Checking the settings needs a family, and none of pandas.
-    from tabtrial.features.inputs import Inputs, Prepared
+    from tabtrial.features.feature_set import Features
+    from tabtrial.split.sets import DevSet
 
 
 @dataclass(frozen=True)
 class FitSpec:
+    """Which fit to make."""
+
     rate: float | None
     seed: int
     fold: int
@@ -57,6 +63,14 @@ class FoldData:
             evenly_spaced(self.validation[fold], SCORED_VALIDATION_ROWS),
         )
 
+    def member(self, predictor: Predictor, fold: int) -> Member:
+        return Member(predictor=predictor, target=self.targets[fold], fold=fold)
+
+    def score(self, outputs: Array, rows: Array, fold: int, metric: str | None = None) -> float:
+        """Of a fit's (rows, outputs), while it trains."""
+        [predicted] = from_outputs([self.targets[fold]], self.task)(outputs[None])
+        return self.task.score(self.truth.take(rows), predicted, metric)
+
     def weights(self, rows: slice) -> Array | None:
         """For a library's `sample_weight`."""
         return self.truth.weight[rows] if self.is_weighted else None
@@ -74,22 +88,24 @@ class FoldData:
         return float(np.ptp(self.truth.target))
 
 
-def fold_data(prepared: Prepared, inputs: Inputs, chain: list[Step]) -> FoldData:
+def fold_data(
+    task: Task, dev: DevSet, fitted: list[Features], x: Array, chain: list[NormalizerStep]
+) -> FoldData:
+    """`x` are the inputs that `fitted` gave, and `chain` normalizes the target."""
+    truth = dev.rows.truth.take(dev.folds.stacked)
     train, validation, targets = [], [], []
-    truth = prepared.truth.target
-    y, start = truth.astype(np.float32), 0
-    for training_rows, validation_rows in prepared.sizes:
-        middle, end = start + training_rows, start + training_rows + validation_rows
-        target = fit_scaler(
-            [] if prepared.task.classes else chain, truth[start:middle], AUTO_TARGET
-        )
-        y[start:end] = target.apply(truth[start:end])
+    y, start = truth.target.astype(np.float32), 0
+    for fold in dev.folds.folds:
+        middle = start + len(fold.train)
+        end = middle + len(fold.validation)
+        target = fit_scaler([] if task.classes else chain, truth.target[start:middle], AUTO_TARGET)
+        y[start:end] = target.transform(truth.target[start:end])
         train.append(slice(start, middle))
         validation.append(slice(middle, end))
         targets.append(target)
         start = end
-    numbers = min(len(features.numbers) for features in inputs.fitted)
-    return FoldData(prepared.task, inputs.x, y, prepared.truth, numbers, train, validation, targets)
+    numbers = min(len(features.numbers) for features in fitted)
+    return FoldData(task, x, y, truth, numbers, train, validation, targets)
 
 
 def evenly_spaced(rows: slice, most: int) -> Array:

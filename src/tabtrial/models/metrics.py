@@ -1,7 +1,7 @@
 """Metrics, written once for NumPy and for the compiled loop.
 
 Each gives a term for every row. Their weighted mean is the score, and a term's distance from it is
-that row's pull, which paired comparisons use.
+that row's influence, which paired comparisons use.
 
     xp:        an array namespace
     truth:     (rows,), the target, or the class's position as a float (-1 for an unknown class)
@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from tabtrial.config.settings import one_of
+from tabtrial.models.objectives.cross_entropy import SMALLEST_PROBABILITY
 
 if TYPE_CHECKING:
     from tabtrial.models.task import Task
 
-SMALLEST_PROBABILITY = 1e-15
 _NUMBERS, _CLASSES = ("regression",), ("classification",)
 _TINY = 1e-30
 
@@ -34,6 +34,7 @@ class Metric:
     unit: str = ""
     decides: bool = False  # It scores the class that is chosen, not the probabilities.
     needs_both: bool = False  # It means nothing on rows of a single class.
+    objective: str | None = None  # The one that suits it, if that is not its task's usual one.
 
     def score(self, xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
         mean = _mean(xp, self.terms(xp, truth, predicted, weight, task), weight)
@@ -165,7 +166,14 @@ METRICS = {
         root=True,
         unit="{target}",
     ),
-    "mae": Metric("MAE", "the average size of the errors", _absolute, _NUMBERS, unit="{target}"),
+    "mae": Metric(
+        "MAE",
+        "the average size of the errors",
+        _absolute,
+        _NUMBERS,
+        unit="{target}",
+        objective="absolute",
+    ),
     "r2": Metric(
         "R²", "the share of the target's variation that is explained", _explained, _NUMBERS, sign=-1
     ),

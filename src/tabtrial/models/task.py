@@ -5,12 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from tabtrial.config.settings import BadSetting
+from tabtrial.config.data import Data
+from tabtrial.config.params import Champion
+from tabtrial.config.settings import BadSetting, require_known, setting
+from tabtrial.core.errors import suggest
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
+from tabtrial.data.names import positions
 from tabtrial.models.metrics import METRICS, MetricName, decide, f1_threshold
+from tabtrial.models.objective import Objective
+from tabtrial.models.objectives import parse_objective
 
-TASKS = {"regression": "rmse", "classification": "log_loss"}  # Each with its default metric.
+_USUAL_METRIC = {"regression": "rmse", "classification": "log_loss"}
+_USUAL_OBJECTIVE = {"regression": "squared", "classification": "cross_entropy"}
+_RARE = 0.35  # Of two classes the second is the one to find, unless the first is this rare.
 
 
 class Task(Record):
@@ -20,6 +28,44 @@ class Task(Record):
     positive: int = 1  # Of two classes, the one that precision, recall and a threshold are about.
     costs: tuple[float, ...] = ()  # Of missing a row of each class.
     threshold: float | str | None = None  # "f1", until it is fitted.
+
+    @classmethod
+    def of(cls, data: Data, classes: list[str], truth: Targets) -> Task:
+        with setting("data.metric"):
+            metric = data.metric or _USUAL_METRIC["classification" if classes else "regression"]
+            require_known(metric, "metric", METRICS)
+        first_is_rare = len(classes) == 2 and truth.mean(truth.target == 0) < _RARE
+        positive = 0 if first_is_rare else 1
+        task = cls(
+            classes=tuple(classes), metric=metric, tolerance=data.tolerance, positive=positive
+        )
+        task.require(metric, "data.metric")
+        return task
+
+    def deciding(self, champion: Champion) -> Task:
+        """With the rule that turns its probabilities into a class."""
+        if champion.threshold and len(self.classes) != 2:
+            raise BadSetting("champion.threshold", "it is for two classes. Remove it.")
+        if champion.costs and not self.classes:
+            raise BadSetting("champion.costs", "they are for classes. Remove them.")
+        costs, places = [1.0] * len(self.classes), positions(champion.costs, self.classes)
+        for (label, cost), place in zip(champion.costs.items(), places, strict=True):
+            if place < 0:
+                message = f'unknown class "{label}". {suggest(label, self.classes)}'
+                raise BadSetting("champion.costs", message)
+            costs[place] = float(cost)
+        rule = {"costs": tuple(costs) if champion.costs else (), "threshold": champion.threshold}
+        return self.model_copy(update=rule)
+
+    @property
+    def objective(self) -> Objective:
+        """What the constant baseline and the blend minimize."""
+        return parse_objective(METRICS[self.metric].objective or self.usual_objective)
+
+    @property
+    def usual_objective(self) -> Objective:
+        """What networks and trees minimize, unless a recipe says otherwise."""
+        return parse_objective(_USUAL_OBJECTIVE[self.kind])
 
     @property
     def kind(self) -> str:
@@ -80,7 +126,7 @@ class Task(Record):
         return {metric: self.score(truth, predicted, metric) for metric in self.metrics}
 
     def influence(self, truth: Targets, predicted: Array, metric: str | None = None) -> Array:
-        """(rows,), with mean 0: how far each row pulls the score, times the number of rows."""
+        """The empirical influence function: how far each row moves the score, times n."""
         own = METRICS[metric or self.metric]
         terms = own.terms(*self._arguments(truth, predicted))
         mean = truth.mean(terms)
@@ -96,15 +142,7 @@ class Task(Record):
         return score if self.sign > 0 else 1 - score
 
     def best_constant(self, truth: Targets) -> Array:
-        """(outputs,): the best prediction that knows no column."""
-        if self.classes:
-            counts = np.bincount(truth.target.astype(int), truth.weight, self.outputs)
-            return np.asarray(counts / counts.sum())
-        if self.metric != "mae":
-            return np.array([truth.mean(truth.target)])
-        if not truth.is_weighted:
-            return np.array([np.median(truth.target)])
-        return np.quantile(truth.target, [0.5], weights=truth.weight, method="inverted_cdf")
+        return self.objective.constant(truth, self.outputs)
 
     def decide(self, predicted: Array) -> Array:
         """(rows, classes) probabilities -> each row's class."""

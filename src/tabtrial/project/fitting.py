@@ -2,10 +2,10 @@
 
 import html
 import io
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from ruamel.yaml import YAML
 from tabtrial.auto.decide import decide
 from tabtrial.auto.init_summary import init_summary
 from tabtrial.auto.starter import starter_params
-from tabtrial.config.params import Params, check_params, parse_params
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
+from tabtrial.config.params import parse_params
 from tabtrial.config.settings import BadSetting
+from tabtrial.core import paths
 from tabtrial.core.errors import Problem, suggest
 from tabtrial.core.imports import forget_compiled
 from tabtrial.core.store import Array
@@ -25,23 +26,16 @@ from tabtrial.core.tensorflow_setup import set_up_tensorflow
 from tabtrial.core.threads import one_blas_thread
 from tabtrial.data.block import FRAME
 from tabtrial.data.fetch import read_frames
-from tabtrial.data.table import Origin
+from tabtrial.data.table import RawTable
 from tabtrial.evaluation import tables
-from tabtrial.evaluation.choose import Choice, choose
-from tabtrial.evaluation.evaluate import evaluate, with_test_scores
-from tabtrial.evaluation.ranking import Evaluation
-from tabtrial.evaluation.ship import ship
+from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.evaluation.summary import summary
-from tabtrial.features.inputs import FittedSet
-from tabtrial.features.prepare import prepare
+from tabtrial.project.pipeline import STEPS, Workspace
 from tabtrial.report.findings import findings
 from tabtrial.serving.answers import PredictOptions, present
 from tabtrial.serving.model import Model
-from tabtrial.split.split import TrainTestSplit, split_table
-from tabtrial.training.normalize import normalize
-from tabtrial.training.runner import Runner, open_runner
-from tabtrial.training.studies import train_study
-from tabtrial.training.trained import TrainedStudy
+from tabtrial.split.sets import DevSet
+from tabtrial.training.check import check_params
 
 # Each of `init`'s options, as Python spells it, with the name that its value goes by.
 _OPTIONS = {
@@ -57,41 +51,17 @@ _LISTS = ("drop", "keep", "coordinates", "missing", "not_missing", "case_sensiti
 _SECTIONS = ("data", "split", "features", "studies", "champion")
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What each step gave."""
-
-    params: Params
-    origin: Origin
-    parts: TrainTestSplit
-    studies: list[TrainedStudy]
-    choice: Choice
-    evaluation: Evaluation
-    champion: Model
+def run_steps(work: Workspace) -> None:
+    """On the table that `work` holds already. The report waits until it is asked for."""
+    check_params(work.params)
+    for step in (step for step in STEPS.values() if step.name not in ("fetch", "report")):
+        for study in [(name,) for name in work.params.studies] if step.per_study else [()]:
+            work_of(step.name)(work, *study)
 
 
-def run_trial(params: Params, frame: pd.DataFrame, origin: Origin, runner: Runner) -> Trial:
-    """The stages from `split` to `ship`."""
-    check_params(params)
-    parts = split_table(frame, origin, params.data, params.split)
-    fitted_sets, studies = dict[str, FittedSet](), []
-    for name, study in params.studies.items():
-        normalized = normalize(params, name, parts.dev, fitted_sets)
-        studies.append(train_study(name, study, prepare(normalized, parts.dev), runner).study)
-    choice = choose(params, studies, parts.dev, runner)
-    evaluation = evaluate(choice.finalists, choice.ranking, parts.test)
-    champion = with_test_scores(choice.finalists[0], evaluation)
-    if params.refits:
-        champion = ship(
-            champion,
-            choice.ranking,
-            params,
-            (frame, origin),
-            parts.dev.folds,
-            parts.test.rows,
-            runner,
-        )
-    return Trial(params, origin, parts, studies, choice, evaluation, champion)
+def work_of(name: str) -> Callable[..., Any]:
+    """A step's function. It is imported only now, because Matplotlib is slow to import."""
+    return import_module(f"tabtrial.project.steps.{name}").run
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,21 +74,16 @@ class Result:
     # Under the rows' own index, each from fits that never trained on it.
     validation_predictions: pd.DataFrame
     params: str  # As `params.yaml` would have them.
-    _trial: Trial
+    _summary: str
+    _work: Workspace
 
     @cached_property
     def report(self) -> str:
         """The page, as HTML."""
-        from tabtrial.report.page import Material, build_report  # Matplotlib is slow to import.
-
-        trial = self._trial
-        dev, test = trial.parts.dev, trial.parts.test.rows.frame
-        ranking, evaluation = trial.choice.ranking, trial.evaluation
-        material = Material(trial.params, self.params, trial.origin, dev, test, ranking, evaluation)
-        return build_report(material)[0]
+        return work_of("report")(self._work)[0]
 
     def __repr__(self) -> str:
-        return summary(self._trial.choice.ranking, self._trial.evaluation)
+        return self._summary
 
     def _repr_html_(self) -> str:
         """In a frame of its own, so that the report's styles and the notebook's stay apart."""
@@ -141,24 +106,28 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
         decisions = decide(given, read, sections.get("split", {}))
         print(init_summary(decisions))
         text = _overlaid(starter_params("fit", decisions, {"source": FRAME}), sections)
-        params = parse_params(YAML(typ="safe").load(text))
-        table, origin = read(params.data)
-        with one_blas_thread(), closing(open_runner()) as runner:
-            trial = run_trial(params, table.frame, origin, runner)
+        work = Workspace(parse_params(YAML(typ="safe").load(text)), text)
+        table, origin = read(work.params.data)
+        work.save(paths.RAW, RawTable(table.frame, origin))
+        with one_blas_thread():
+            run_steps(work)
     except BadSetting as bad:  # There is no params.yaml.
         raise Problem(f"{bad.key}: {bad.message}") from None
 
-    ranking, validated = trial.choice.ranking, trial.parts.dev.folds.validation
-    positions = trial.parts.dev.folds.positions[validated]
-    predictions = present(trial.champion, ranking.predicted, PredictOptions())
+    model, folds = work.load(paths.CHAMPION, Model.load), work.load(paths.SPLIT, DevSet.load).folds
+    ranking = work.load(paths.RANKING, Ranking.load)
+    evaluation = work.load(paths.EVALUATION, Evaluation.load)
+    positions = folds.positions[folds.validation]
+    predictions = present(model, ranking.predicted, PredictOptions())
     predictions.index = _index(frame, table.lines[positions])
     return Result(
-        model=trial.champion,
-        leaderboard=tables.leaderboard(ranking, trial.evaluation),
-        findings=findings(ranking, trial.evaluation),
+        model=model,
+        leaderboard=tables.leaderboard(ranking, evaluation),
+        findings=findings(ranking, evaluation),
         validation_predictions=predictions.iloc[positions.argsort()],
         params=text,
-        _trial=trial,
+        _summary=summary(ranking, evaluation),
+        _work=work,
     )
 
 

@@ -13,7 +13,7 @@ from tabtrial.data.tokenize import mean_words
 from tabtrial.evaluation.ranking import Ranking
 from tabtrial.evaluation.summary import figure
 from tabtrial.features.derive import numbers
-from tabtrial.features.encoders import FEWEST_ROWS
+from tabtrial.features.transformer import FEWEST_ROWS
 
 MOST_COLUMNS = 500
 _MOST_SETS = 5
@@ -64,7 +64,7 @@ def histograms(ranking: Ranking, training: pd.DataFrame) -> dict[str, dict[str, 
             column = rows[number.column]
             if number.column not in found:
                 found[number.column] = {"": _histogram(numbers(column), column.dtype.kind == "M")}
-            found[number.column][name] = _histogram(number.scaled(rows))
+            found[number.column][name] = _histogram(number.scaler.transform(numbers(column)))
     return found
 
 

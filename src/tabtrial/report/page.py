@@ -25,7 +25,7 @@ from tabtrial.report.canvas import chart, colour_of, score_label
 from tabtrial.report.findings import findings
 from tabtrial.report.model_charts import champion_charts, effect_charts
 from tabtrial.report.tuning import tunings
-from tabtrial.split.split import DevSet
+from tabtrial.split.sets import DevSet
 
 _MOST_TUNINGS = 6
 _PACKAGES = (*TENSORFLOW, *XGBOOST, "scikit-learn", "numpy", "pandas", "dvc", "mlflow")

@@ -11,10 +11,15 @@ from pydantic_core import from_json
 
 from tabtrial.core import store
 from tabtrial.core.errors import Problem
-from tabtrial.features.geography import NeighbourFeatures
-from tabtrial.models.members import Member
-from tabtrial.models.parts import Part
+from tabtrial.features.transformers.neighbours import NeighbourFeatures
+from tabtrial.models.ensemble import Part
+from tabtrial.models.member import Member
 from tabtrial.serving.model import FORMAT, TESTED, Model, ReferenceScores, Roles
+
+
+def load_own_model(folder: Path) -> Model:
+    """One that this project trained, with whatever code it names."""
+    return load_model(folder, trust=True)
 
 
 def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
@@ -24,7 +29,7 @@ def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
             f"cut short, `dvc checkout {folder}` brings the last one back."
         )
     found = FORMAT
-    with suppress(OSError, ValueError, KeyError, TypeError):  # `store.load` will name the damage.
+    with suppress(OSError, ValueError, KeyError, TypeError):  # Loading will name the damage.
         head = store.json_path(folder, Model).read_bytes()[:100]
         found = int(from_json(head, allow_partial=True)["format"])
     if found > FORMAT:
@@ -32,7 +37,7 @@ def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
             f"{folder}: this model has format {found}, and this tabtrial reads up to {FORMAT}. "
             "Upgrade tabtrial."
         )
-    model = store.load(folder, Model)
+    model = Model.load(folder)
     model = from_format_1(model) if model.format == 1 else model
     with suppress(OSError, ValueError):  # Only `evaluate` reads it, and can do without.
         tested = ReferenceScores.model_validate_json((folder / TESTED).read_bytes())
@@ -81,7 +86,9 @@ def from_format_1(model: Model) -> Model:
 
 
 def _neighbours(part: Part) -> list[NeighbourFeatures]:
-    return [encoder for encoder in part.features.encoders if isinstance(encoder, NeighbourFeatures)]
+    return [
+        encoder for encoder in part.features.transformers if isinstance(encoder, NeighbourFeatures)
+    ]
 
 
 def _span(part: Part, member: Member, rows: int) -> Span | None:
@@ -103,5 +110,5 @@ def _span(part: Part, member: Member, rows: int) -> Span | None:
             ends = [-math.sqrt(rows) / 3, math.sqrt(rows) / 3]
         case _:
             return None
-    least, most = np.sort(member.target.undo(np.array(ends, float)))
+    least, most = np.sort(member.target.inverse_transform(np.array(ends, float)))
     return float(least), float(most)

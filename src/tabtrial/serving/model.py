@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from tabtrial.config.reading import Reading
-from tabtrial.core import store
+from tabtrial.config.data import Reading
 from tabtrial.core.errors import Problem, UnlikeTraining
 from tabtrial.core.store import Array, Record
 from tabtrial.data.block import Block
@@ -21,15 +20,14 @@ from tabtrial.data.columns import Columns
 from tabtrial.data.conventions import Conventions
 from tabtrial.data.frames import FrameReader
 from tabtrial.data.table import Schema
-from tabtrial.evaluation.calibration import apply_temperature
 from tabtrial.features.derive import with_derived
-from tabtrial.models.members import Member
-from tabtrial.models.parts import Average, Part
+from tabtrial.models.ensemble import Ensemble, Part
+from tabtrial.models.member import Member
 from tabtrial.models.task import Task
 from tabtrial.serving.answers import PredictOptions, answer
-from tabtrial.serving.conformal import ConformalResiduals
 from tabtrial.serving.drift import DriftMonitor, TableProfile
 from tabtrial.serving.profile import ColumnProfile
+from tabtrial.serving.uncertainty import ConformalResiduals, apply_temperature
 
 FORMAT = 3
 TESTED = "tested.json"
@@ -95,7 +93,7 @@ class Model(Record):
 
     def save(self, folder: str | PathLike[str]) -> None:
         """For `tabtrial.load` and `tabtrial predict --model`."""
-        store.save(Path(folder), self)
+        super().save(Path(folder))
         Path(folder, TESTED).unlink(missing_ok=True)
         if self.tested:
             Path(folder, TESTED).write_text(self.tested.model_dump_json(), "utf-8")
@@ -140,7 +138,7 @@ class Model(Record):
 
     def predict_typed(self, frame: pd.DataFrame, monitor: DriftMonitor | None = None) -> Array:
         """(rows, 1) in the target's units, or (rows, classes) probabilities."""
-        total, bounded = self._average(with_derived(frame, self.derive))
+        total, bounded = self._ensemble.predict(with_derived(frame, self.derive))
         if monitor:
             monitor.see(frame, bounded)
         return apply_temperature(self._bound(total), self.temperature)
@@ -160,8 +158,8 @@ class Model(Record):
         return min(ends, default=-np.inf), max(ends, default=np.inf)
 
     @cached_property
-    def _average(self) -> Average:
-        return Average(self.parts, self.task)
+    def _ensemble(self) -> Ensemble:
+        return Ensemble(self.parts, self.task)
 
     @cached_property
     def _reader(self) -> FrameReader:

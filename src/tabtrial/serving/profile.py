@@ -12,8 +12,9 @@ from tabtrial.core.store import Array, Record
 from tabtrial.data.names import label_key
 from tabtrial.data.table import Schema
 from tabtrial.features.derive import numbers
-from tabtrial.features.encoders import FEWEST_ROWS, label_levels
-from tabtrial.split.split import DevSet
+from tabtrial.features.transformer import FEWEST_ROWS
+from tabtrial.features.transformers.categorical import label_levels
+from tabtrial.split.sets import DevSet
 
 REFERENCE_ROWS = 16
 _POOLED_ROWS = 5  # Each reference row is made from this many, so that it is none of them.

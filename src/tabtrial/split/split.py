@@ -3,63 +3,28 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
 from tabtrial.config.data import Data
 from tabtrial.config.settings import BadSetting
 from tabtrial.config.split import Split
 from tabtrial.core import limits
-from tabtrial.core.rows import Blocks, Rows
-from tabtrial.core.store import Array, Record
+from tabtrial.core.rows import Rows
+from tabtrial.core.store import Array
 from tabtrial.data.names import label_key, require
 from tabtrial.data.table import Origin, Schema
 from tabtrial.split.ordered import GroupsInTime, InTime
 from tabtrial.split.row_metadata import with_metadata
+from tabtrial.split.sets import AnySplitter, DevSet, Folds, TestSet
 from tabtrial.split.shuffled import AtRandom, ByGroup
 from tabtrial.split.splitter import Fold, TooFew, renumbered
 
 PARTS = ("train", "validation", "test")
 
 _SPANS = {"year": 365.2425, "week": 7, "day": 1, "hour": 1 / 24, "minute": 1 / 1440}  # In days.
-
-
-AnySplitter = Annotated[AtRandom | ByGroup | InTime | GroupsInTime, Field(discriminator="kind")]
-
-
-class Folds(Record):
-    """All that training may know about the rows. Nothing here describes a test row."""
-
-    table: Schema
-    classes: list[str]
-    splitter: AnySplitter
-    folds: list[Fold]
-    positions: Array  # Of the rows in the whole table.
-
-    @property
-    def validation(self) -> Array:
-        """The validation rows of all folds, in the order in which predictions are kept."""
-        return np.concatenate([fold.validation for fold in self.folds])
-
-
-@dataclass(frozen=True)
-class DevSet:
-    """The rows that choices may rest on, and their folds."""
-
-    rows: Rows
-    folds: Folds
-
-
-@dataclass(frozen=True)
-class TestSet:
-    """The rows that no choice may rest on."""
-
-    rows: Rows
-    blocks: Blocks
-    new_rows: str  # Which rows to come the test rows stand for, such as "random rows like these".
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Blend weights by greedy selection (Caruana et al. 2004), averaged over resampled rows."""
+"""The blend: greedy ensemble selection (Caruana et al. 2004), bagged over halves of the rows."""
 
 from collections.abc import Iterable, Sequence
 from itertools import count, islice
@@ -7,7 +7,6 @@ import numpy as np
 
 from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
-from tabtrial.models.metrics import SMALLEST_PROBABILITY
 from tabtrial.models.task import Task
 
 _CANDIDATES = 12
@@ -24,14 +23,11 @@ class EnsembleSelection:
     def __init__(
         self, task: Task, truth: Targets, predictions: Sequence[Array], methods: Sequence[str]
     ) -> None:
-        self.task, self.weight, self.predictions = task, truth.weight, predictions
-        self.methods = methods
-        # All that the loss needs of a row: the probability of the true class, or the error.
-        if task.classes:
-            true_class = np.arange(len(truth)), truth.target.astype(int)
-            self.table = np.array([p[true_class] for p in predictions], float)
-        else:
-            self.table = np.array([p[:, 0] - truth.target for p in predictions], float)
+        self._objective, self._truth = task.objective, truth
+        self._predictions, self._methods = predictions, methods
+        # All that the loss needs of a row: the number, or the probability of the true class.
+        cells = np.arange(len(truth)), truth.target.astype(int) if task.classes else 0
+        self._table = np.array([predicted[cells] for predicted in predictions], float)
 
     def shares(self, most: int, rows: Array | None = None, resamples: int = _RESAMPLES) -> Array:
         """A share for each candidate, fitted on `rows`. At most `most` are above 0.
@@ -39,7 +35,7 @@ class EnsembleSelection:
         Selection on all rows would chase their noise. A candidate earns its share here by being
         picked on many different halves of the rows.
         """
-        rows = np.arange(len(self.weight)) if rows is None else rows
+        rows = np.arange(len(self._truth)) if rows is None else rows
         random = np.random.default_rng(0)
         halves = (random.permutation(rows)[: min(-(-len(rows) // 2), _MOST_ROWS)] for _ in count())
         admitted = self._admitted(rows)
@@ -53,35 +49,34 @@ class EnsembleSelection:
         """(rows, outputs): each row's blend, with shares that were fitted without its block."""
         number = blocks.number if blocks.count > 1 else np.arange(len(blocks.number))
         part = number * _PARTS // (number.max() + 1) if blocks.ordered else number % _PARTS
-        mixed = np.zeros(self.predictions[0].shape)
+        mixed = np.zeros(self._predictions[0].shape)
         for held in (part == one for one in np.unique(part)):
             others = np.flatnonzero(~held if not held.all() else held)
             shares = self.shares(most, others, _RESAMPLES // 3)
             for i in np.flatnonzero(shares).tolist():
-                mixed[held] += shares[i] * self.predictions[i][held]
+                mixed[held] += shares[i] * self._predictions[i][held]
         return mixed
 
     def _admitted(self, rows: Array) -> Array:
         """The best few. Each method's best is let in first, since variety pays."""
-        losses = [self._loss(one[None, rows], rows)[0] for one in self.table]
+        truth = self._truth.take(rows)
+        losses = [self._losses(one[None, rows], truth)[0] for one in self._table]
         by_merit = np.argsort(losses, kind="stable")
-        firsts = {self.methods[i]: i for i in by_merit[::-1]}.values()
+        firsts = {self._methods[i]: i for i in by_merit[::-1]}.values()
         return np.array(sorted(by_merit, key=lambda i: i not in firsts)[:_CANDIDATES])
 
     def _votes(self, among: Array, halves: Iterable[Array]) -> Array:
-        counts = np.zeros(len(self.table))
+        counts = np.zeros(len(self._table))
         for rows in halves:
-            half, total = self.table[np.ix_(among, rows)], np.zeros(len(rows))
+            half, total = self._table[np.ix_(among, rows)], np.zeros(len(rows))
+            truth = self._truth.take(rows)
             for pick in range(1, _PICKS + 1):
-                best = self._loss((total + half) / pick, rows).argmin()
+                best = self._losses((total + half) / pick, truth).argmin()
                 total += half[best]
                 counts[among[best]] += 1
         return counts / counts.sum()
 
-    def _loss(self, mixed: Array, rows: Array) -> Array:
+    def _losses(self, mixed: Array, truth: Targets) -> Array:
         """(candidates, rows) -> (candidates,)"""
-        if self.task.classes:
-            losses = -np.log(np.maximum(mixed, SMALLEST_PROBABILITY))
-        else:
-            losses = np.abs(mixed) if self.task.metric == "mae" else mixed**2
-        return np.asarray(np.einsum("cr,r->c", losses, self.weight[rows]))
+        losses = self._objective.loss_of_predictions(mixed, truth.target)
+        return np.asarray(np.einsum("cr,r->c", losses, truth.weight))

@@ -15,9 +15,9 @@ from distributed import Client, Future
 
 from tabtrial.core.digests import Uses
 from tabtrial.core.errors import Problem
+from tabtrial.models.family import Fit
 from tabtrial.models.fold_data import FoldData
-from tabtrial.training.jobs import Job, Outcome
-from tabtrial.training.run import run_job
+from tabtrial.training.jobs import Job, run_job
 from tabtrial.training.workers import environment, guarded, objection, used_by_jobs
 
 _CONNECT_SECONDS = 5
@@ -49,22 +49,22 @@ class ClusterRunner:
         self._data: dict[int, Future[FoldData]] = {}
         self._enlist()
 
-    async def run(self, job: Job, data: FoldData, report: Callable[[float], None]) -> list[Outcome]:
+    async def run(self, job: Job, data: FoldData, report: Callable[[float], None]) -> list[Fit]:
         for _ in range(_ATTEMPTS):
             worker = self._choose(job.program(data))
-            if not self._check(worker, job.recipe.needs):
+            if not self._check(worker, job.recipe.code):
                 await asyncio.sleep(1)  # For the scheduler to notice that it is gone.
                 self._enlist()
                 continue
             self._waiting[worker] += 1
             # Tied to one checked worker; if that dies, the job is sent again from here.
-            own = self._uses[job.recipe.needs].own
+            own = self._uses[job.recipe.code].own
             future = self._client.submit(
                 guarded, own, run_job, job, self._sent(data, worker), workers=[worker], pure=False
             )
             try:
-                if outcomes := await self._collect(future, worker):
-                    return outcomes
+                if fits := await self._collect(future, worker):
+                    return fits
             finally:
                 self._waiting[worker] -= 1
                 future.cancel()
@@ -94,12 +94,12 @@ class ClusterRunner:
                 raise self._out_of_memory([worker]) from None
         return self._data[id(data)]
 
-    async def _collect(self, future: Future[Any], worker: str) -> list[Outcome] | None:
+    async def _collect(self, future: Future[Any], worker: str) -> list[Fit] | None:
         """None if the job, its data or its result went down with a worker."""
         done, loop = asyncio.Event(), asyncio.get_running_loop()
         future.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(done.set))
 
-        async def fetch() -> list[Outcome] | None:
+        async def fetch() -> list[Fit] | None:
             await done.wait()
             with suppress(CancelledError):
                 return None if future.status == "lost" else await asyncio.to_thread(future.result)

@@ -6,10 +6,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabtrial.config.settings import BadSetting
-from tabtrial.config.study import Study
+from tabtrial.config.settings import BadSetting, UnusedSetting
+from tabtrial.config.study import Range, Study
 from tabtrial.core import limits
-from tabtrial.training.recipe import Layer, Recipe, Stated, family_in, layer, spelt, stacked
+from tabtrial.models.families import is_whole, setting_names
+from tabtrial.training.recipe import (
+    ARGUMENTS,
+    Layer,
+    Recipe,
+    Stated,
+    family_in,
+    layer,
+    require_setting,
+    spelt,
+    stacked,
+)
 
 _STRUCTURAL = ("model", "optimizer")  # These decide which other settings mean anything.
 
@@ -62,14 +73,29 @@ def require_all_used(name: str, study: Study, expanded: list[Recipe], task: str 
             continue
         under = [recipe for recipe in expanded if recipe.stated.get(setting, (0, ""))[1] == key]
         if not under:
-            raise BadSetting(key, "every variant under it has its own value. Remove it.")
+            raise UnusedSetting(key, "every variant under it has its own value. Remove it.")
         if all(setting in recipe.used() for recipe in under):
-            raise BadSetting(key, f"it has no effect in {task}. Remove it.")
+            raise UnusedSetting(key, f"it has no effect in {task}. Remove it.")
         methods = list(dict.fromkeys(recipe.settings.label for recipe in under))
         who = f"{methods[0]} has" if len(methods) == 1 else f"{' and '.join(methods[:4])} have"
         is_imported = any("." in method for method in methods) and "." not in setting
         remedy = "Remove it" + ", or put its own argument under settings" * is_imported
-        raise BadSetting(key, f'{who} no "{setting}" here, so it would be ignored. {remedy}.')
+        fault = BadSetting if is_imported else UnusedSetting
+        raise fault(key, f'{who} no "{setting}" here, so it would be ignored. {remedy}.')
+
+
+def value_at(span: Range, position: float, setting: str) -> Any:
+    """`position` goes from 0 to 1."""
+    if span.values:
+        return span.values[min(int(position * len(span.values)), len(span.values) - 1)]
+    if span.log:
+        value = span.low * (span.high / span.low) ** position
+    else:
+        value = span.low + (span.high - span.low) * position
+    is_argument = setting.startswith(f"{ARGUMENTS}.")  # Then only the ends tell its type.
+    ends_are_whole = isinstance(span.low, int) and isinstance(span.high, int)
+    whole = ends_are_whole and span.high > 1 if is_argument else is_whole(setting)
+    return round(value) if whole else float(f"{value:.3g}")
 
 
 def require_few_variants(count: int, study: str) -> None:
@@ -138,7 +164,11 @@ def _picks(name: str, study: Study, setting: str) -> list[Layer]:
 
 
 def _shared(name: str, study: Study) -> Layer:
-    return layer(study.shared, f"studies.{name}")
+    known = [*(key for key in Study.model_fields if key != "shared"), *setting_names()]
+    for key in study.shared:
+        require_setting(key, known, f"studies.{name}")
+    stated = {key: value for key, value in study.shared.items() if value is not None}
+    return layer(stated, f"studies.{name}")
 
 
 def _entries(name: str, study: Study) -> Iterator[Layer]:
@@ -157,7 +187,7 @@ def _tried(name: str, study: Study) -> Iterator[Layer]:
     for setting, values in study.sensitivity.items():
         yield from (layer({setting: one}, f"studies.{name}.sensitivity") for one in values)
     for setting, span in study.tune.settings.items() if study.tune else ():
-        for value in span.values or [span.at(0, setting), span.at(1, setting)]:
+        for value in span.values or [value_at(span, end, setting) for end in (0, 1)]:
             yield layer({setting: value}, f"studies.{name}.tune.settings")
 
 

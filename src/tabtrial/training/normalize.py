@@ -1,26 +1,57 @@
 """Fit a study's feature sets, and find what can be wrong only given the table."""
 
-from tabtrial.config.params import Params, scores_decisions
+from pathlib import Path
+from typing import Self
+
+from tabtrial.config.features import NormalizerStep
+from tabtrial.config.params import Params
 from tabtrial.config.settings import BadSetting
 from tabtrial.core import limits
+from tabtrial.core.cache import Cache
+from tabtrial.core.store import Record
 from tabtrial.features.derive import with_derived
-from tabtrial.features.feature_set import FeaturePlan
-from tabtrial.features.fit_sets import Earlier, Wanted, fit_sets, plan_sets
-from tabtrial.features.inputs import Normalized
+from tabtrial.features.feature_set import estimated_inputs
+from tabtrial.features.folds import FittedSet, fit_set
 from tabtrial.features.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
+from tabtrial.features.plan import FeaturePlan, plan_sets
 from tabtrial.models.family import Size
 from tabtrial.models.task import Task
-from tabtrial.split.split import DevSet
+from tabtrial.split.sets import DevSet
+from tabtrial.training.check import scores_decisions
 from tabtrial.training.grid import recipes, require_all_used, require_few_variants
 from tabtrial.training.recipe import Recipe
 
+type Wanted = tuple[str, str | None]  # A feature set, and a column that it goes without.
 
-def normalize(params: Params, study: str, dev: DevSet, earlier: Earlier) -> Normalized:
+
+class Normalized(Record):
+    """All that a study's training needs beside the rows."""
+
+    task: Task
+    normalize_target: list[NormalizerStep]
+    sets: list[FittedSet]
+
+    def save(self, folder: Path) -> None:
+        """Each set in a folder of its own, so that DVC keeps one that studies share only once."""
+        Record.save(self.model_copy(update={"sets": []}), folder)
+        for number, fitted in enumerate(self.sets):
+            fitted.save(folder / str(number))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        places = sorted(folder.glob("*/"), key=lambda place: int(place.name))
+        return super().load(folder).model_copy(update={"sets": list(map(FittedSet.load, places))})
+
+
+def normalize(params: Params, study: str, dev: DevSet, cache: Cache) -> Normalized:
     """Every study and feature set is checked, so that the last one's fault waits for no work."""
     task, plans = plain_task(params, dev), plan_sets(params.data, params.features, dev)
-    deciding = params.champion.deciding(task)
+    deciding = task.deciding(params.champion)
     frame = with_derived(dev.rows.frame, params.data.derive)
-    inputs = {name: plan.most_inputs(frame) for name, plan in plans.items()}
+    inputs = {
+        name: estimated_inputs(frame, plan.kinds, bool(plan.coordinates))
+        for name, plan in plans.items()
+    }
 
     expanded = {name: recipes(name, one) for name, one in params.studies.items()}
     wanted = {name: _wanted(params, name, own, plans) for name, own in expanded.items()}
@@ -32,11 +63,19 @@ def normalize(params: Params, study: str, dev: DevSet, earlier: Earlier) -> Norm
             _check_target(params, own, dev)
     # Unless a score rests on the decision, a new rule for it leaves the trained fits as they are.
     task = deciding if scores_decisions(params, expanded[study]) else task
-    return fit_sets(params.data, plans, wanted[study], dev, task, earlier)
+    return fit_sets(params, wanted[study], dev, task, cache)
+
+
+def fit_sets(
+    params: Params, wanted: list[Wanted], dev: DevSet, task: Task, cache: Cache
+) -> Normalized:
+    data, plans = params.data, plan_sets(params.data, params.features, dev)
+    sets = [fit_set(plans[name], without, data.derive, dev, cache) for name, without in wanted]
+    return Normalized(task=task, normalize_target=data.normalize_target, sets=sets)
 
 
 def plain_task(params: Params, dev: DevSet) -> Task:
-    return params.data.task_for(dev.folds.classes, dev.rows.truth)
+    return Task.of(params.data, dev.folds.classes, dev.rows.truth)
 
 
 def _wanted(
@@ -59,7 +98,7 @@ def _check_memory(study: str, own: list[Recipe], dev: DevSet, task: Task, inputs
         f"params.yaml: studies.{study}: {rows:,} rows (over all folds) of {inputs:,} inputs",
         "Lower split.folds, set split.rows, or give the study fewer feature sets or columns.",
     )
-    # Besides each seed's, a variant keeps their mean and each row's pull on its score.
+    # Besides each seed's, a variant keeps their mean and each row's influence on its score.
     values = sum(len(r.seeds) + 2 for r in own) * len(dev.folds.validation) * task.outputs
     limits.require_memory(
         values * limits.BYTES_PER_PREDICTION,

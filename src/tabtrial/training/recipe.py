@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tabtrial.config.settings import BadSetting, parse, spell
+from tabtrial.config.features import NormalizerStep
+from tabtrial.config.settings import BadSetting, UnknownSetting, parse, spell
 from tabtrial.core.errors import Problem, suggest
-from tabtrial.features.normalizers import Step
+from tabtrial.models.families import family_of, setting_names
 from tabtrial.models.family import Family, FamilySettings, Seeded
-from tabtrial.models.table import family_of, setting_names
 
 DEFAULT_MODEL = "network"
 ARGUMENTS = "settings"  # Of whatever is named by its import path. One is `settings.NAME`.
@@ -28,9 +28,8 @@ def layer(settings: Mapping[Any, Any], place: str = "") -> Layer:
     """Settings that stand together under the key `place`."""
     found: Layer = {}
     for name, value in settings.items():
-        known = [*_OWN, *setting_names()]
-        if name not in known and not str(name).startswith(f"{ARGUMENTS}."):
-            raise BadSetting(place, unknown_setting(name, known))
+        if not str(name).startswith(f"{ARGUMENTS}."):
+            require_setting(name, [*_OWN, *setting_names()], place)
         if name == ARGUMENTS and isinstance(value, dict | None):
             found |= layer({f"{name}.{inner}": one for inner, one in (value or {}).items()}, place)
         else:
@@ -38,11 +37,11 @@ def layer(settings: Mapping[Any, Any], place: str = "") -> Layer:
     return found
 
 
-def unknown_setting(name: object, known: list[str]) -> str:
-    remedy = suggest(str(name), known)
-    if not remedy.startswith("Did"):
-        remedy = f"If it is an argument of an import path, put it under {ARGUMENTS}."
-    return f'unknown setting "{name}". {remedy}'
+def require_setting(name: object, known: list[str], place: str) -> None:
+    if name not in known:
+        otherwise = f"If it is an argument of an import path, put it under {ARGUMENTS}."
+        remedy = suggest(str(name), known, otherwise)
+        raise UnknownSetting(place, f'unknown setting "{name}". {remedy}')
 
 
 def spelt(name: str, value: Any) -> str:
@@ -110,6 +109,11 @@ class Recipe:
         return self.settings.needs
 
     @property
+    def code(self) -> tuple[str, ...]:
+        """`needs`, and its family's module."""
+        return type(self.family).__module__, *self.needs
+
+    @property
     def rate(self) -> float | str | None:
         return self.settings.learning_rate if isinstance(self.settings, Seeded) else None
 
@@ -118,7 +122,7 @@ class Recipe:
         own = self.settings
         return range(own.seed, own.seed + own.seeds) if isinstance(own, Seeded) else range(1)
 
-    def target_chain(self, default: list[Step]) -> list[Step]:
+    def target_chain(self, default: list[NormalizerStep]) -> list[NormalizerStep]:
         own = self.settings.normalize_target if isinstance(self.settings, Seeded) else None
         return default if own is None else own
 
@@ -152,10 +156,9 @@ def _in_place(stated: Layer, place: str, otherwise: str = "") -> Iterator[None]:
     except ValueError as fault:
         if not (otherwise or isinstance(fault, Problem)):
             raise
-        key, message = (
-            (fault.key, fault.message) if isinstance(fault, BadSetting) else (otherwise, str(fault))
-        )
-        name = key if key in stated else key.split(".")[0]
+        bad = fault if isinstance(fault, BadSetting) else BadSetting(otherwise, str(fault))
+        name = bad.key if bad.key in stated else bad.key.split(".")[0]
+        key = f"{place}.{bad.key}".strip(".")
         if name in stated:
-            raise BadSetting(stated[name].key + key.removeprefix(name), message) from None
-        raise BadSetting(f"{place}.{key}".strip("."), message) from None
+            key = stated[name].key + bad.key.removeprefix(name)
+        raise type(bad)(key, bad.message) from None

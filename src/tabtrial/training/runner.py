@@ -13,15 +13,13 @@ from typing import Any, Protocol
 
 from tabtrial.core.errors import Problem
 from tabtrial.core.machine import cores
+from tabtrial.models.family import Fit
 from tabtrial.models.fold_data import FoldData
-from tabtrial.training.jobs import Job, Outcome
-from tabtrial.training.run import run_job
+from tabtrial.training.jobs import Job, run_job
 
 
 class Runner(Protocol):
-    async def run(
-        self, job: Job, data: FoldData, report: Callable[[float], None]
-    ) -> list[Outcome]: ...
+    async def run(self, job: Job, data: FoldData, report: Callable[[float], None]) -> list[Fit]: ...
 
     def close(self) -> None: ...
 
@@ -43,12 +41,12 @@ class LocalRunner:
         self._waiting: dict[Hashable, deque[tuple[Callable[[], Any], Future[Any]]]] = {}
         self._programs = defaultdict[Hashable, _Compiling](lambda: _Compiling.NOT_BEGUN)
 
-    async def run(self, job: Job, data: FoldData, report: Callable[[float], None]) -> list[Outcome]:
+    async def run(self, job: Job, data: FoldData, report: Callable[[float], None]) -> list[Fit]:
         def progress(share: float) -> None:
             self._programs[program] = _Compiling.DONE
             report(share)
 
-        program, future = job.program(data), Future[list[Outcome]]()
+        program, future = job.program(data), Future[list[Fit]]()
         with self._lock:
             queue = self._waiting.setdefault(program, deque())
             queue.append((partial(run_job, job, data, progress), future))

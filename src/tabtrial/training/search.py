@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tabtrial.models.family import Fit
 from tabtrial.models.fold_data import FitSpec
 from tabtrial.models.task import Task
-from tabtrial.training.jobs import Outcome
 
 # Rates are 10 ** (notch / 4).
 FIRST_GRID = range(-18, 2, 2)  # Ten rates, from 3e-5 to 1.
@@ -17,7 +17,7 @@ _MOST_REFINED = 12
 _PLATEAU = 0.005  # Scores within this share of each other are alike.
 _LUCK = 0.5  # One that more seeds make worse by this share was lucky.
 
-Run = Callable[[list[FitSpec]], Awaitable[list[Outcome]]]
+Run = Callable[[list[FitSpec]], Awaitable[list[Fit]]]
 Scores = dict[int, float]  # By notch.
 
 
@@ -88,12 +88,12 @@ class _Searcher:
     async def measure(self, notches: Iterable[int], trials: range) -> Scores:
         """Every rate meets the same seeds and folds, so that their scores can be compared."""
         allowed = [notch for notch in notches if LOWEST <= notch <= HIGHEST]
-        fits = [
+        specs = [
             FitSpec(rate_at(notch), self.seed + trial, trial % self.folds, search=True)
             for notch in allowed
             for trial in trials
         ]
-        scores = np.reshape([outcome.score for outcome in await self.run(fits)], (-1, len(trials)))
+        scores = np.reshape([fit.score for fit in await self.run(specs)], (-1, len(trials)))
         return dict(zip(allowed, scores.mean(axis=1).tolist(), strict=True))
 
     def best(self, scores: Scores) -> int:

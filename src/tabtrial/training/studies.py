@@ -2,33 +2,25 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from tabtrial.config.study import Study, Tune
-from tabtrial.features.inputs import Prepared
-from tabtrial.training.grid import Variant, grid, recipes
-from tabtrial.training.memo import Memo
-from tabtrial.training.race import race
+from tabtrial.core.cache import Cache
+from tabtrial.split.sets import DevSet
+from tabtrial.training.grid import Variant, grid, recipes, value_at
+from tabtrial.training.normalize import Normalized
+from tabtrial.training.race import Race
 from tabtrial.training.runner import Runner
-from tabtrial.training.trained import Trained, TrainedStudy
-from tabtrial.training.trainer import Trainer
-
-
-@dataclass(frozen=True)
-class Done:
-    study: TrainedStudy
-    seconds: dict[str, float]  # Of one core, by variant. Kept apart, because they never repeat.
-    fits: int
-    recalled: int  # Variants that needed no training.
+from tabtrial.training.trained import TrainedStudy, TrainedVariant
+from tabtrial.training.trainer import Trainer, TrainingLog
 
 
 def train_study(
-    name: str, study: Study, prepared: Prepared, runner: Runner, memo: Memo | None = None
-) -> Done:
-    async def ask(base: Variant) -> list[Trained]:
+    name: str, study: Study, normalized: Normalized, dev: DevSet, runner: Runner, cache: Cache
+) -> tuple[TrainedStudy, TrainingLog]:
+    async def ask(base: Variant) -> list[TrainedVariant]:
         if study.sensitivity:
             return await _sensitivity(trainer, base, study.sensitivity)
         if study.tune:
@@ -37,19 +29,26 @@ def train_study(
             return await _leave_out(trainer, base)
         return [await trainer.train(base)]
 
-    async def ask_all() -> list[Trained]:
+    async def ask_all() -> list[TrainedVariant]:
         if study.race:
-            return await race(trainer, grid(name, study), study.race)
+            return await _race(trainer, grid(name, study), study.race)
         return [v for found in await asyncio.gather(*map(ask, grid(name, study))) for v in found]
 
-    trainer = Trainer(name, prepared, runner, memo)
+    trainer = Trainer(name, normalized, dev, runner, cache)
     trained = TrainedStudy(
-        task=prepared.task,
-        feature_sets=[inputs.fitted for inputs in prepared.sets],
+        feature_sets=trainer.feature_sets,
         variants=trainer.complete(ask_all()),
         notes=sorted({note for recipe in recipes(name, study) if (note := recipe.settings.note)}),
     )
-    return Done(trained, dict(trainer.seconds), trainer.fits, trainer.recalled)
+    return trained, trainer.log
+
+
+async def _race(trainer: Trainer, variants: list[Variant], places: int) -> list[TrainedVariant]:
+    race = Race(variants, places, trainer.data_for(variants[0].recipe))
+    # A fit of trees cannot use a second core, as a network's can, so it must not be left to last.
+    in_turn = sorted(variants, key=lambda variant: bool(variant.recipe.settings.free))
+    begun = {one.name: asyncio.create_task(trainer.train_afresh(one, race)) for one in in_turn}
+    return await asyncio.gather(*(begun[variant.name] for variant in variants))
 
 
 class _Around:
@@ -67,9 +66,11 @@ class _Around:
                 training = self.trainer.train(variant, role, self.base)
                 self._tasks[variant.recipe.key] = asyncio.create_task(training)
         scores = [(await self._tasks[variant.recipe.key]).score for variant in variants]
-        return options[int(np.argmin([self.trainer.prepared.task.signed_loss(s) for s in scores]))]
+        return options[int(np.argmin([self.trainer.task.signed_loss(s) for s in scores]))]
 
-    async def finish(self, changes: dict[str, Any] | None = None, role: str = "") -> list[Trained]:
+    async def finish(
+        self, changes: dict[str, Any] | None = None, role: str = ""
+    ) -> list[TrainedVariant]:
         """All that were trained, then the winner again on fresh seeds, which sheds their luck."""
         trained = list(await asyncio.gather(*self._tasks.values()))
         if changes is not None:
@@ -83,7 +84,7 @@ class _Around:
 
 async def _sensitivity(
     trainer: Trainer, base: Variant, values: dict[str, list[Any]]
-) -> list[Trained]:
+) -> list[TrainedVariant]:
     around = _Around(trainer, base)
     winners = await asyncio.gather(
         *(
@@ -95,12 +96,12 @@ async def _sensitivity(
     return await around.finish(combined, "combination")
 
 
-async def _tune(trainer: Trainer, base: Variant, tune: Tune) -> list[Trained]:
+async def _tune(trainer: Trainer, base: Variant, tune: Tune) -> list[TrainedVariant]:
     around = _Around(trainer, base)
     if tune.method == "sobol":
         options = [
             {
-                name: span.at(p, name)
+                name: value_at(span, p, name)
                 for (name, span), p in zip(tune.settings.items(), point, strict=True)
             }
             for point in _sobol(len(tune.settings), tune.budget, base.recipe.seeds[0])
@@ -110,7 +111,7 @@ async def _tune(trainer: Trainer, base: Variant, tune: Tune) -> list[Trained]:
     best: dict[str, Any] = {}
     for name, span in tune.settings.items():
         values = span.values or [
-            span.at(p, name) for [p] in _sobol(1, tune.budget, base.recipe.seeds[0])
+            value_at(span, p, name) for [p] in _sobol(1, tune.budget, base.recipe.seeds[0])
         ]
         best = await around.best([best, *(best | {name: value} for value in values)], "trial")
     return await around.finish(best, "tuned")
@@ -123,8 +124,8 @@ def _sobol(dimensions: int, count: int, seed: int) -> list[list[float]]:
     return list(points[:count].tolist())
 
 
-async def _leave_out(trainer: Trainer, base: Variant) -> list[Trained]:
+async def _leave_out(trainer: Trainer, base: Variant) -> list[TrainedVariant]:
     around = _Around(trainer, base)
-    sets = [inputs for inputs in trainer.prepared.sets if inputs.name == base.recipe.features]
+    sets = [one for one in trainer.feature_sets if one.name == base.recipe.features]
     await around.best([{"without": s.without} if s.without else {} for s in sets], "left out")
     return await around.finish()

@@ -1,29 +1,20 @@
 """What training leaves behind, for the later stages to read without TensorFlow."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 
 from tabtrial.core.store import Array, Record
-from tabtrial.features.encoding import Features
+from tabtrial.features.folds import FoldFeatures
 from tabtrial.models.evidence import Evidence, gather_evidence, mean_score
+from tabtrial.models.family import Fit
 from tabtrial.models.fold_data import FoldData
-from tabtrial.models.members import Member
-from tabtrial.models.task import Task
-from tabtrial.training.jobs import Outcome, Result
+from tabtrial.models.member import Member
 
 
-class Fitted(Record):
-    """The fits of a variant that did not diverge."""
-
-    members: list[Member]
-    evidence: Evidence
-    scores: dict[str, float]  # Each metric's mean over the fits.
-    predicted: Array  # (validation rows, outputs): the mean over seeds.
-
-
-class Described(Record):
-    """What a variant is, and how its training went."""
+class TrainedVariant(Record):
+    """What a variant is, and its fits."""
 
     study: str
     name: str
@@ -48,6 +39,13 @@ class Described(Record):
     stopped: str | None = None  # When it lost a race, such as "after 2 of 10 fits".
     curve: Array  # (evaluations, 3): the step, and the mean training and validation scores.
 
+    # The rest is empty if it diverged or was stopped.
+    scores: dict[str, float] = {}  # Each metric's mean over the fits.
+    score: float = float("nan")  # By the ranking metric.
+    evidence: Evidence | None = None
+    members: list[Member] = []
+    predicted: Array | None = None  # (validation rows, outputs): the mean over seeds.
+
     @property
     def title(self) -> str:
         return self.name if self.role == "blend" else f"{self.study}/{self.name}"
@@ -62,39 +60,33 @@ class Described(Record):
         return self.circumstances is not None
 
 
-class Trained(Described):
-    feature_set: int  # Its place in `TrainedStudy.feature_sets`.
-    fitted: Fitted | None
-
-    @property
-    def score(self) -> float:
-        return self.fitted.evidence.score if self.fitted else float("nan")
-
-
 class TrainedStudy(Record):
-    task: Task
-    feature_sets: list[list[Features]]  # Each as fitted on each fold.
-    variants: list[Trained]
-    notes: list[str]
+    feature_sets: list[FoldFeatures]
+    variants: list[TrainedVariant]
+    notes: list[str] = []
+
+    def features_of(self, variant: TrainedVariant) -> FoldFeatures:
+        key = variant.features, variant.without
+        return next(own for own in self.feature_sets if (own.name, own.without) == key)
 
 
-def summarize(results: list[Result], data: FoldData) -> Fitted:
-    """`results` go seed by seed, and fold by fold within a seed."""
+def summarize(fits: list[Fit], data: FoldData) -> dict[str, Any]:
+    """A variant's last fields. `fits` go seed by seed, and fold by fold within a seed."""
     task, folds = data.task, [data.truth.take(rows) for rows in data.validation]
-    predictions = [result.predicted for result in results]
-    seeds = [predictions[i : i + len(folds)] for i in range(0, len(predictions), len(folds))]
+    seeds = list(itertools.batched((fit.predicted for fit in fits), len(folds), strict=True))
     predicted = sum(map(np.concatenate, seeds)) / len(seeds)
-    return Fitted(
-        members=[result.member for result in results],
-        evidence=gather_evidence(task, folds, seeds),
-        scores={name: mean_score(task, folds, seeds, name) for name in task.metrics},
-        predicted=np.asarray(predicted, np.float32 if task.classes else np.float64),
-    )
+    return {
+        "scores": {name: mean_score(task, folds, seeds, name) for name in task.metrics},
+        "evidence": (evidence := gather_evidence(task, folds, seeds)),
+        "score": evidence.score,
+        "members": [fit.member for fit in fits],
+        "predicted": np.asarray(predicted, np.float32 if task.classes else np.float64),
+    }
 
 
-def mean_curve(outcomes: list[Outcome]) -> Array:
+def mean_curve(fits: list[Fit]) -> Array:
     """A fit that stopped early holds its last point, so the mean is always over the same fits."""
-    curves = [outcome.curve for outcome in outcomes if len(outcome.curve)]
+    curves = [fit.curve for fit in fits if len(fit.curve)]
     if not curves:
         return np.empty((0, 3))
     longest = max(curves, key=len)

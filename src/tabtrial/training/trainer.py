@@ -1,62 +1,66 @@
 """Train one variant: find its rate if asked to, then fit it on every seed and fold."""
 
 import asyncio
+import itertools
 import threading
 import warnings
-from collections import defaultdict
-from collections.abc import Coroutine
-from dataclasses import dataclass
+from collections.abc import Coroutine, Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from tabtrial.config.settings import spell
+from tabtrial.core.cache import Cache
 from tabtrial.core.imports import is_import_path
 from tabtrial.core.progress import ProgressBar
-from tabtrial.features.inputs import Prepared
+from tabtrial.core.store import Record
+from tabtrial.models.family import Fit
 from tabtrial.models.fold_data import FitSpec, FoldData, fold_data
+from tabtrial.split.sets import DevSet
 from tabtrial.training.grid import Variant
-from tabtrial.training.jobs import Job, Outcome, Result, make_jobs
-from tabtrial.training.memo import Memo
+from tabtrial.training.jobs import Job, make_jobs
+from tabtrial.training.normalize import Normalized
+from tabtrial.training.race import Race
 from tabtrial.training.recipe import Recipe, spelt
 from tabtrial.training.runner import Runner
-from tabtrial.training.search import Search, search_rate
-from tabtrial.training.trained import Trained, mean_curve, summarize
+from tabtrial.training.search import Run, Search, search_rate
+from tabtrial.training.trained import TrainedVariant, mean_curve, summarize
 
 _VARIANTS_AT_ONCE = 64  # Enough to keep the workers busy; each holds its fits' predictions.
 _REFIT_LENGTH = 0.75  # A quantile of where its fits stopped: more rows bear longer training.
 _BAR = "{desc}: {percentage:3.0f}%|{bar:24}| {n:.0f}/{total:.0f} fits [{elapsed}]"
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """A variant's fits so far, at one rate: seed by seed, and fold by fold within a seed."""
+@dataclass
+class TrainingLog:
+    """Kept out of every output, because it never repeats."""
 
-    variant: Variant
-    search: Search | None
-    rate: float | None
-    outcomes: list[Outcome]
-    planned: int
+    seconds: dict[str, float] = field(default_factory=dict)  # Of one core, by variant.
+    fits: int = 0
+    recalled: int = 0  # Variants that needed no training.
 
-    @property
-    def results(self) -> list[Result]:
-        return [outcome.result for outcome in self.outcomes if outcome.result]
 
-    @property
-    def is_sound(self) -> bool:
-        """Whether no fit diverged."""
-        return len(self.results) == len(self.outcomes)
+class _Timed(Record):
+    variant: TrainedVariant
+    seconds: float
 
 
 class Trainer:
     def __init__(
-        self, study: str, prepared: Prepared, runner: Runner, memo: Memo | None = None
+        self, study: str, normalized: Normalized, dev: DevSet, runner: Runner, cache: Cache
     ) -> None:
-        self.study, self.prepared, self.runner, self._memo = study, prepared, runner, memo
-        self.seconds: dict[str, float] = defaultdict(float)
-        self.fits = self.recalled = 0
-        self._data: dict[tuple[int, str], FoldData] = {}
+        self.study, self.task = study, normalized.task
+        self.feature_sets = [one.features for one in normalized.sets]
+        self.log = TrainingLog()
+        self._dev, self._runner, self._cache = dev, runner, cache
+        self._normalize_target = normalized.normalize_target
+        self._inputs = {
+            (one.features.name, one.features.without): (one.features.fitted, one.inputs(dev))
+            for one in normalized.sets
+        }
+        self._data: dict[Hashable, FoldData] = {}
         self._turns = asyncio.Semaphore(_VARIANTS_AT_ONCE)
         self._bar = ProgressBar(desc=study, total=1, bar_format=_BAR, leave=False, disable=None)
         self._is_over = False
@@ -81,105 +85,96 @@ class Trainer:
 
     async def train(
         self, variant: Variant, role: str = "grid", parent: Variant | None = None
-    ) -> Trained:
-        recipe = variant.recipe
+    ) -> TrainedVariant:
+        """From the cache, if it is there."""
+        stated = {name: one.value for name, one in sorted(variant.recipe.used().items())}
+        place = {"role": role, "parent": parent and parent.name}
+        key = repr((self.study, variant.name, variant.changes, stated, place))
         # Code that is not ours may read files that we know nothing of.
-        memo = None if any(map(is_import_path, recipe.needs)) else self._memo
-        stated = {name: one.value for name, one in sorted(recipe.used().items())}
-        key = repr((variant.name, variant.changes, stated, role, parent and parent.name))
-        if memo and (found := memo.get(key)):
-            trained, self.seconds[variant.name] = found
-            self.recalled += 1
-        else:
-            async with self._turns:
-                trained = self.record(await self.attempt(variant), role=role, parent=parent)
-        if memo:
-            memo[key] = trained, self.seconds[variant.name]
+        is_ours = not any(map(is_import_path, variant.recipe.needs))
+        if is_ours and (found := self._cache.get(key, _Timed)):
+            self.log.seconds[variant.name] = found.seconds
+            self.log.recalled += 1
+            return found.variant
+        async with self._turns:
+            trained = await self.train_afresh(variant, role=role, parent=parent)
+        if is_ours:
+            self._cache.put(key, _Timed(variant=trained, seconds=self.log.seconds[variant.name]))
         return trained
 
-    async def attempt(
-        self, variant: Variant, last: int = 0, earlier: Attempt | None = None
-    ) -> Attempt:
-        """Make its fits, or only the `last` few, or those that an `earlier` attempt left."""
-        recipe, data = variant.recipe, self.data_for(variant.recipe)
-        run, folds = partial(self.run, variant.name, recipe), len(data.train)
-        search = earlier.search if earlier else None
-        if recipe.rate == "auto" and not search:
-            search = await search_rate(run, data.task, folds, recipe.seeds[0])
-        rates = search.rates if search else [None if recipe.rate is None else float(recipe.rate)]
-        for rate in rates:
-            fits = [FitSpec(rate, seed, fold) for seed in recipe.seeds for fold in range(folds)]
-            done = earlier.outcomes if earlier and earlier.rate == rate else []
-            outcomes = await run(fits[-last : len(fits) - len(done)]) + done
-            if (attempt := Attempt(variant, search, rate, outcomes, len(fits))).is_sound:
-                break
-        return attempt
-
-    def record(
+    async def train_afresh(
         self,
-        attempt: Attempt,
+        variant: Variant,
+        race: Race | None = None,
         role: str = "grid",
         parent: Variant | None = None,
-        raced: bool = False,
-    ) -> Trained:
-        variant, search, results = attempt.variant, attempt.search, attempt.results
-        is_stopped = attempt.is_sound and len(results) < attempt.planned
-        is_whole = attempt.is_sound and not is_stopped
-        lengths = [result.length for result in results if result.length]
-        return Trained(
-            **self._described(variant.recipe, attempt.rate),
+    ) -> TrainedVariant:
+        recipe, data = variant.recipe, self.data_for(variant.recipe)
+        run, folds = partial(self.run, variant.name, recipe), len(data.train)
+        search = None
+        if recipe.rate == "auto":
+            search = await search_rate(run, self.task, folds, recipe.seeds[0])
+        fixed = None if search or recipe.rate is None else float(recipe.rate)
+        rates: list[float | None] = [*search.rates] if search else [fixed]
+        planned = list(itertools.product(recipe.seeds, range(folds)))
+
+        first = planned[-race.folds :] if race else planned
+        rate, fits = await _fit_until_sound(run, rates, first)
+        if advanced := bool(race and await race.advances(variant, fits)):
+            rate, fits = await _fit_until_sound(run, rates[rates.index(rate) :], planned, fits)
+
+        is_sound = all(fit.member for fit in fits)
+        is_stopped = is_sound and len(fits) < len(planned)
+        lengths = [fit.length for fit in fits if fit.member and fit.length]
+        return TrainedVariant(
+            **self._described(recipe, rate),
+            **summarize(fits, data) if is_sound and not is_stopped else {},
             name=variant.name,
             role=role,
             parent=parent.name if parent else None,
             changes={name: spelt(name, value) for name, value in variant.changes.items()},
             search=search.tried if search else [],
             length=round(np.quantile(lengths, _REFIT_LENGTH)) if lengths else None,
-            chosen_on_validation=_chosen(search, bool(lengths), role, raced),
-            curve=mean_curve(attempt.outcomes),
-            stopped=f"after {len(results)} of {attempt.planned} fits" if is_stopped else None,
-            fitted=summarize(results, self.data_for(variant.recipe)) if is_whole else None,
+            chosen_on_validation=_chosen(search, bool(lengths), role, advanced),
+            curve=mean_curve(fits),
+            stopped=f"after {len(fits)} of {len(planned)} fits" if is_stopped else None,
         )
 
     def data_for(self, recipe: Recipe) -> FoldData:
-        number, chain = self.set_of(recipe), recipe.target_chain(self.prepared.normalize_target)
-        if (key := (number, str(chain))) not in self._data:
-            self._data[key] = fold_data(self.prepared, self.prepared.sets[number], chain)
+        features = recipe.features, recipe.without
+        chain = recipe.target_chain(self._normalize_target)
+        if (key := (features, str(chain))) not in self._data:
+            self._data[key] = fold_data(self.task, self._dev, *self._inputs[features], chain)
         return self._data[key]
 
-    def set_of(self, recipe: Recipe) -> int:
-        sets = [(inputs.name, inputs.without) for inputs in self.prepared.sets]
-        return sets.index((recipe.features, recipe.without))
-
-    async def run(self, name: str, recipe: Recipe, fits: list[FitSpec]) -> list[Outcome]:
+    async def run(self, name: str, recipe: Recipe, specs: list[FitSpec]) -> list[Fit]:
         data = self.data_for(recipe)
-        self.fits += len(fits)
-        self._bar.total = self.fits + 1e-6  # Rounding must not take the bar past its end.
-        done = await asyncio.gather(
-            *(self._run(job, data) for job in make_jobs(recipe, data, fits))
-        )
-        outcomes = [outcome for own in done for outcome in own]
-        self.seconds[name] += sum(outcome.seconds for outcome in outcomes)
-        return outcomes
+        self.log.fits += len(specs)
+        self._bar.total = self.log.fits + 1e-6  # Rounding must not take the bar past its end.
+        jobs = (self._run(job, data) for job in make_jobs(recipe, data, specs))
+        fits = [fit for own in await asyncio.gather(*jobs) for fit in own]
+        self.log.seconds[name] = self.log.seconds.get(name, 0) + sum(fit.seconds for fit in fits)
+        return fits
 
-    async def _run(self, job: Job, data: FoldData) -> list[Outcome]:
+    async def _run(self, job: Job, data: FoldData) -> list[Fit]:
         shown = 0.0
 
         def report(share: float) -> None:
             nonlocal shown
             if self._is_over:  # After Ctrl-C or a fault, so that a notebook gets its cores back.
                 raise InterruptedError
-            self._bar.update((share - shown) * len(job.fits))
+            self._bar.update((share - shown) * len(job.specs))
             shown = share
 
-        outcomes = await self.runner.run(job, data, report)
+        fits = await self._runner.run(job, data, report)
         report(1.0)
-        return outcomes
+        return fits
 
     def _described(self, recipe: Recipe, rate: float | None) -> dict[str, Any]:
-        task, settings = self.prepared.task.kind, recipe.settings
+        task, settings = self.task.kind, recipe.settings
         effective = recipe.in_effect(task) | ({"learning_rate": rate} if rate else {})
         if "normalize_target" in settings.reads(task):
-            effective["normalize_target"] = recipe.target_chain(self.prepared.normalize_target)
+            effective["normalize_target"] = recipe.target_chain(self._normalize_target)
         printed = {name: spelt(name, value) for name, value in effective.items()}
         free = {"features", "seed", *settings.free}
         fixed = {name: text for name, text in printed.items() if name not in free}
@@ -187,17 +182,34 @@ class Trainer:
             "study": self.study,
             "features": recipe.features,
             "without": recipe.without,
-            "feature_set": self.set_of(recipe),
             "model": settings.model,
             "method": settings.method,
             "circumstances": spell(fixed) if settings.free else None,
-            "yardstick": recipe.family.baseline,
+            "baseline": recipe.family.baseline,
             "learns": recipe.family.learns,
             "unit": recipe.family.unit,
             "recipe": {name: stated.value for name, stated in sorted(recipe.used().items())},
             "printed": printed,
             "rate": rate,
         }
+
+
+async def _fit_until_sound(
+    run: Run,
+    rates: Sequence[float | None],
+    planned: list[tuple[int, int]],
+    done: Sequence[Fit] = (),
+) -> tuple[float | None, list[Fit]]:
+    """Each seed and fold, at the first of `rates` where none diverges.
+
+    The last few may be `done` already, at the first rate.
+    """
+    for rate in rates:
+        specs = [FitSpec(rate, seed, fold) for seed, fold in planned[: len(planned) - len(done)]]
+        fits, done = [*await run(specs), *done], ()
+        if all(fit.member for fit in fits):
+            break
+    return rate, fits
 
 
 def _chosen(search: Search | None, stopped_early: bool, role: str, raced: bool) -> list[str]:

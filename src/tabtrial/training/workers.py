@@ -18,7 +18,7 @@ _imported: dict[Path, str] = {}
 
 
 def used_by_jobs(needs: Iterable[str]) -> Uses:
-    return Tracer().uses("tabtrial.training.run", *needs)
+    return Tracer(all_families=False).uses("tabtrial.training.jobs", *needs)
 
 
 def environment(uses: Uses) -> dict[str, str]:

@@ -8,8 +8,7 @@ import pytest
 import tabtrial
 from helpers import graded, houses, settings, trial
 from projects import command
-from tabtrial.config.reading import Reading
-from tabtrial.core import store
+from tabtrial.config.data import Reading
 from tabtrial.data import text
 from tabtrial.data.writing import with_few_digits
 from tabtrial.project.cli.predict import predict_file
@@ -80,7 +79,7 @@ def test_a_lone_date_is_read_as_the_training_file_spelt_it(predict, tmp_path):
         price=lambda f: np.where(f.sold.dt.month < 7, "1.0", "2.0")
     )
     frame = frame[["sold", "price"]].assign(sold=frame.sold.dt.strftime("%d/%m/%Y"))
-    store.save(tmp_path / "model", trial(frame, settings({"model": "linear"})).champion)
+    trial(frame, settings({"model": "linear"})).champion.save(tmp_path / "model")
     lines = predict("sold\n03/10/2021\n", model=tmp_path / "model").splitlines()
     assert (lines[0], lines[1][:4]) == ("prediction,probability_1.0,probability_2.0", "2.0,")
 

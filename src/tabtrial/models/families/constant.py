@@ -3,9 +3,9 @@
 import numpy as np
 
 from tabtrial.models.families.network.predictor import Network, affine
-from tabtrial.models.family import Family, FamilySettings, Learned, Report
+from tabtrial.models.family import Family, FamilySettings, Fit, Report
 from tabtrial.models.fold_data import FitSpec, FoldData
-from tabtrial.models.outputs import log_odds
+from tabtrial.models.objectives.cross_entropy import log_odds
 
 
 class Constant(Family):
@@ -15,13 +15,13 @@ class Constant(Family):
     learns = False
 
     def fit_one(
-        self, settings: FamilySettings, data: FoldData, fit: FitSpec, report: Report
-    ) -> Learned:
-        guess = data.task.best_constant(data.truth.take(data.train[fit.fold]))
+        self, settings: FamilySettings, data: FoldData, spec: FitSpec, report: Report
+    ) -> Fit:
+        guess = data.task.best_constant(data.truth.take(data.train[spec.fold]))
         nothing = np.zeros((data.task.outputs, data.x.shape[1]))
         if data.task.classes:
-            return affine(nothing, log_odds(guess))
-        return affine(nothing, np.zeros(1), guess[0])
+            return Fit(affine(nothing, log_odds(guess), spec.fold))
+        return Fit(affine(nothing, np.zeros(1), spec.fold, guess[0]))
 
 
 FAMILY = Constant()

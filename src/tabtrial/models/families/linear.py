@@ -5,9 +5,10 @@ import numpy as np
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
 from tabtrial.models.families.network.predictor import Network, affine
-from tabtrial.models.family import Family, FamilySettings, Learned, Report
+from tabtrial.models.family import Family, FamilySettings, Fit, Report
 from tabtrial.models.fold_data import FitSpec, FoldData
-from tabtrial.models.outputs import NEVER
+from tabtrial.models.member import Member
+from tabtrial.models.objectives.cross_entropy import NEVER
 
 _LOGISTIC_CELLS = 20_000_000
 _BLOCK_ROWS = 65_536
@@ -26,15 +27,15 @@ class Linear(Family):
     baseline = "the linear model"
 
     def fit_one(
-        self, settings: LinearSettings, data: FoldData, fit: FitSpec, report: Report
-    ) -> Learned:
-        x, truth = data.x[data.train[fit.fold]], data.truth.take(data.train[fit.fold])
+        self, settings: LinearSettings, data: FoldData, spec: FitSpec, report: Report
+    ) -> Fit:
+        x, truth = data.x[data.train[spec.fold]], data.truth.take(data.train[spec.fold])
         if data.task.classes:
-            return _logistic(x, truth, data.task.outputs)
-        return _least_squares(x, truth)
+            return Fit(_logistic(x, truth, data.task.outputs, spec.fold))
+        return Fit(_least_squares(x, truth, spec.fold))
 
 
-def _logistic(x: Array, truth: Targets, classes: int) -> Learned:
+def _logistic(x: Array, truth: Targets, classes: int, fold: int) -> Member:
     from sklearn.linear_model import LogisticRegression
 
     mean = x.mean(axis=0, dtype=float)
@@ -47,10 +48,10 @@ def _logistic(x: Array, truth: Targets, classes: int) -> Learned:
         found = LogisticRegression(max_iter=300).fit(x[rows] - mean, truth.target, truth.weight)
         learned = present[-len(found.coef_) :]  # Two classes share one row of coefficients.
         matrix[learned], bias[learned] = found.coef_, found.intercept_
-    return affine(matrix, bias - matrix @ mean)
+    return affine(matrix, bias - matrix @ mean, fold)
 
 
-def _least_squares(x: Array, truth: Targets) -> Learned:
+def _least_squares(x: Array, truth: Targets, fold: int) -> Member:
     """The normal equations, summed in blocks: a float64 copy of a large table would not fit."""
     blocks = [slice(start, start + _BLOCK_ROWS) for start in range(0, len(x), _BLOCK_ROWS)]
     mean = sum(truth.weight[rows] @ x[rows] for rows in blocks) / truth.weight.sum()
@@ -64,7 +65,7 @@ def _least_squares(x: Array, truth: Targets) -> Learned:
     varies = np.ptp(x, axis=0) > 0  # A constant input leaves only the mean's rounding error.
     scale = np.where(varies, np.sqrt(np.diag(gram)), np.inf)
     slopes = np.linalg.lstsq(gram / np.outer(scale, scale), moment / scale, rcond=1e-10)[0] / scale
-    return affine(slopes[None], np.array([-slopes @ mean]), centre)
+    return affine(slopes[None], np.array([-slopes @ mean]), fold, centre)
 
 
 FAMILY = Linear()

@@ -1,5 +1,6 @@
-"""Boosted trees."""
+"""Gradient-boosted trees, by XGBoost."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Annotated, Any, Self
@@ -9,14 +10,13 @@ from pydantic import Field
 
 from tabtrial.config.settings import Count, NonNegative
 from tabtrial.core.store import Array
-from tabtrial.models.families.forest import Forest
-from tabtrial.models.family import Family, Iterative, Learned, Predictor, Rate, Report
+from tabtrial.models.family import Family, Fit, Iterative, Rate, Report
 from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.metrics import METRICS
-from tabtrial.models.outputs import finish
+from tabtrial.models.predictor import Predictor
 
 _FEW_ROWS = 4
-_OBJECTIVES = {1: "reg:squarederror", 2: "binary:logistic"}  # By the number of outputs.
+
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -89,64 +89,101 @@ class XGBoost(Family):
     Predictor = Trees
     unit = "trees"
 
-    def fit_one(
-        self, settings: TreeSettings, data: FoldData, fit: FitSpec, report: Report
-    ) -> Learned:
+    def fit_one(self, settings: TreeSettings, data: FoldData, spec: FitSpec, report: Report) -> Fit:
         import xgboost
 
-        task, rows = data.task, data.train[fit.fold]
+        task, rows = data.task, data.train[spec.fold]
         training = xgboost.QuantileDMatrix(
             data.x[rows], data.y[rows], weight=data.weights(rows), max_bin=settings.bins, nthread=1
         )
-        followed = data.scored(fit.fold)
+        followed = data.scored(spec.fold)
         matrices = [xgboost.DMatrix(data.x[rows], nthread=1) for rows in followed]
-        on_training, on_validation = (data.truth.take(rows) for rows in followed)
-        booster = xgboost.Booster(_parameters(settings, data, fit), [training, *matrices])
+        booster = xgboost.Booster(_parameters(settings, data, spec), [training, *matrices])
 
-        def predict(matrix: xgboost.DMatrix) -> Array:
-            margins = booster.predict(matrix, output_margin=True)
-            return finish(margins.reshape(len(margins), -1), data.targets[fit.fold], task)
+        def score(side: int, metric: str) -> float:
+            margins = booster.predict(matrices[side], output_margin=True)
+            return data.score(margins.reshape(len(margins), -1), followed[side], spec.fold, metric)
 
-        stopping, metric = (
-            None if fit.length else settings.early_stopping,
-            settings.stop_metric(task),
-        )
-        total = fit.length or settings.trees
+        stopping = None if spec.length else settings.early_stopping
+        total, metric = spec.length or settings.trees, settings.stop_metric(task)
         every = settings.evaluate_every or min(-(-total // 20), 10)
-        curve, kept, least, score = [], 0, np.inf, np.nan
+        curve, kept, least, kept_score = [], 0, np.inf, np.nan
         for trees in range(1, total + 1):
             booster.update(training, trees - 1)
             if trees % every and trees < total:
                 continue
             report(trees / total)
-            seen, new = map(predict, matrices)
-            curve.append([trees, task.score(on_training, seen), task.score(on_validation, new)])
-            signed_loss = METRICS[metric].sign * task.score(on_validation, new, metric)
-            if stopping is None or signed_loss < least:
-                kept, least, score = trees, signed_loss, curve[-1][2]
+            curve.append([trees, score(0, task.metric), validated := score(1, task.metric)])
+            loss = METRICS[metric].sign * (validated if metric == task.metric else score(1, metric))
+            if stopping is None or loss < least:
+                kept, least, kept_score = trees, loss, validated
             elif trees - kept >= stopping.patience:
                 break
         saved = np.frombuffer(booster[: max(kept, 1)].save_raw("ubj"), np.uint8)
-        predictor = Trees(inputs=data.x.shape[1], booster=saved)
-        return Learned(predictor, score, np.array(curve), kept if stopping else None)
+        member = data.member(Trees(inputs=data.x.shape[1], booster=saved), spec.fold)
+        return Fit(member, kept_score, np.array(curve), kept if stopping else None)
 
 
-def _parameters(settings: TreeSettings, data: FoldData, fit: FitSpec) -> dict[str, Any]:
-    outputs = data.task.outputs
-    return {
-        "objective": _OBJECTIVES.get(outputs, "multi:softprob"),
-        "num_class": outputs if outputs > 2 else 0,
-        "eta": fit.rate,
+def _parameters(settings: TreeSettings, data: FoldData, spec: FitSpec) -> dict[str, Any]:
+    return data.task.usual_objective.xgboost(data.task.outputs) | {
+        "eta": spec.rate,
         "max_depth": settings.depth,
         "max_bin": settings.bins,
         "subsample": settings.row_share,
         "colsample_bynode": settings.column_share,
         "min_child_weight": settings.min_leaf,
         "lambda": settings.l2,
-        "seed": fit.state,
+        "seed": spec.state,
         "nthread": 1,
         "verbosity": 0,
     }
 
 
 FAMILY = XGBoost()
+
+
+class Forest:
+    """Many boosters' trees as flat arrays, which for one row take 0.4 of XGBoost's own time.
+
+    `boosters` are in its binary JSON, and alike in inputs and outputs.
+    """
+
+    def __init__(self, boosters: Sequence[bytes], inputs: int, outputs: int) -> None:
+        lefts = [_arrays(booster, b"left_children", ">i4") for booster in boosters]
+        sizes = np.array([len(tree) for trees in lefts for tree in trees])
+        booster = np.repeat(np.arange(len(boosters)), list(map(len, lefts)))
+        turn = np.concatenate([np.arange(len(trees)) % outputs for trees in lefts])
+        self._roots, self._sums = np.cumsum(sizes) - sizes, booster * outputs + turn
+        self._shape = len(boosters), outputs
+
+        def of_nodes(key: bytes, type_: str) -> Array:
+            return np.concatenate([tree for one in boosters for tree in _arrays(one, key, type_)])
+
+        left = np.concatenate([tree for trees in lefts for tree in trees])
+        is_leaf, firsts = left < 0, np.repeat(self._roots, sizes)
+        # A right child follows its left one. A leaf leads to itself.
+        self._left = np.where(is_leaf, np.arange(len(left)), firsts + left)
+        self._input = of_nodes(b"split_indices", ">i4") + np.repeat(booster * inputs, sizes)
+        self._value = of_nodes(b"split_conditions", ">f4").astype(np.float32)
+        self._cut = np.where(is_leaf, np.float32(np.inf), self._value)
+
+    def sum_of_leaves(self, x: Array) -> Array:
+        """One row, as each booster's inputs: (boosters, inputs) -> (boosters, outputs)."""
+        x, nodes, going = x.ravel(), self._roots.copy(), np.arange(len(self._roots))
+        while len(going):
+            here = nodes.take(going)
+            onward = self._left.take(here) + (
+                x.take(self._input.take(here)) >= self._cut.take(here)
+            )
+            nodes[going] = onward
+            going = going[onward != here]
+        return np.bincount(self._sums, self._value.take(nodes)).reshape(self._shape)
+
+
+def _arrays(booster: bytes, key: bytes, type_: str) -> list[Array]:
+    """Each tree's array of that name. After the key come a type and a count (see ubjson.org).
+
+    Going through text JSON takes 16 times as long, which is seconds before a model's first answer.
+    """
+    found = re.finditer(re.escape(key) + rb"\[\$.#L(.{8})", booster, re.DOTALL)
+    return [np.frombuffer(booster, type_, int.from_bytes(m[1]), m.end()) for m in found]

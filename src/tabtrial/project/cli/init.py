@@ -12,10 +12,9 @@ from ruamel.yaml import YAML
 from tabtrial.auto.decide import data_settings, decide
 from tabtrial.auto.init_summary import init_summary
 from tabtrial.auto.starter import starter_params
-from tabtrial.config.data import Data
+from tabtrial.config.data import Data, Reading
 from tabtrial.config.file import read_params
 from tabtrial.config.params import parse_params
-from tabtrial.config.reading import Reading
 from tabtrial.config.settings import parse
 from tabtrial.core import paths
 from tabtrial.core.errors import Problem, redact, suggest

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tabtrial import __version__, load
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.config.settings import BadSetting, parse
 from tabtrial.core import paths
 from tabtrial.core.errors import Problem, program

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from tabtrial.config.reading import Reading
+from tabtrial.config.data import Reading
 from tabtrial.core.errors import Problem, suggest
 from tabtrial.core.machine import cores
 from tabtrial.core.progress import ProgressBar

@@ -13,11 +13,12 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.events import AliasEvent
 
-from tabtrial.config.params import check_params, load_params
-from tabtrial.config.settings import BadSetting
+from tabtrial.config.params import load_params
+from tabtrial.config.settings import BadSetting, UnknownSetting, UnusedSetting
 from tabtrial.core import paths
 from tabtrial.core.errors import Problem
 from tabtrial.core.imports import names_code
+from tabtrial.training.check import check_params
 
 _MOST_VALUES = 100_000  # Aliases of aliases can multiply without bound.
 _Trail = list[tuple[CommentedMap, Any]]  # From the top down: each mapping, and the key taken in it.
@@ -66,9 +67,9 @@ def _may_go(trail: _Trail, fault: BadSetting) -> bool:
     keys, (mapping, key) = [key for _, key in trail], trail[-1]
     if len(keys) <= (2 if keys[0] in ("studies", "features") else 1):
         return False
-    if key in ("source", "test_source") or fault.message.startswith("unknown setting"):
+    if key in ("source", "test_source") or isinstance(fault, UnknownSetting):
         return False
-    return fault.message.endswith("Remove it.") or not names_code([key, mapping[key]])
+    return isinstance(fault, UnusedSetting) or not names_code([key, mapping[key]])
 
 
 def _trail(node: Any, dotted: str) -> _Trail:

@@ -1,5 +1,6 @@
 """The DVC command that started this stage."""
 
+import re
 import threading
 import time
 from contextlib import suppress
@@ -25,6 +26,12 @@ def dvc_above(pid: int | None = None) -> psutil.Process | None:
 
 
 DVC = dvc_above()
+
+
+def is_forced() -> bool:
+    """Whether the user told DVC to use no earlier result. It does not tell its stages."""
+    words = DVC.cmdline() if DVC else []
+    return any(re.fullmatch(r"--force.*|--no-run-cache|-[a-zPR]*f[a-zPR]*", word) for word in words)
 
 
 def end_with_dvc() -> None:

@@ -1,4 +1,4 @@
-"""Which settings each stage reads, and a guard against edits to them during a run.
+"""A hash of the settings that each stage reads, and a guard against edits to them during a run.
 
 DVC compares parameters with `==`, so 1, 1.0 and true are alike to it, and so are keys in any order.
 It also records them only when a stage has ended. Each digest therefore holds a hash of its own.
@@ -15,32 +15,24 @@ from tabtrial.config.file import read_params
 from tabtrial.core import paths
 from tabtrial.core.digests import hash_of
 from tabtrial.core.errors import Problem
+from tabtrial.project.pipeline import STEPS
 
 SETTINGS = "params.yaml"  # The hash's key in a digest.
-PER_STUDY = ("normalize", "train")  # These read their own study too.
-_SECTIONS = {
-    "fetch": ("data",),
-    "split": ("data", "split"),
-    "normalize": ("data", "features"),
-    "train": (),
-}
-# DVC would copy the whole file into its lock file, and it reads that after every stage.
-_READ_ALL = ("choose", "report", "ship")
 
 
 def digest_path(stage: str, study: str = "") -> Path:
-    return paths.DIGESTS / (f"{stage}/{study}.json" if stage in PER_STUDY else f"{stage}.json")
+    is_per_study = stage in STEPS and STEPS[stage].per_study
+    return paths.DIGESTS / (f"{stage}/{study}.json" if is_per_study else f"{stage}.json")
 
 
 def settings_digest(given: dict[str, Any], stage: str, study: str = "") -> dict[str, str]:
     """The entry for a stage's digest, if it reads settings. `given` is `params.yaml` as written."""
-    if stage in _READ_ALL:
-        read: object = given
-    elif stage in _SECTIONS:
-        studies = given.get("studies") if stage in PER_STUDY else None
-        read = [*map(given.get, _SECTIONS[stage]), (studies or {}).get(study)]
-    else:
+    if (step := STEPS.get(stage)) is None or (step.sections == () and not step.per_study):
         return {}
+    read: object = given
+    if step.sections is not None:
+        studies = given.get("studies") if step.per_study else None
+        read = [*map(given.get, step.sections), (studies or {}).get(study)]
     return {SETTINGS: hashlib.sha256(repr(read).encode()).hexdigest()[:16]}
 
 

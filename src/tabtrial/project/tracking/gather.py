@@ -18,13 +18,13 @@ from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.project.dvc.earlier_tables import table_md5
 from tabtrial.project.tracking.runs import TrackedResult
 from tabtrial.report.findings import findings
-from tabtrial.serving.loading import load_model
-from tabtrial.split.split import Folds
+from tabtrial.serving.loading import load_own_model
+from tabtrial.split.sets import Folds
 
 
 def gather(root: Path, params: Params, fingerprint: str) -> TrackedResult:
-    ranking = store.load(root / paths.RANKING, Ranking)
-    evaluation = store.load(root / paths.EVALUATION, Evaluation)
+    ranking = Ranking.load(root / paths.RANKING)
+    evaluation = Evaluation.load(root / paths.EVALUATION)
     seconds: dict[str, float] = {}
     for study in params.studies:
         timings = paths.timings(store.digest(root / paths.STUDIES / study))
@@ -38,11 +38,11 @@ def gather(root: Path, params: Params, fingerprint: str) -> TrackedResult:
     return TrackedResult(
         fingerprint=fingerprint,
         challenger=Challenger(
-            model=load_model(root / paths.CHAMPION, trust=True),
+            model=load_own_model(root / paths.CHAMPION),
             ranking=ranking,
-            folds=store.load(root / paths.SPLIT, Folds),
+            folds=Folds.load(root / paths.SPLIT),
             table=load_rows(root / paths.RAW),
-            origin=store.load(root / paths.RAW, Origin),
+            origin=Origin.load(root / paths.RAW),
             table_md5=table_md5(root / paths.RAW),
         ),
         evaluation=evaluation,

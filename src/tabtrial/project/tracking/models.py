@@ -16,7 +16,7 @@ from mlflow.types.schema import AnyType
 from tabtrial.core import paths
 from tabtrial.core.digests import LIBRARY, Tracer, Uses, providers
 from tabtrial.data.dates import with_zones
-from tabtrial.serving.loading import load_model
+from tabtrial.serving.loading import load_own_model
 from tabtrial.serving.model import Model
 from tabtrial.serving.profile import reference_rows
 
@@ -28,7 +28,7 @@ _LABELS = {"text": "string", "integer": "long", "float": "double", "boolean": "b
 def log_model(project: Path, place: Path, name: str, run_id: str, tags: dict[str, str]) -> str:
     """Log the model at `place` in `project` under the run, and give its id."""
     folder = project / place
-    model = load_model(folder, trust=True)
+    model = load_own_model(folder)
     with chdir(project):  # An experiment's copy has its own plugins.
         uses = Tracer().uses("tabtrial.project.tracking.serving", *model.needs)
     with mlflow.start_run(run_id), TemporaryDirectory() as scratch:

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 
-from tabtrial.core import store
 from tabtrial.core.errors import Problem
 from tabtrial.evaluation.champion_challenger import (
     OTHER_TARGET,
@@ -100,5 +99,5 @@ def _trail(client: MlflowClient, run_id: str | None) -> Trail | None:
     if not (run_id and client.list_artifacts(run_id, TRAIL)):
         return None
     with TemporaryDirectory() as scratch, suppress(Problem):  # Another release wrote it.
-        return store.load(Path(client.download_artifacts(run_id, TRAIL, scratch)), Trail)
+        return Trail.load(Path(client.download_artifacts(run_id, TRAIL, scratch)))
     return None

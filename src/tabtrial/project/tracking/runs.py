@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
 
-from tabtrial.core import paths, store
+from tabtrial.core import paths
 from tabtrial.evaluation.champion_challenger import Challenger
 from tabtrial.evaluation.ranking import Entry, Evaluation
 from tabtrial.project.tracking.models import log_model
@@ -63,7 +63,7 @@ def log_result(client: MlflowClient, experiment_id: str, result: TrackedResult) 
     with TemporaryDirectory() as scratch:
         for path in result.files:  # They may be links into DVC's cache, which MLflow refuses.
             (shutil.copytree if path.is_dir() else shutil.copyfile)(path, Path(scratch, path.name))
-        store.save(Path(scratch, TRAIL), result.challenger.trail())
+        result.challenger.trail().save(Path(scratch, TRAIL))
         client.log_artifacts(parent, scratch)
 
     bests = {entry.study: entry for entry in reversed(ranking.variants)}

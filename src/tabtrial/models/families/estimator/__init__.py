@@ -17,9 +17,8 @@ from tabtrial.models.families.estimator.arguments import (
     weight_argument,
 )
 from tabtrial.models.families.estimator.predictor import Estimator, Live, save_estimator
-from tabtrial.models.family import Family, Learned, Report, Seeded, Size
+from tabtrial.models.family import Family, Fit, Report, Seeded, Size
 from tabtrial.models.fold_data import FitSpec, FoldData
-from tabtrial.models.outputs import finish
 
 _TASKS = {"regressor": "regression", "classifier": "classification"}
 
@@ -53,9 +52,9 @@ class Estimators(Family):
         return int(is_import_path(model))
 
     def fit_one(
-        self, settings: EstimatorSettings, data: FoldData, fit: FitSpec, report: Report
-    ) -> Learned:
-        rows, classes = data.train[fit.fold], data.task.classes
+        self, settings: EstimatorSettings, data: FoldData, spec: FitSpec, report: Report
+    ) -> Fit:
+        rows, classes = data.train[spec.fold], data.task.classes
         y, present = data.y[rows].astype(float), []
         if classes:  # Numbered without gaps, as some libraries demand.
             seen, y = np.unique(y, return_inverse=True)
@@ -64,20 +63,19 @@ class Estimators(Family):
             estimator = settings.make()
             own = parameters(estimator)
             if "seeds" in settings.reads(None):
-                assign(estimator, dict.fromkeys(named(own, "random_state"), fit.state))
-            if fit.rate:
-                assign(estimator, dict.fromkeys(named(own, "learning_rate"), fit.rate))
+                assign(estimator, dict.fromkeys(named(own, "random_state"), spec.state))
+            if spec.rate:
+                assign(estimator, dict.fromkeys(named(own, "learning_rate"), spec.rate))
             for path, given in (named(own, "class_weight") | named(own, "class_weights")).items():
                 if isinstance(given, dict):
                     assign(estimator, {path: _renumbered(given, classes, present)})
             weights = {str(weight_argument(estimator)): data.truth.weight[rows]}
             estimator.fit(data.x[rows].astype(float), y, **weights if data.is_weighted else {})
         live = Live(settings.model, estimator, len(classes), present)
-        if fit.search:  # Saving can take longer than fitting, and a search keeps only the score.
-            _, scored = data.scored(fit.fold)
-            predicted = finish(live.outputs(data.x[scored].T), data.targets[fit.fold], data.task)
-            return Learned(None, data.task.score(data.truth.take(scored), predicted))
-        return Learned(save_estimator(live, data.x.shape[1]))
+        if spec.search:  # Saving can take longer than fitting, and a search keeps only the score.
+            _, scored = data.scored(spec.fold)
+            return Fit(None, data.score(live.outputs(data.x[scored].T), scored, spec.fold))
+        return Fit(data.member(save_estimator(live, data.x.shape[1]), spec.fold))
 
     def verify(self, settings: EstimatorSettings) -> None:
         own = parameters(settings.make())

@@ -13,8 +13,8 @@ from tabtrial.core.imports import blame, is_plugin, plugins, resolve
 from tabtrial.core.store import Array
 from tabtrial.models.families.estimator.archive import repeatable
 from tabtrial.models.families.estimator.migrations import migrated
-from tabtrial.models.family import Predictor
-from tabtrial.models.outputs import NEVER, log_odds
+from tabtrial.models.objectives.cross_entropy import NEVER, log_odds
+from tabtrial.models.predictor import Predictor
 
 WELL_KNOWN = ("sklearn", "lightgbm", "catboost", "xgboost")
 _CONTAINERS = ("collections.OrderedDict", "collections.defaultdict", "numpy.dtype")

@@ -8,7 +8,7 @@ from tabtrial.core.imports import blame, is_users_own, parameters_of, resolve, t
 from tabtrial.models.families.keras_model.predictor import KerasModel
 from tabtrial.models.families.network import CompiledFamily
 from tabtrial.models.families.network.settings import TrainingConfig
-from tabtrial.models.family import Learned, Report, bad_argument
+from tabtrial.models.family import Fit, Report, bad_argument
 from tabtrial.models.fold_data import FitSpec, FoldData
 
 _SIZES = ("inputs", "outputs")
@@ -59,16 +59,16 @@ class KerasModels(CompiledFamily):
         return 2 * (is_users_own(model) and tuple(_parameters(model)[: len(_SIZES)]) == _SIZES)
 
     def fit(
-        self, settings: KerasSettings, data: FoldData, fits: Sequence[FitSpec], report: Report
-    ) -> list[Learned]:
+        self, settings: KerasSettings, data: FoldData, specs: Sequence[FitSpec], report: Report
+    ) -> list[Fit]:
         from tabtrial.models.families.keras_model.body import start_model
         from tabtrial.models.families.network.backend import on_cpu
         from tabtrial.models.families.network.stacks import train_stack
 
-        [fit], sizes = fits, (data.x.shape[1], settings.outputs(len(data.task.classes)))
+        [spec], sizes = specs, (data.x.shape[1], settings.outputs(len(data.task.classes)))
         with on_cpu(), blame(settings.label):
-            start = start_model(settings.model, *sizes, settings.arguments, fit.state)
-            return train_stack(start, settings, data, fits, report)
+            start = start_model(settings.model, *sizes, settings.arguments, spec.state)
+            return train_stack(start, settings, data, specs, report)
 
     def program(self, settings: KerasSettings, data: FoldData) -> Hashable:
         return settings.label, repr(settings.settings), data.x.shape[1]

@@ -8,7 +8,7 @@ import numpy as np
 
 from tabtrial.core.imports import blame, resolve
 from tabtrial.core.store import Array
-from tabtrial.models.family import Predictor
+from tabtrial.models.predictor import Predictor
 
 _BLOCK_ROWS = 8192
 _HARMLESS = (

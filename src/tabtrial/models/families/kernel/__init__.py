@@ -8,9 +8,8 @@ from pydantic import Field
 from tabtrial.config.settings import BadSetting
 from tabtrial.models.families.kernel.fit import fit_kernel
 from tabtrial.models.families.kernel.predictor import Prototypes
-from tabtrial.models.family import Family, Learned, Report, Seeded, Size
+from tabtrial.models.family import Family, Fit, Report, Seeded, Size
 from tabtrial.models.fold_data import FitSpec, FoldData, evenly_spaced
-from tabtrial.models.outputs import finish
 
 _MOST_INPUTS = 1000
 _MOST_ROWS = 30_000
@@ -29,9 +28,9 @@ class Kernel(Family):
     Predictor = Prototypes
 
     def fit_one(
-        self, settings: KernelSettings, data: FoldData, fit: FitSpec, report: Report
-    ) -> Learned:
-        rows, classes = evenly_spaced(data.train[fit.fold], _MOST_ROWS), len(data.task.classes)
+        self, settings: KernelSettings, data: FoldData, spec: FitSpec, report: Report
+    ) -> Fit:
+        rows, classes = evenly_spaced(data.train[spec.fold], _MOST_ROWS), len(data.task.classes)
         y = data.y[rows, None].astype(float)
         if classes:  # Two classes need one output.
             y = (y == np.arange(classes == 2, classes)).astype(float)
@@ -39,13 +38,13 @@ class Kernel(Family):
         with np.errstate(all="ignore"):
             try:
                 predictor = fit_kernel(
-                    data.x[rows], y, truth, bool(classes), settings.prototypes, fit.random(0)
+                    data.x[rows], y, truth, bool(classes), settings.prototypes, spec.random(0)
                 )
             except np.linalg.LinAlgError:  # The inputs are too wild.
-                return Learned(None, np.nan)
-        _, scored = data.scored(fit.fold)
-        predicted = finish(predictor.outputs(data.x[scored].T), data.targets[fit.fold], data.task)
-        return Learned(predictor, data.task.score(data.truth.take(scored), predicted))
+                return Fit(None, np.nan)
+        _, scored = data.scored(spec.fold)
+        score = data.score(predictor.outputs(data.x[scored].T), scored, spec.fold)
+        return Fit(data.member(predictor, spec.fold), score)
 
     def check(self, settings: KernelSettings, size: Size) -> int:
         if size.inputs > _MOST_INPUTS:

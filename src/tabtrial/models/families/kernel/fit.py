@@ -15,7 +15,7 @@ from tabtrial.models.families.kernel.gaussian_process import (
 )
 from tabtrial.models.families.kernel.predictor import Prototypes, columns_of
 from tabtrial.models.families.kernel.solve import DesignMatrix
-from tabtrial.models.outputs import log_odds
+from tabtrial.models.objectives.cross_entropy import log_odds
 
 _STEPS = 50
 # Small batches see only broad shapes. All rows together may bear a finer scale, and less penalty.

@@ -4,7 +4,7 @@ import numpy as np
 
 from tabtrial.core.store import Array
 from tabtrial.models.families.kernel.gaussian_process import matern52, squared_distances
-from tabtrial.models.family import Predictor
+from tabtrial.models.predictor import Predictor
 
 _BLOCK_ROWS = 256
 

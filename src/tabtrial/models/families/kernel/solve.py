@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabtrial.core.store import Array
-from tabtrial.models.outputs import probabilities
+from tabtrial.models.objectives.cross_entropy import probabilities
 
 _LOGISTIC_STEPS = 30
 

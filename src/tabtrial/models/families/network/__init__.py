@@ -11,11 +11,11 @@ from tabtrial.core import limits
 from tabtrial.core.imports import blame
 from tabtrial.models.families.network.draws import WEIGHTS, first_weights
 from tabtrial.models.families.network.forward import Architecture
-from tabtrial.models.families.network.losses import LOSSES
 from tabtrial.models.families.network.predictor import Network
 from tabtrial.models.families.network.settings import NetworkSettings, TrainingConfig
-from tabtrial.models.family import Family, Learned, Report, Size
+from tabtrial.models.family import Family, Fit, Report, Size
 from tabtrial.models.fold_data import FitSpec, FoldData
+from tabtrial.models.objectives import all_objectives
 from tabtrial.models.task import Task
 
 _STACK_WIDTH = 5
@@ -32,9 +32,9 @@ class CompiledFamily(Family):
 
     def check(self, settings: Any, size: Size) -> int:
         kind = size.task.kind
-        if settings.loss and settings.loss.kind not in LOSSES[kind]:
-            message = f"{settings.loss.kind} is not for {kind}. Use {' or '.join(LOSSES[kind])}."
-            raise BadSetting("loss", message)
+        if settings.loss and settings.loss.task != kind:
+            suited = " or ".join(name for name, one in all_objectives().items() if one.task == kind)
+            raise BadSetting("loss", f"{settings.loss.kind} is not for {kind}. Use {suited}.")
         return super().check(settings, size)
 
 
@@ -44,23 +44,23 @@ class Networks(CompiledFamily):
     Predictor = Network
 
     def fit(
-        self, settings: NetworkSettings, data: FoldData, fits: Sequence[FitSpec], report: Report
-    ) -> list[Learned]:
+        self, settings: NetworkSettings, data: FoldData, specs: Sequence[FitSpec], report: Report
+    ) -> list[Fit]:
         from tabtrial.models.families.network.backend import on_cpu
         from tabtrial.models.families.network.stacks import Dense, Start, train_stack
 
         network = architecture(settings, data.task, data.x.shape[1], data.numbers)
         weights = [
-            first_weights(network.layout, settings.initializer, f.random(WEIGHTS)) for f in fits
+            first_weights(network.layout, settings.initializer, f.random(WEIGHTS)) for f in specs
         ]
         start = Start(
             body=Dense(network),
-            weights=np.stack(weights + weights[-1:] * (self.together(settings, data) - len(fits))),
+            weights=np.stack(weights + weights[-1:] * (self.together(settings, data) - len(specs))),
             save=lambda weights, _: Network(architecture=network, weights=weights),
             dropout=settings.dropout,
         )
         with on_cpu(), nullcontext() if settings.is_built_in else blame(settings.optimizer):
-            return train_stack(start, settings, data, fits, report)
+            return train_stack(start, settings, data, specs, report)
 
     def together(self, settings: NetworkSettings, data: FoldData) -> int:
         """Fixed for a shape, because a fit's last bits depend on the width of its stack."""

@@ -15,6 +15,7 @@ import numpy as np
 
 from tabtrial.config.settings import one_of
 from tabtrial.core.store import Record
+from tabtrial.models.objectives.cross_entropy import softplus
 
 GATE_GAIN = 4.0  # A gate is stored this much smaller than it acts, so that it learns faster.
 
@@ -25,11 +26,6 @@ def _sigmoid(xp: Any, x: Any) -> Any:
 
 def _elu(xp: Any, x: Any, alpha: float = 1.0) -> Any:
     return xp.where(x > 0, x, alpha * (xp.exp(xp.minimum(x, 0.0)) - 1))
-
-
-def softplus(xp: Any, x: Any) -> Any:
-    size = xp.abs(x)
-    return (x + size) / 2 + xp.log1p(xp.exp(-size))
 
 
 ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -78,7 +74,7 @@ class Architecture(Record):
     hidden: tuple[int, ...] = ()
     outputs: int
     activation: Activation = "relu"
-    embedded: int = 0  # How many of the first inputs are also cut into `bins` ramps each.
+    embedded: int = 0  # How many of the first inputs are also cut into `bins` pieces each.
     bins: int = 0
     gates: bool = False
 
@@ -123,7 +119,7 @@ def gated(xp: Any, network: Architecture, tensors: Sequence[Any]) -> Sequence[An
 
 
 def _gains(xp: Any, network: Architecture, gates: Any) -> Any:
-    """(..., inputs, 1) -> (..., 1, first layer's inputs). A number's ramps share its gate."""
+    """(..., inputs, 1) -> (..., 1, first layer's inputs). A number's pieces share its gate."""
     gates = xp.reshape(gates, (*gates.shape[:-2], 1, -1))
     if network.embedded * network.bins:
         shared = gates[..., : network.embedded, None] * np.ones(network.bins, "f")
@@ -132,7 +128,7 @@ def _gains(xp: Any, network: Architecture, gates: Any) -> Any:
 
 
 def _piecewise_linear(xp: Any, x: Any, bins: int) -> Any:
-    """A piecewise-linear embedding: ramps between the quantiles of a standard normal."""
+    """A piecewise-linear embedding (Gorishniy et al. 2022), between a normal's quantiles."""
     centres, slopes = _centres_and_slopes(bins)
     pieces = xp.clip((x[..., None, :] - centres) * slopes, -0.5, 0.5)
     return xp.reshape(pieces, (*x.shape[:-2], x.shape[-2] * bins, x.shape[-1]))

@@ -13,10 +13,9 @@ import numpy as np
 
 from tabtrial.models.families.network.backend import tf, xp
 from tabtrial.models.families.network.forward import WeightLayout
-from tabtrial.models.families.network.losses import LOSSES
 from tabtrial.models.families.network.optimizer import Now, Optimizer, State, Tensor
 from tabtrial.models.metrics import METRICS
-from tabtrial.models.outputs import probabilities
+from tabtrial.models.objective import Objective
 from tabtrial.models.task import Task
 
 Drop = Callable[[Tensor, int], Tensor]  # Dropout, for a layer's units and its number.
@@ -45,7 +44,7 @@ class Shape:
     body: Body
     task: Task
     optimizer: Optimizer
-    loss: str
+    objective: Objective
     stop_metric: str
     dropout: bool
     clip: bool
@@ -179,7 +178,7 @@ def _step(shape: Shape, stack: Stack, learner: Learner, rows: Tensor, factor: Te
     with tf.GradientTape() as tape:
         tape.watch(tensors)
         output, memory, penalty = shape.body.run(tensors, learner.memory, x, drop)
-        losses = LOSSES[shape.task.kind][shape.loss](output, y, settings["delta"])
+        losses = shape.objective.loss(xp, output, y)
         if shape.weighted:
             losses *= tf.gather(stack.row_weights, rows)[:, None]
         loss = tf.reduce_sum(losses) * settings["per_row"] + penalty
@@ -215,7 +214,8 @@ def _evaluate(shape: Shape, stack: Stack, weights: Tensor, memory: State) -> Ten
     x = tf.linalg.matrix_transpose(tf.gather(stack.x, stack.scored))
     outputs, _, _ = shape.body.run(shape.body.layout.unflatten(xp, weights), memory, x, None)
     outputs, task = tf.linalg.matrix_transpose(outputs), shape.task
-    predicted = probabilities(xp, outputs) if task.classes else _in_own_units(stack, outputs)
+    predicted = shape.objective.predict(xp, outputs)
+    predicted = predicted if task.classes else _in_own_units(stack, predicted)
 
     def scores(fit: tuple[Tensor, Tensor, Tensor]) -> Tensor:
         truth, predicted, weight = fit

@@ -9,7 +9,8 @@ from tabtrial.core.store import Array
 from tabtrial.core.threads import slices
 from tabtrial.features.normalizers import Scaler
 from tabtrial.models.families.network.forward import Architecture, forward, gated
-from tabtrial.models.family import Learned, Predictor
+from tabtrial.models.member import Member
+from tabtrial.models.predictor import Predictor
 
 # Few rows go through many fits at once, and many rows through one fit, a block at a time.
 _CACHED_VALUES = 65_536
@@ -54,10 +55,11 @@ class Network(Predictor):
         return outputs
 
 
-def affine(matrix: Array, bias: Array, centre: float = 0) -> Learned:
+def affine(matrix: Array, bias: Array, fold: int, centre: float = 0) -> Member:
     """`matrix @ x + bias + centre`, as a network without a hidden layer. `centre` stays float64."""
     network = Network(
         architecture=Architecture(inputs=matrix.shape[1], outputs=len(bias)),
         weights=np.concatenate([matrix.ravel(), bias]).astype(np.float32),
     )
-    return Learned(network, target=Scaler(steps=[("zscore", [float(centre), 1.0])]))
+    shift = Scaler(steps=[("zscore", [float(centre), 1.0])])
+    return Member(predictor=network, target=shift, fold=fold)

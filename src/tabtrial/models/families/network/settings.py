@@ -5,7 +5,14 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, create_model, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    create_model,
+    model_validator,
+)
 
 from tabtrial.config.settings import (
     BadSetting,
@@ -20,10 +27,11 @@ from tabtrial.config.settings import (
 from tabtrial.core.imports import blame, is_import_path, parameters_of, resolve
 from tabtrial.models.families.network.draws import Initializer, Schedule
 from tabtrial.models.families.network.forward import Activation
-from tabtrial.models.families.network.losses import Loss
 from tabtrial.models.families.network.optimizer import Optimizer
 from tabtrial.models.families.network.optimizers import ALLOWED, OPTIMIZERS, WHEN_SHALLOW
 from tabtrial.models.family import Iterative, Rate, bad_argument
+from tabtrial.models.objective import Objective
+from tabtrial.models.objectives import parse_objective
 
 _OF_BUILT_INS = [*dict.fromkeys(n for optimizer in OPTIMIZERS.values() for n in optimizer.settings)]
 
@@ -46,7 +54,7 @@ class TrainingConfig(_WithOptimizers):
     optimizer: Annotated[str, AfterValidator(_optimizer)] = "adam"
     settings: dict[str, Any] = {}  # For whatever is named by its import path.
     output: Annotated[str, one_of("output", "sigmoid", "softmax")] = "sigmoid"
-    loss: Loss | None = None
+    loss: Annotated[SerializeAsAny[Objective], BeforeValidator(parse_objective)] | None = None
     reduction: Annotated[str, one_of("reduction", "mean", "sum")] = "mean"
     clip_norm: Positive | None = None
     schedule: Schedule = Schedule()

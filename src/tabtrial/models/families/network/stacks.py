@@ -22,11 +22,11 @@ from tabtrial.models.families.network.loop import (
     Stack,
     run_chunk,
 )
-from tabtrial.models.families.network.losses import LOSSES, Loss
 from tabtrial.models.families.network.optimizer import Now, State, Tensor
 from tabtrial.models.families.network.settings import TrainingConfig
-from tabtrial.models.family import Learned, Predictor, Report
+from tabtrial.models.family import Fit, Report
 from tabtrial.models.fold_data import FitSpec, FoldData
+from tabtrial.models.predictor import Predictor
 
 EVALUATIONS = 20
 _SEGMENTS = 32
@@ -81,16 +81,15 @@ class _Lengths:
 
 
 def train_stack(
-    start: Start, settings: TrainingConfig, data: FoldData, fits: Sequence[FitSpec], report: Report
-) -> list[Learned]:
-    stacked = [*fits, *[fits[-1]] * (len(start.weights) - len(fits))]
-    loss = settings.loss or Loss(kind=next(iter(LOSSES[data.task.kind])))
+    start: Start, settings: TrainingConfig, data: FoldData, specs: Sequence[FitSpec], report: Report
+) -> list[Fit]:
+    stacked = [*specs, *[specs[-1]] * (len(start.weights) - len(specs))]
     optimizer, optimizer_settings = settings.make_optimizer()
     shape = Shape(
         body=start.body,
         task=data.task,
         optimizer=optimizer,
-        loss=loss.kind,
+        objective=settings.loss or data.task.usual_objective,
         stop_metric=settings.stop_metric(data.task),
         dropout=start.dropout > 0,
         clip=settings.clip_norm is not None,
@@ -98,12 +97,11 @@ def train_stack(
         weighted=data.is_weighted,
         edition=edition() if any(map(is_users_own, settings.needs)) else 0,
     )
-    lengths = _lengths(settings, data, fits[0])
+    lengths = _lengths(settings, data, specs[0])
     scalars = {
         "dropout": start.dropout,
         "clip_norm": settings.clip_norm or 0,
         "average": settings.average,
-        "delta": loss.delta,
         "per_row": 1 / settings.batch(data.training_rows) if settings.reduction == "mean" else 1,
         "patience": lengths.patience,
     }
@@ -119,23 +117,23 @@ def train_stack(
         if not kept.running.numpy().any():
             break
 
-    kept, curves, learned = tf.nest.map_structure(np.asarray, kept), np.concatenate(points), []
-    for i in range(len(fits)):
+    kept, curves, fits = tf.nest.map_structure(np.asarray, kept), np.concatenate(points), []
+    for i, spec in enumerate(specs):
         curve = np.column_stack([np.concatenate(steps), curves[:, i]])
         stopped_at = int(kept.step[i]) if np.isfinite(lengths.patience) else None
-        predictor = start.save(kept.weights[i].copy(), kept.memory)
+        member = data.member(start.save(kept.weights[i].copy(), kept.memory), spec.fold)
         finite = np.isfinite(curve).all(axis=1)
-        learned.append(Learned(predictor, float(kept.score[i]), curve[finite], stopped_at))
-    return learned
+        fits.append(Fit(member, float(kept.score[i]), curve[finite], stopped_at))
+    return fits
 
 
-def _lengths(settings: TrainingConfig, data: FoldData, fit: FitSpec) -> _Lengths:
-    rows, stopping = data.training_rows, None if fit.length else settings.early_stopping
+def _lengths(settings: TrainingConfig, data: FoldData, spec: FitSpec) -> _Lengths:
+    rows, stopping = data.training_rows, None if spec.length else settings.early_stopping
     unit = math.ceil(rows / settings.batch(rows)) if settings.epochs else 1
     planned = (settings.epochs or settings.steps) * unit
-    total = min(fit.length or planned, planned)
+    total = min(spec.length or planned, planned)
     every = (settings.evaluate_every or math.ceil(planned / unit / EVALUATIONS)) * unit
-    if fit.search and not stopping:
+    if spec.search and not stopping:
         every = total
     return _Lengths(unit, planned, total, every, stopping.patience * unit if stopping else np.inf)
 
@@ -154,17 +152,17 @@ def _begin(start: Start, shape: Shape, stack: Stack) -> tuple[Learner, Kept]:
     return Learner(np.int32(0), weights, state, weights, start.memory), kept
 
 
-def _stack(data: FoldData, fits: list[FitSpec], *settings: dict[str, float]) -> Stack:
+def _stack(data: FoldData, specs: list[FitSpec], *settings: dict[str, float]) -> Stack:
     with _converting:
         if "tensors" not in data.cache:
             folds = [_scoring(data, fold) for fold in range(len(data.train))]
             columns = map(tf.constant, (data.x, data.y, data.truth.weight.astype("f")))
             data.cache["tensors"] = *columns, folds
     x, y, row_weights, folds = data.cache["tensors"]
-    rates = np.array([[fit.rate] for fit in fits], "f")
-    keys = np.array([fit.random(DROPOUT).integers(2**32) for fit in fits], np.uint32)
+    rates = np.array([[spec.rate] for spec in specs], "f")
+    keys = np.array([spec.random(DROPOUT).integers(2**32) for spec in specs], np.uint32)
     own, optimizer = ({name: np.float32(v) for name, v in group.items()} for group in settings)
-    scoring = map(np.stack, zip(*(folds[fit.fold] for fit in fits), strict=True))
+    scoring = map(np.stack, zip(*(folds[spec.fold] for spec in specs), strict=True))
     return Stack(x, y, row_weights, rates, keys, own, optimizer, *scoring)
 
 
@@ -183,7 +181,7 @@ def _scoring(data: FoldData, fold: int) -> tuple[Array, ...]:
     margin = np.ptp(y) / 2 or 1
     outputs, spacing = np.linspace(y.min() - margin, y.max() + margin, _UNDO_KNOTS, retstep=True)
     origin = _origin(data, fold)
-    undo = (data.targets[fold].undo(outputs) - origin).clip(-1e30, 1e30).astype("f")
+    undo = (data.targets[fold].inverse_transform(outputs) - origin).clip(-1e30, 1e30).astype("f")
     span = np.array([outputs[0], spacing], "f")
     return rows.astype(np.int32), (data.truth.target[rows] - origin).astype("f"), weight, undo, span
 
@@ -197,17 +195,17 @@ def _origin(data: FoldData, fold: int) -> float:
 
 
 def _chunks(
-    settings: TrainingConfig, data: FoldData, fits: list[FitSpec], lengths: _Lengths
+    settings: TrainingConfig, data: FoldData, specs: list[FitSpec], lengths: _Lengths
 ) -> Iterator[tuple[Chunk, Array]]:
     """Stretches of training that all have one shape, each with the steps that end its segments."""
     size, total, every = settings.batch(data.training_rows), lengths.total, lengths.every
     room = min(_CHUNK_STEPS, max(_CHUNK_ROWS // size, 1))
-    streams = [Batches(data.train[fit.fold], size, fit.random(BATCHES)) for fit in fits]
+    streams = [Batches(data.train[spec.fold], size, spec.random(BATCHES)) for spec in specs]
     start = 0
     while start < total:
         stop = min(start + room, total)
         ends = np.append(np.arange((start // every + 1) * every, stop, every), stop)[:_SEGMENTS]
-        batches = np.zeros((len(fits), room, size), np.int32)
+        batches = np.zeros((len(specs), room, size), np.int32)
         for i, stream in enumerate(streams):
             batches[i, : ends[-1] - start] = stream.take(ends[-1] - start)
         factors = rate_factors(
