@@ -194,7 +194,7 @@ def answers_a_second(project: Project, file: Path) -> float:
 def install_release(folder: Path) -> Path:
     run("git", "clone", "--quiet", ROOT, folder)
     run("git", "checkout", "--quiet", RELEASE, cwd=folder)
-    python = run("uv", "python", "find", "--quiet", "--no-project", "--system", PYTHONS).output
+    python = run("uv", "python", "find", "--no-project", "--system", PYTHONS).output
     run("make", "setup", f"PYTHON={python.strip()}", cwd=folder)
     return folder / ".venv/bin"
 

@@ -25,6 +25,7 @@ from tabtrial.project.cli.release_files import files_in
 
 pytestmark = pytest.mark.xdist_group("upgrade")
 CLI = (sys.executable, "-c", "from tabtrial.project.cli.main import main; main()")
+RELEASED_CLI = (sys.executable, "-c", "from tabtrial.cli.main import main; main()")
 LOAD = """if True:
     import mlflow, sys
     model = mlflow.pyfunc.load_model(f"models:/houses/{sys.argv[1]}")
@@ -39,7 +40,7 @@ def made_by_the_release(tmp_path_factory):
     houses().to_csv(table := folder / "houses.csv", index=False)
     made = Project(folder / "houses")
     env = {"PYTHONPATH": str(folder / "release/stages")}
-    command(*CLI, "init", made.folder, "--data", table, "--target", "price", env=env)
+    command(*RELEASED_CLI, "init", made.folder, "--data", table, "--target", "price", env=env)
     return made
 
 
@@ -107,14 +108,14 @@ def test_a_project_of_the_second_release_keeps_its_models_and_is_compared_with_t
     env = {"PYTHONPATH": str(unpack_release(SECOND_RELEASE, tmp_path / "release") / "src")}
     houses().to_csv(table := tmp_path / "houses.csv", index=False)
     old = Project(tmp_path / "houses")
-    command(*CLI, "init", old.folder, "--data", table, "--target", "price", env=env)
+    command(*RELEASED_CLI, "init", old.folder, "--data", table, "--target", "price", env=env)
     with old.params() as params:
         params["features"] = {"few": {"columns": ["area", "rooms", "town"]}}
         params["studies"] = {"simple": SIMPLE}
     old.repro(env=env)
     (old.folder / ".python-version").write_text("3.11.9\n")
     old.commit()
-    predicted = old.run(*CLI, "predict", table, env=env).splitlines()[:301]
+    predicted = old.run(*RELEASED_CLI, "predict", table, env=env).splitlines()[:301]
 
     assert ".python-version said 3.11.9. It now says 3.14" in old.run("tabtrial", "upgrade")
     assert (old.folder / ".python-version").read_text() == "3.14\n"

@@ -80,7 +80,7 @@ def test_a_cluster_gives_the_local_leaderboard_even_if_a_worker_dies(dask):
 @pytest.mark.parametrize("imported_by", ["an earlier run", "a preload"])
 def test_a_worker_is_judged_by_the_code_that_it_imported(dask, tmp_path, imported_by):
     other = shutil.copytree(LIBRARY, tmp_path / "other/tabtrial")
-    with (other / "errors.py").open("a") as file:
+    with (other / "core/errors.py").open("a") as file:
         file.write("# older\n")
     preload = ("--preload", "tabtrial.core.errors") if imported_by == "a preload" else ()
     dask.worker("stale", *preload, env={"PYTHONPATH": str(other.parent)})
@@ -90,7 +90,7 @@ def test_a_worker_is_judged_by_the_code_that_it_imported(dask, tmp_path, importe
 
     time.sleep(1)  # Well after its start.
     copy = shutil.copyfile if preload else shutil.copy2  # The second keeps the old date.
-    copy(LIBRARY / "errors.py", other / "errors.py")
+    copy(LIBRARY / "core/errors.py", other / "core/errors.py")
     with pytest.raises(Problem, match=r"Dask worker stale: .*errors\.py changed after it started"):
         open_runner(dask.address)
 

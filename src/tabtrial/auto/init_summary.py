@@ -95,7 +95,7 @@ def _notes(decisions: Decisions) -> Iterator[str]:
     if table.rows_without_target:
         yield f"{table.rows_without_target:,} rows without a target are dropped."
     if copies := decisions.plan.parts.copies_kept_together:
-        yield f"{copies:,} rows are copies of others, and stay on the same side of each split."
+        yield f"Duplicate rows ({copies:,}) stay on the same side of each split as their originals."
     values = table.frame[table.schema.target].nunique()
     if table.schema.task == "regression" and values <= 20:
         yield f"The target has {values} values. If they are classes, use --task classification."

@@ -1,4 +1,4 @@
-"""Score saved models on labelled rows, beside what they promised, and against each other."""
+"""Score saved models on labelled rows, beside their scores at training, and against each other."""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -39,7 +39,7 @@ class Checkup:
 
     # A row for each model and metric: model, metric, score, low, high, promised.
     scores: pd.DataFrame
-    remarks: dict[str, list[str]]  # By model: its promise, and the columns that shifted.
+    remarks: dict[str, list[str]]  # By model: its training rows, and the columns that shifted.
     verdicts: dict[str, str]  # By model, if there are several: best, tied, unclear or worse.
     comparison: list[str]
 

@@ -60,7 +60,8 @@ def against_the_best(best: Evidence, others: Sequence[Evidence], blocks: Blocks)
     """The gaps of `others`, such that any that is as good as the best is rarely called worse.
 
     The best was picked by these same scores, so any two could have been the pair that is compared.
-    Those that are worse even so leave the contest, which narrows the intervals for the rest.
+    Hence Bonferroni's correction over all pairs. It steps down (Holm 1979): those that are worse
+    even so leave, which narrows the intervals for the rest.
     """
     differences = [_Difference(other, best, blocks) for other in others]
     contenders = len(others) + 1

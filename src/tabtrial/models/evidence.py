@@ -13,7 +13,7 @@ from tabtrial.models.task import Task
 class Evidence(Record):
     scores: Array  # (seeds, folds), of the folds that count...
     shares: Array  # ...and how much each does.
-    influence: Array  # (validation rows,): the score plus each row's pull on it, over all seeds.
+    influence: Array  # (validation rows,): the score plus each row's influence, over all seeds.
     jitter: float  # The variance of the score that comes from seeds disagreeing on single rows.
     is_loss: bool
 

@@ -148,7 +148,7 @@ def _ranked(xp: Any, inside: Any, score: Any, weight: Any) -> Any:
 
 
 def _precision(xp: Any, inside: Any, score: Any, weight: Any) -> Any:
-    """Average precision. A row pulls on its own precision, and on that of each member below it."""
+    """Average precision. A row influences its own precision, and that of each member below it."""
     members = inside * weight
     found, flagged = (sums + _TINY for sums in weight_from(xp, score, [members, weight]))
     precision, share = found / flagged, xp.sum(members) + _TINY

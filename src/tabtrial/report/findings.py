@@ -42,10 +42,10 @@ def _champion(ranking: Ranking, evaluation: Evaluation) -> str:
             f"{figure(champion.score)}; that score chose it, and there is "
             "no test score, so nothing here estimates new rows."
         )
-    yardsticks = grouped((e for e in ranking.variants if e.baseline), lambda e: e.baseline)
+    baselines = grouped((e for e in ranking.variants if e.baseline), lambda e: e.baseline)
     rivals = [
         f"{figure(evaluation.scores[best.title][metric])} for {name}"
-        for name, [best, *_] in yardsticks.items()
+        for name, [best, *_] in baselines.items()
         if best.title != champion.title
     ]
     score = evaluation.scores[champion.title][metric]

@@ -86,9 +86,7 @@ def from_format_1(model: Model) -> Model:
 
 
 def _neighbours(part: Part) -> list[NeighbourFeatures]:
-    return [
-        encoder for encoder in part.features.transformers if isinstance(encoder, NeighbourFeatures)
-    ]
+    return [one for one in part.features.transformers if isinstance(one, NeighbourFeatures)]
 
 
 def _span(part: Part, member: Member, rows: int) -> Span | None:

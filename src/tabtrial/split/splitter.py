@@ -1,4 +1,4 @@
-"""One splitter decides every "held out": test rows, folds, label means, the blend, intervals."""
+"""One splitter makes every cut: test rows, folds, cross-fitting, the blend, intervals."""
 
 from typing import ClassVar
 

@@ -86,7 +86,7 @@ class ClusterRunner:
         return worker
 
     def _sent(self, data: FoldData, worker: str) -> Future[FoldData]:
-        """The pool on the cluster. A worker fetches it once, and keeps it."""
+        """A worker fetches it once, and keeps it."""
         if id(data) not in self._data or self._data[id(data)].status != "finished":
             try:
                 self._data[id(data)] = self._client.scatter(data, hash=False, timeout=_WAIT_SECONDS)

@@ -94,7 +94,7 @@ def by_column(source: Source, name: str) -> Grouping:
 def find_entities(source: Source, barred: Collection[str]) -> Iterator[Grouping]:
     """The likeliest first."""
     names = [name for name in source.survey if name not in barred and _may_name(source, name)]
-    names.sort(key=lambda name: _promise(source, name), reverse=True)
+    names.sort(key=lambda name: _priority(source, name), reverse=True)
     for name in names[:_EXAMINED_COLUMNS]:
         is_said = vocabulary.names_an_entity(name)
         unit = number_groups(source.frame[name])
@@ -201,7 +201,7 @@ def _may_name(source: Source, name: str) -> bool:
     return column.dtype == "category" or is_coded(column) or len(column) < len(source.frame) / 10
 
 
-def _promise(source: Source, name: str) -> tuple[bool, float]:
+def _priority(source: Source, name: str) -> tuple[bool, float]:
     """A wide table has too many columns to examine them all."""
     alike = rough_correlations(source.scores, name).to_numpy().max(initial=0)
     is_label = source.survey[name].dtype == "category"

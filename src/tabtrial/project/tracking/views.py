@@ -54,7 +54,7 @@ def _showing(columns: list[str], longest_name: int) -> dict[str, Any]:
 def _rival_optimizers(client: MlflowClient, parent: Run, ranking: Ranking) -> list[str]:
     """The runs of each optimizer's best, in the study and feature set that has the most."""
     networks = (entry for entry in ranking.variants if entry.has_optimizer)
-    contests = grouped(networks, lambda entry: (entry.study, entry.features)).values()
-    bests = [[own[0] for own in grouped(c, lambda e: e.method).values()] for c in contests]
+    studies = grouped(networks, lambda entry: (entry.study, entry.features)).values()
+    bests = [[own[0] for own in grouped(c, lambda e: e.method).values()] for c in studies]
     names = {run_name(entry.title) for entry in max(bests, key=len, default=[])}
     return [run.info.run_id for run in children(client, parent) if run.info.run_name in names]

@@ -19,7 +19,7 @@ from tabtrial.models.objectives.cross_entropy import log_odds
 
 _STEPS = 50
 # Small batches see only broad shapes. All rows together may bear a finer scale, and less penalty.
-_ZOOMS = (1.0, 1.7)
+_SHARPNESS = (1.0, 1.7)
 _PENALTIES = np.geomspace(1 / 64, 8, 10)
 _CAUTION = 2  # The distance was learned on the same rows, and log loss punishes false confidence.
 
@@ -29,7 +29,7 @@ _BLUR = 0.5  # In deviations among a pool's rows.
 
 @dataclass(frozen=True)
 class _Candidate:
-    """One zoom, at its best penalty."""
+    """One factor on the inverse length scales, at its best penalty."""
 
     projection: Array
     whitening: Array  # After it, the process's prior on every coefficient is the same.
@@ -48,7 +48,10 @@ def fit_kernel(
 
     process = learn_process(x, standard, truth.weight, _STEPS, random)
     prototypes = draw_prototypes(x, x @ process.projection, most, random)
-    candidates = (_zoomed(zoom, process, prototypes, x, standard, truth.weight) for zoom in _ZOOMS)
+    candidates = (
+        _candidate(sharpness, process, prototypes, x, standard, truth.weight)
+        for sharpness in _SHARPNESS
+    )
     best = min(candidates, key=lambda candidate: candidate.error)
 
     if has_classes:
@@ -62,17 +65,17 @@ def fit_kernel(
     return Prototypes(centre=centre, projection=best.projection, places=places, weights=weights)
 
 
-def _zoomed(
-    zoom: float, process: GaussianProcess, prototypes: Array, x: Array, y: Array, weight: Array
+def _candidate(
+    sharpness: float, process: GaussianProcess, prototypes: Array, x: Array, y: Array, weight: Array
 ) -> _Candidate:
-    (bends, trends, noise), count = process.variances, len(prototypes)
-    projection, places = process.projection * zoom, prototypes @ process.projection * zoom
+    (signal, linear, noise), count = process.variances, len(prototypes)
+    projection, places = process.projection * sharpness, prototypes @ process.projection * sharpness
     among = matern52(squared_distances(places, places)) + 1e-6 * np.eye(count)
-    whitening = np.diag([*np.ones(count), *process.scales * (trends / bends) ** 0.5, 1])
+    whitening = np.diag([*np.ones(count), *process.scales * (linear / signal) ** 0.5, 1])
     whitening[:count, :count] = np.linalg.inv(np.linalg.cholesky(among)).T
 
     design = DesignMatrix.of(columns_of(x, projection, places) @ whitening, weight)
-    penalties = noise / bends * _PENALTIES
+    penalties = noise / signal * _PENALTIES
     errors = design.left_out_errors(y, penalties)
     return _Candidate(projection, whitening, design, penalties[errors.argmin()], errors.min())
 

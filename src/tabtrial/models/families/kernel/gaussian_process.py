@@ -32,11 +32,11 @@ def matern52_slope(squared: Array) -> Array:
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    """Its covariance is `bends` * likeness(x @ projection) + `trends` * linear + `noise`."""
+    """Its covariance is signal * matern52(x @ projection) + linear * dot product + noise."""
 
     log_scales: Array  # (inputs,)
     skew: Array  # (inputs, inputs): the mixing, less the identity.
-    log_sizes: Array  # The deviations of bends, trends and noise.
+    log_sizes: Array  # The deviations of signal, linear and noise.
 
     @property
     def scales(self) -> Array:
@@ -71,8 +71,8 @@ def learn_process(
         batch, process = random.permutation(rows)[:_BATCH_ROWS], GaussianProcess(*values)
         nll = nll_gradients(process, x[batch], y[batch], weight[batch])
         fading = min(2 * (1 - step / steps) + 0.05, 1)
-        for i, pull in enumerate(_prior_gradients(process)):
-            gradient = nll[i] + prior * pull
+        for i, of_prior in enumerate(_prior_gradients(process)):
+            gradient = nll[i] + prior * of_prior
             means[i] += 0.2 * (gradient - means[i])
             squares[i] += 0.1 * (gradient * gradient - squares[i])
             size = np.sqrt(squares[i] / (1 - 0.9**step)) + 1e-3
@@ -82,17 +82,17 @@ def learn_process(
 
 def nll_gradients(process: GaussianProcess, x: Array, y: Array, weight: Array) -> list[Array]:
     """Of the negative log likelihood, for each of the process's fields."""
-    (bends, trends, noise), scaled = process.variances, x * process.scales
+    (signal, linear, noise), scaled = process.variances, x * process.scales
     mixed = scaled @ process.mixing
     squared = squared_distances(mixed, mixed)
-    parts = [bends * matern52(squared), trends * scaled @ scaled.T, np.diag(noise / weight)]
+    parts = [signal * matern52(squared), linear * scaled @ scaled.T, np.diag(noise / weight)]
     inverse = np.linalg.inv(sum(parts))
     solved = inverse @ y
     to_covariance = y.shape[1] * inverse - solved @ solved.T  # Twice the gradient.
 
-    to_squared = bends * to_covariance * matern52_slope(squared)
+    to_squared = signal * to_covariance * matern52_slope(squared)
     to_mixed = 2 * (to_squared.sum(axis=1)[:, None] * mixed - to_squared @ mixed)
-    to_scaled = to_mixed @ process.mixing.T + trends * to_covariance @ scaled
+    to_scaled = to_mixed @ process.mixing.T + linear * to_covariance @ scaled
     to_sizes = np.array([np.vdot(to_covariance, part) for part in parts])
     return [(to_scaled * scaled).sum(axis=0), scaled.T @ to_mixed, to_sizes]
 

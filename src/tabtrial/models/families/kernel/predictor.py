@@ -14,7 +14,7 @@ class Prototypes(Predictor):
     centre: Array  # (inputs,)
     projection: Array  # (inputs, inputs): to the space in which distances are measured.
     places: Array  # (prototypes, inputs), in that space.
-    weights: Array  # (prototypes + inputs + 1, outputs): on likenesses, on inputs, and a bias.
+    weights: Array  # (prototypes + inputs + 1, outputs): on the kernel, on inputs, and a bias.
 
     @property
     def width(self) -> int:
