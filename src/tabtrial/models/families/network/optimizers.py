@@ -20,23 +20,27 @@ def sgd(weights: Tensor, gradient: Tensor, state: State, now: Now) -> Update:
 
 
 def momentum(weights: Tensor, gradient: Tensor, state: State, now: Now) -> Update:
+    """Polyak 1964; with `nesterov`, Sutskever et al. 2013."""
     velocity = now["momentum"] * state[0] + now.rate * gradient
     ahead = now["momentum"] * velocity + now.rate * gradient
     return weights - ops.where(now["nesterov"] > 0, ahead, velocity), (velocity,)
 
 
 def adagrad(weights: Tensor, gradient: Tensor, state: State, now: Now) -> Update:
+    """Duchi et al. 2011."""
     total = state[0] + gradient * gradient
     return weights - now.rate * gradient / ops.sqrt(total + now["epsilon"]), (total,)
 
 
 def rmsprop(weights: Tensor, gradient: Tensor, state: State, now: Now) -> Update:
+    """Tieleman and Hinton 2012."""
     square = now["rho"] * state[0] + (1 - now["rho"]) * gradient * gradient
     velocity = now["momentum"] * state[1] + now.rate * gradient / ops.sqrt(square + now["epsilon"])
     return weights - velocity, (square, velocity)
 
 
 def adam(weights: Tensor, gradient: Tensor, state: State, now: Now) -> Update:
+    """Kingma and Ba 2015. With decoupled weight decay, AdamW (Loshchilov and Hutter 2019)."""
     mean = state[0] + (1 - now["beta1"]) * (gradient - state[0])
     square = state[1] + (1 - now["beta2"]) * (gradient * gradient - state[1])
     unbias = ops.sqrt(1 - now["beta2"] ** now.step) / (1 - now["beta1"] ** now.step)
@@ -64,7 +68,7 @@ def schedule_free(weights: Tensor, gradient: Tensor, state: State, now: Now) -> 
 
 
 def muon(weights: Tensor, gradient: Tensor, state: State, now: Now) -> Update:
-    """Orthogonalized momentum for the matrices between hidden layers, and Adam for the rest."""
+    """Jordan et al. 2024: orthogonalized momentum between hidden layers, and Adam for the rest."""
     by_adam, adam_state = adam(weights, gradient, state[:2], now)
     velocity = now["momentum"] * state[2] + gradient
     direction = ops.where(now["nesterov"] > 0, gradient + now["momentum"] * velocity, velocity)
