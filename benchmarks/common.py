@@ -183,8 +183,8 @@ def load_study(params_file: Path, study: str) -> Any:
 
 def data_of(normalized: Any, dev: Any, features: str) -> Any:
     """What a family would train on."""
-    from tabtrial.models.fold_data import fold_data
-
     one = next(one for one in normalized.sets if one.features.name == features)
     chain = normalized.normalize_target
-    return fold_data(normalized.task, dev, one.features.fitted, one.inputs(dev), chain)
+    return normalized.fold_data(
+        dev, one.features.fitted, one.inputs(dev), normalized.task.objective, chain
+    )

@@ -40,7 +40,8 @@ def tabtrial(x: Any, y: Any, held: Any) -> Sweep:
 
     rows, targets = np.concatenate([x, held]), np.pad(y, (0, len(held)))
     parts = [slice(0, len(x))], [slice(len(x), len(rows))]
-    data = FoldData(Task(metric="rmse"), rows, targets, independent(targets), 9, *parts, [Scaler()])
+    task, truth = Task(metric="rmse"), independent(targets)
+    data = FoldData(task, task.objective, rows, targets, truth.weight, truth, 9, *parts, [Scaler()])
     given = {"hidden": HIDDEN, "steps": STEPS, "batch_size": BATCH, "evaluate_every": STEPS}
     recipe = Recipe.of(layer(given))
     runner = LocalRunner()

@@ -10,6 +10,7 @@ from tabtrial.config.file import read_params
 from tabtrial.config.params import Params, parse_params
 from tabtrial.core import paths
 from tabtrial.core.digests import Tracer
+from tabtrial.core.imports import is_import_path
 from tabtrial.data.sources import checksum_of, is_url, local_path
 from tabtrial.project.dvc.retired import remove_retired_studies
 from tabtrial.project.dvc.stage_digests import digest_path, settings_digest
@@ -41,6 +42,8 @@ def write_digests(params: Params, given: dict[str, Any]) -> None:
         for name in expanded if step.per_study else [""]:
             studies = [expanded[name]] if name else expanded.values()
             code = {path for own in studies for one in own for path in one.code if step.runs_models}
+            if is_import_path(metric := params.data.metric or "") and step.scores:
+                code.add(metric)
             digest = tracer.uses(step.name, *code).digest() | settings_digest(
                 given, step.name, name
             )

@@ -2,6 +2,7 @@
 
 import io
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -21,7 +22,7 @@ from tabtrial.data.table import RawTable, Schema
 from tabtrial.features.feature_set import FeatureUnion
 from tabtrial.features.plan import FeaturePlan
 from tabtrial.features.transformer import TrainingRows
-from tabtrial.models.fold_data import FitSpec, fold_data
+from tabtrial.models.fold_data import FitSpec
 from tabtrial.models.member import Stacked
 from tabtrial.project.fitting import run_steps
 from tabtrial.project.pipeline import Workspace
@@ -100,13 +101,17 @@ def normalize(frame, given, study="main"):
     normalized = normalizing.normalize(params, study, parts.dev, Cache())
     inputs = [one.inputs(parts.dev) for one in normalized.sets]
     truth = parts.dev.rows.truth.take(parts.dev.folds.stacked)
-    return SimpleNamespace(**dict(normalized), dev=parts.dev, inputs=inputs, truth=truth)
+    return SimpleNamespace(
+        **dict(normalized), dev=parts.dev, inputs=inputs, truth=truth, whole=normalized
+    )
 
 
-def data_of(frame, **sections):
+def data_of(frame, objective=None, **sections):
     made = normalize(frame, settings(**sections))
     fitted = made.sets[0].features.fitted
-    return fold_data(made.task, made.dev, fitted, made.inputs[0], made.normalize_target)
+    return made.whole.fold_data(
+        made.dev, fitted, made.inputs[0], objective or made.task.objective, made.normalize_target
+    )
 
 
 def recipe(**given):
@@ -114,7 +119,10 @@ def recipe(**given):
 
 
 def fit_once(data, rate=0.02, report=lambda _: None, seed=0, **changes):
-    return run_job(Job(recipe(**QUICK | changes), (FitSpec(rate, seed, 0),)), data, report)[0]
+    own = recipe(**QUICK | changes)
+    if "loss" in changes:
+        data = replace(data, objective=own.objective(data.task))
+    return run_job(Job(own, (FitSpec(rate, seed, 0),)), data, report)[0]
 
 
 def trial(frame, given, runner=None):

@@ -28,6 +28,8 @@ VERSION_1 = "3:cpu,cpuacct:/docker/a1\n4:memory:/docker/a1", {
 LARGE_FIT = """
 import os, sys, zlib
 os.sched_getaffinity = lambda _: range(int(sys.argv[1]))
+from tabtrial.core.tensorflow_setup import set_up_tensorflow
+set_up_tensorflow()
 from helpers import houses, fit_once, data_of
 data = data_of(houses(30_000))
 given = {"hidden": [256, 256], "batch_size": 2048, "steps": 12, "embedding": 32, "gates": True}

@@ -16,7 +16,9 @@ WEIGHT = RANDOM.uniform(0.2, 2, 400)
 
 @pytest.fixture(params=all_objectives())
 def objective(request):
-    return parse_objective(request.param)
+    return parse_objective(
+        {"kind": "quantile", "quantile": 0.7} if request.param == "quantile" else request.param
+    )
 
 
 def targets(objective):
@@ -30,7 +32,9 @@ def targets(objective):
 def losses(objective, outputs, truth):
     """In the compiled loop's namespace, for the same (outputs,) in every row."""
     tiled = tf.constant(np.tile(outputs[None, :, None], (1, 1, len(truth))))
-    return objective.loss(xp, tiled, tf.constant(truth.target[None, None])).numpy()[0, 0]
+    return objective.loss(xp, tiled, tf.constant(truth.target[None, None])).numpy()[
+        0, 0
+    ] * objective.sample_weight(truth.target)
 
 
 def test_its_constant_is_where_its_loss_is_least(objective):
@@ -56,20 +60,27 @@ def test_the_blend_minimizes_the_same_loss_as_the_loop(objective):
 
 def test_trees_without_a_column_find_its_constant(objective):
     truth, outputs = targets(objective)
-    rows = xgboost.DMatrix(np.zeros((len(truth), 1)), truth.target, weight=truth.weight)
+    rows = xgboost.DMatrix(
+        np.zeros((len(truth), 1)),
+        truth.target,
+        weight=truth.weight * objective.sample_weight(truth.target),
+    )
     booster = xgboost.train(objective.xgboost(outputs) | {"nthread": 1}, rows, 200)
     margins = booster.predict(rows, output_margin=True).reshape(len(truth), -1)
     # XGBoost smooths the losses that have a corner.
     np.testing.assert_allclose(
-        objective.predict(np, margins)[0], objective.constant(truth, outputs), rtol=0.1
+        objective.predict(np, margins)[0], objective.constant(truth, outputs), rtol=0.15
     )
 
 
-def test_a_network_learns_under_it(objective):
-    data = data_of(
-        graded(houses(), ["a", "b", "c"]) if objective.task != "regression" else houses()
-    )
+@pytest.mark.parametrize("model", ["network", "xgboost", "linear"])
+def test_each_family_that_takes_it_learns_under_it(objective, model):
+    frame = houses() if objective.task == "regression" else graded(houses(), ["a", "b", "c"])
+    data = data_of(frame, objective)
     truth = data.truth.take(data.validation[0])
-    fits = fit_once(data, loss=objective.kind), fit_once(data, model="constant")
+    fits = (
+        fit_once(data, 0.1 if model == "xgboost" else 0.02, model=model),
+        fit_once(data, model="constant"),
+    )
     learned, constant = (data.task.score(truth, fit.predicted) for fit in fits)
     assert learned < 0.6 * constant

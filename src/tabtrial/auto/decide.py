@@ -18,6 +18,8 @@ from tabtrial.core.errors import Problem
 from tabtrial.data import screening
 from tabtrial.data.names import require
 from tabtrial.data.table import Origin, Table
+from tabtrial.features.monotone import Monotone
+from tabtrial.models.metrics import METRICS
 from tabtrial.models.task import Task
 from tabtrial.split.split import TrainTestSplit
 
@@ -41,18 +43,24 @@ class Decisions:
 
 def data_settings(options: dict[str, Any]) -> Data:
     given = {key: value for key, value in options.items() if key in Data.model_fields}
-    return parse(Data, given | {"kinds": _pairs(options.get("kinds", ()))}, "data")
+    pairs = {key: _pairs(options.get(key, ())) for key in ("kinds", "monotone")}
+    data = parse(Data, given | pairs, "data")
+    if data.task is None and (metric := METRICS.get(data.metric or "")) and len(metric.tasks) == 1:
+        return data.model_copy(update={"task": metric.tasks[0]}) if metric.on_request else data
+    return data
 
 
 def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {}) -> Decisions:
     """`own_split` is laid over the settings of the split that is chosen."""
     data, effort = data_settings(options), effort_named(options.get("effort", "normal"))
     table, origin = read(data)
-    if data.task is None and _holds_class_codes(table):
+    if data.stated_task is None and _holds_class_codes(table):
         table, origin = read(data.model_copy(update={"task": "classification"}))
     frame, schema = table.frame, table.schema
     stated = [*options.get("keep", ()), *data.kinds, schema.target]
     kept = {require(name, schema.file_columns, "data.keep") for name in stated}
+    monotone = {require(n, frame.columns, "data.monotone"): way for n, way in data.monotone.items()}
+    kept |= set(monotone)
     named = {require(name, schema.file_columns, "data.kinds") for name in data.kinds}
     guessed = {n: kind for n, kind in schema.kinds.items() if n not in (*named, schema.target)}
     texts = dict.fromkeys(screening.texts(frame, guessed), "text")
@@ -77,17 +85,23 @@ def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {
     ]
     kinds = schema.kinds | texts | {name: "category" for name in entities if name in doubtful}
     kinds = {name: kind for name, kind in kinds.items() if name not in (*dropped, schema.target)}
-    features = {name: kind for name, kind in kinds.items() if name in rows}
+    exposure = data.exposure and require(data.exposure, frame.columns, "data.exposure")
+    features = {name: kind for name, kind in kinds.items() if name in rows and name != exposure}
     if not features:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
         raise Problem(f"No column is left to learn from ({reasons}). Keep one with --keep.")
 
-    task = Task.of(data, plan.parts.dev.folds.classes, plan.parts.dev.rows)
+    task = Task.of(data, plan.parts.dev.folds, plan.parts.dev.rows)
     settings = {key: value for key, value in options.items() if key in Reading.model_fields}
     settings |= {"target": schema.target, "task": schema.task, "metric": task.metric}
     for key, keeps in (("case_sensitive", True), ("ignore_case", False)):
         if names := [name for name, own in schema.spelling.keeps_case.items() if own == keeps]:
             settings[key] = names
+    asked = {"quantile": task.quantile, "exposure": task.exposure, "monotone": monotone}
+    settings |= {key: value for key, value in asked.items() if value}
+    if task.custom:
+        settings["greater_is_better"] = task.sign < 0
+    Monotone.of(data, (), plan.parts.dev.folds)
     if data.weight:
         settings["weight"] = require(data.weight, frame.columns, "data.weight")
     if position := data.coordinates or screening.coordinates(training, features):
@@ -107,7 +121,11 @@ def _holds_codes(column: pd.Series[Any]) -> bool:
 
 def _pairs(given: Any) -> dict[str, Any]:
     """`NAME=VALUE` options, or a mapping from Python."""
-    return given if isinstance(given, dict) else dict(pair.rpartition("=")[::2] for pair in given)
+    if isinstance(given, dict):
+        return given
+    return dict(
+        pair.rpartition("=")[::2] for pair in ([given] if isinstance(given, str) else given)
+    )
 
 
 def _decision_rule(options: dict[str, Any], task: Task, parts: TrainTestSplit) -> dict[str, Any]:

@@ -4,6 +4,8 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 
+import pandas as pd
+
 from tabtrial.auto.decide import Decisions
 from tabtrial.auto.split_plan import SplitPlan
 from tabtrial.auto.structure import vocabulary
@@ -29,7 +31,9 @@ def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
     classes, folds = parts.dev.folds.classes, len(parts.dev.folds.folds)
     some = ", ".join(classes[:8]) + ", ..." * (len(classes) > 8)
     task = f"classification into {len(classes)}: {some}" if classes else "regression"
-    yield "target", f"{data['target']} ({task}), ranked by {data['metric']}"
+    better = {True: ", where higher is better", False: ", where lower is better", None: ""}
+    metric = data["metric"] + better[data.get("greater_is_better")]
+    yield "target", f"{data['target']} ({task}), ranked by {metric}"
     dev, tested = len(parts.dev.rows), len(parts.test.rows)
     rest = f"{dev:,} in {folds} folds"
     if folds == 1:
@@ -46,6 +50,13 @@ def _lines(decisions: Decisions) -> Iterator[tuple[str, str]]:
         yield "position", ", ".join(data["coordinates"])
     if "weight" in data:
         yield "weight", data["weight"]
+    if "quantile" in data:
+        yield "quantile", f"{data['quantile']:g}"
+    if "exposure" in data:
+        yield "exposure", f"{data['exposure']}. The prediction is a total, in proportion to it."
+    for name, direction in data.get("monotone", {}).items():
+        what = f'The probability of "{classes[-1]}"' if classes else "The prediction"
+        yield "monotone", f"{what} is {direction} in {name}."
     if "threshold" in decisions.champion:
         yield "decision", _RARE
     yield from (("left out", f"{name}: {why}") for name, why in decisions.dropped.items())
@@ -99,3 +110,15 @@ def _notes(decisions: Decisions) -> Iterator[str]:
     values = table.frame[table.schema.target].nunique()
     if table.schema.task == "regression" and values <= 20:
         yield f"The target has {values} values. If they are classes, use --task classification."
+    if decisions.data["metric"] == "rmse":
+        yield from _other_metrics(decisions.training[table.schema.target])
+
+
+def _other_metrics(target: pd.Series[float]) -> Iterator[str]:
+    if target.min() != 0:
+        return
+    exposure = "If it is a total over a time or an amount, add --exposure COLUMN."
+    if (target % 1 == 0).all() and target.median() <= 20 and target.skew() > 0.5:
+        yield f"The target looks like counts, which --metric poisson suits. {exposure}"
+    elif (zeros := (target == 0).mean()) >= 0.3:
+        yield f"The target is 0 in {zeros:.0%} of rows, which --metric tweedie suits. {exposure}"

@@ -63,6 +63,7 @@ def plan_split(options: dict[str, Any], unsplit: Unsplit) -> SplitPlan:
     helpers = [
         stated.get("column"),
         data.weight and require(data.weight, own.columns, "data.weight"),
+        data.exposure and require(data.exposure, own.columns, "data.exposure"),
     ]
     found = find_structure(
         own.drop(columns=list(filter(None, helpers))).reset_index(drop=True),
@@ -129,7 +130,8 @@ def _with_folds(unsplit: Unsplit, ways: dict[str, Any]) -> SplitPlan:
 
 def _try(unsplit: Unsplit, given: dict[str, Any]) -> SplitPlan:
     frame, data, split = unsplit.frame, unsplit.data, parse(Split, given, "split")
-    named = {f"split.{key}": given.get(key) for key in _WAYS} | {"data.weight": data.weight}
+    named = {f"split.{key}": given.get(key) for key in _WAYS}
+    named |= {"data.weight": data.weight, "data.exposure": data.exposure}
     columns = {
         require(str(name), frame.columns, key)
         for key, names in named.items()

@@ -52,10 +52,12 @@ def sizes(decisions: Decisions) -> dict[str, Any]:
     inputs = estimated_inputs(decisions.training, kinds, "coordinates" in decisions.data)
     numbers = sum(kind not in WRITTEN for kind in kinds.values())
     target = decisions.training[decisions.table.schema.target]
-    skewed = not folds.classes and target.skew() > _SKEWED
+    has_log_link = decisions.data["metric"] in ("poisson", "tweedie")
+    skewed = not folds.classes and not has_log_link and target.skew() > _SKEWED
+    only_trees = "monotone" in decisions.data
     outputs = len(folds.classes) if len(folds.classes) > 2 else 1
     rounds = outputs * min(fits, 5) * (1 + skewed)  # A race spares most of the further folds.
-    has_kernel = fits > 1 and inputs <= _KERNEL_INPUTS
+    has_kernel = fits > 1 and inputs <= _KERNEL_INPUTS and not (has_log_link or only_trees)
 
     def seeds(usual: float) -> int:
         return max(round(effort.seeds * usual), 1)
@@ -68,7 +70,7 @@ def sizes(decisions: Decisions) -> dict[str, Any]:
         "has_folds": fits > 1,
         "has_kernel": has_kernel,
         # On a small table, compiling a network would be most of a quick run.
-        "has_networks": not (effort.is_quick and has_kernel),
+        "has_networks": not (effort.is_quick and has_kernel) and not only_trees,
         **_networks(rows, numbers, outputs, effort),
         **_trees(rows, inputs, rounds, effort),
     }

@@ -65,7 +65,12 @@ class Data(Reading):
     target: Name
     task: Annotated[str, one_of("task", "regression", "classification")] | None = None
     metric: str | None = None
+    greater_is_better: bool | None = None  # Of the user's own metric.
     tolerance: Tolerance | None = None
+    quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
+    tweedie_power: Annotated[float, Field(gt=1, lt=2)] | None = None
+    exposure: Name | None = None
+    monotone: dict[Name, Annotated[str, one_of("direction", "increasing", "decreasing")]] = {}
     normalize_target: Chain = ZSCORE
     kinds: dict[Name, Annotated[str, one_of("kind", *KINDS)]] = {}
     case_sensitive: Names = []
@@ -74,6 +79,10 @@ class Data(Reading):
     weight: Name | None = None
     derive: dict[Name, Name] = {}
     coordinates: Annotated[list[Name], Field(min_length=2, max_length=2)] | None = None
+
+    @property
+    def stated_task(self) -> str | None:
+        return self.task or ("regression" if self.quantile or self.exposure else None)
 
     @property
     def sources(self) -> list[tuple[str, str | None]]:

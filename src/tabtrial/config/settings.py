@@ -155,6 +155,8 @@ def setting(key: str) -> Iterator[None]:
     """A `ValueError` in here is a fault of this setting."""
     try:
         yield
+    except Problem:
+        raise
     except ValueError as fault:
         raise BadSetting(key, str(fault)) from None
 

@@ -7,8 +7,10 @@ import hashlib
 import importlib
 import importlib.util
 import inspect
+import itertools
 import os
 import pkgutil
+import re
 import sys
 import threading
 import traceback
@@ -22,11 +24,13 @@ from tabtrial.core import paths
 from tabtrial.core.errors import Problem, suggest
 
 PLUGINS = paths.PLUGINS.stem
+GIVEN = "own"
 
 
 _importing = threading.RLock()
 _ran: dict[str, tuple[Path, bytes]] = {}  # `plugins` and the modules beside it, as they were run.
 _edition = 0
+_given: dict[str, Any] = {}  # Functions that a caller handed to `fit`, by `name_given`.
 
 
 def discover(package: str, name: str) -> list[Any]:
@@ -57,8 +61,17 @@ def is_users_own(path: str) -> bool:
     return is_plugin(path) or path.startswith("__main__.")
 
 
+def name_given(function: Any) -> str:
+    """A path by which `resolve` finds it, in this process only."""
+    name = re.sub(r"\W", "", getattr(function, "__name__", "function"))
+    names = (f"{GIVEN}.{name}" + f"_{n}" * (n > 1) for n in itertools.count(1))
+    return next(path for path in names if _given.setdefault(path, function) is function)
+
+
 def resolve(path: str) -> Any:
     """The object at `path`. This runs its module, so a path from a model must first be trusted."""
+    if path in _given:
+        return _given[path]
     first, *rest = path.split(".")
     try:
         found = plugins() if first == PLUGINS else importlib.import_module(first)

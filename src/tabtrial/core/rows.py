@@ -1,5 +1,6 @@
 """Rows travel whole: nothing passes a bare target, weight or group beside them."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ class Targets(Record):
     weight: Array
     unit: Array  # Rows of one group, or copies of one row, share a unit.
     time: Array | None = None  # A rank: equal times share one.
+    exposure: Array | None = None  # The target is then a total over this much of it.
 
     def __len__(self) -> int:
         return len(self.target)
@@ -22,9 +24,26 @@ class Targets(Record):
     def take(self, rows: Array | slice) -> Self:
         return self.model_copy(update=self._taken(rows))
 
+    @staticmethod
+    def joined(parts: Sequence[Targets]) -> Targets:
+        fields = (name for name in Targets.model_fields if getattr(parts[0], name) is not None)
+        return Targets(**{n: np.concatenate([getattr(p, n) for p in parts]) for n in fields})
+
     def mean(self, values: Array) -> Any:
         """The weighted mean of (rows,) or (rows, k) values."""
         return np.average(values, 0, self.weight) if self.is_weighted else values.mean(axis=0)
+
+    def as_rates(self, degree: float = 1) -> Self:
+        """For each unit of exposure. A loss of this `degree` then weighs rows as on totals."""
+        if self.exposure is None:
+            return self
+        weight = self.weight * self.exposure**degree
+        rates = {"target": self.target / self.exposure, "weight": weight / weight.mean()}
+        return self.model_copy(update=rates | {"exposure": None})
+
+    def totals(self, rates: Array) -> Array:
+        """From (rows, outputs) predictions for a unit of exposure."""
+        return rates if self.exposure is None else rates * self.exposure[:, None]
 
     @property
     def is_weighted(self) -> bool:

@@ -100,7 +100,7 @@ def type_table(block: Block, data: Data) -> Table:
     # Rows without a target go first, so that a word in one of them is not taken for a mistake.
     has_target = _has_target(block, data, target)
     columns = Columns(block.where(has_target), data, target=target)
-    task = data.task or _guess_task(columns, target, stated.get(target))
+    task = data.stated_task or _guess_task(columns, target, stated.get(target))
     stated[target] = "number" if task == "regression" else "category"
     kinds, values = {}, {}
     for name in kept:  # One column at a time, while its text is at hand.

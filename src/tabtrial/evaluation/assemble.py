@@ -39,6 +39,7 @@ def assemble(
     sources = sources_of(derive, table.kinds, table.target)
     used = {column for part in parts for column in part.features.columns}
     needed = {source for column in used for source in sources.get(column, [column])}
+    needed |= {task.exposure} if task.exposure else set()
     return Model(
         name=name,
         task=task,

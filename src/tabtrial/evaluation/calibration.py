@@ -9,6 +9,7 @@ from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
 from tabtrial.evaluation.comparisons import clustered_variance
 from tabtrial.models.objectives.cross_entropy import SMALLEST_PROBABILITY
+from tabtrial.models.task import Task
 from tabtrial.serving.uncertainty import ConformalResiduals, Reach, apply_temperature
 
 _KNOT_UNITS, _MOST_KNOTS = 150, 8
@@ -29,6 +30,28 @@ def fit_temperature(truth: Targets, probabilities: Array) -> float:
 
     best = float(min(np.geomspace(1 / 3, 3, 45), key=nll))
     return best if 2 * (nll(1) - nll(best)) > 3.84 else 1.0
+
+
+def fit_quantile_shift(
+    task: Task, truth: Targets, predicted: Array, blocks: Blocks
+) -> tuple[float, float] | None:
+    """A factor or an offset, whichever scores better, that puts the wanted share of rows below.
+
+    None unless the rows reject that share at about the 5% level (after Romano et al. 2019).
+    """
+    level, said = task.quantile or 0.5, predicted[:, 0]
+    below, not_above = truth.mean(truth.target < said), truth.mean(truth.target <= said)
+    noise = clustered_variance((truth.target <= said) * truth.weight, blocks).variance ** 0.5
+    if below - 2 * noise <= level <= not_above + 2 * noise:
+        return None
+
+    def quantile(values: Array) -> float:
+        return float(np.quantile(values, level, weights=truth.weight, method="inverted_cdf"))
+
+    shifts = [(1.0, quantile(truth.target - said))]
+    if said.min() > 0 and (factor := quantile(truth.target / said)) > 0:
+        shifts.append((factor, 0.0))
+    return min(shifts, key=lambda shift: task.score(truth, predicted * shift[0] + shift[1]))
 
 
 def reliability(truth: Targets, probabilities: Array, positive: int) -> tuple[Array, Array]:

@@ -21,7 +21,13 @@ from tabtrial.data.margins import table_rows
 from tabtrial.data.names import find
 from tabtrial.data.table import conform
 from tabtrial.evaluation.comparisons import LEVEL, against_the_best
-from tabtrial.evaluation.evaluate import INTERVAL, coverage, score_interval, unknown_classes
+from tabtrial.evaluation.evaluate import (
+    INTERVAL,
+    coverage,
+    score_interval,
+    too_few,
+    unknown_classes,
+)
 from tabtrial.evaluation.summary import figure
 from tabtrial.models.evidence import gather_evidence
 from tabtrial.serving.drift import DriftMonitor
@@ -31,6 +37,8 @@ from tabtrial.split.clusters import find_clusters, number_groups
 from tabtrial.split.ordered import InTime
 from tabtrial.split.row_metadata import times, weights
 from tabtrial.split.shuffled import AtRandom, ByGroup
+
+_OF_THE_METRIC = {"metric", "tolerance", "quantile", "power"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -115,6 +123,7 @@ def _score(model: Model, block: Block, reading: Reading) -> _Scored:
         f"{len(frame):,} rows have a target. {_reference(model)}",
         *(f'There is no "{name}", so the rows count as equal and independent.' for name in absent),
         *unknown_classes(model.task, truth, "rows"),
+        *too_few(blocks),
         *(monitor.remarks() or ["No column has shifted."] * bool(model.profile)),
     ]
     return _Scored(model, truth, blocks, predicted, remarks)
@@ -149,7 +158,7 @@ def _scores(one: _Scored) -> list[dict[str, Any]]:
     task, reference = one.model.task, one.model.tested or one.model.validated
     found: list[tuple[Any, ...]] = []
     for metric in (metric for metric in task.metrics if task.is_defined(one.truth, metric)):
-        ends = score_interval(task, one.truth, one.predicted, one.blocks, metric)
+        ends = score_interval(task, one.truth, one.predicted, one.blocks, metric) or (None, None)
         promised = reference.scores.get(metric) if reference else None
         found.append((metric, task.score(one.truth, one.predicted, metric), *ends, promised))
     if not task.classes and (held := coverage(one.model, one.truth, one.predicted)) is not None:
@@ -166,7 +175,9 @@ def _compare(scored: dict[str, _Scored]) -> tuple[dict[str, str], list[str]]:
     first = next(iter(scored.values()))
     task, evidence = first.model.task, {}
     for name, one in scored.items():
-        own = one.model.task.model_copy(update={"tolerance": task.tolerance})
+        own = one.model.task.model_copy(
+            update=task.model_dump(include=_OF_THE_METRIC) | {"custom": task.custom}
+        )
         truth = first.truth.model_copy(update={"target": one.truth.target})
         evidence[name] = gather_evidence(own, [truth], [[one.predicted]], task.metric)
     best, *others = sorted(evidence, key=lambda name: task.signed_loss(evidence[name].score))
@@ -175,9 +186,10 @@ def _compare(scored: dict[str, _Scored]) -> tuple[dict[str, str], list[str]]:
     verdicts, lines = {best: "best"}, [f"By {task.metric}, {best} is best."]
     for name, gap in zip(others, gaps, strict=True):
         verdicts[name] = gap.verdict(task.sign, task.error(like))
+        ends = _range(*gap.worse_by(task.sign), like)
         lines.append(
-            f"{name} is {verdicts[name]}: behind by {figure(abs(gap.size), like)} "
-            f"({LEVEL:.0%} interval {_range(*gap.worse_by(task.sign), like)})."
+            f"{name} is {verdicts[name]}: behind by {figure(abs(gap.size), like)}"
+            + ("." if too_few(first.blocks) else f" ({LEVEL:.0%} interval {ends}).")
         )
     return verdicts, lines
 

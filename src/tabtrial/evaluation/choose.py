@@ -10,15 +10,16 @@ from tabtrial.core.errors import Problem, suggest
 from tabtrial.core.store import Array
 from tabtrial.data.names import require
 from tabtrial.evaluation.assemble import assemble, parts_of
-from tabtrial.evaluation.calibration import fit_residuals
+from tabtrial.evaluation.calibration import fit_quantile_shift, fit_residuals, fit_temperature
 from tabtrial.evaluation.comparisons import compare
 from tabtrial.evaluation.inspection import partial_dependence, permutation_importance
 from tabtrial.evaluation.ranking import Entry, Ranking, SetSummary, mix_of
 from tabtrial.evaluation.standings import Validation, blend_entry, variant_entries
+from tabtrial.features.monotone import Monotone
 from tabtrial.features.plan import coordinates_of
+from tabtrial.models.task import Task
 from tabtrial.serving.model import Model, ReferenceScores, Roles
 from tabtrial.serving.profile import ColumnProfile, describe_columns
-from tabtrial.serving.uncertainty import apply_temperature
 from tabtrial.split.sets import DevSet
 from tabtrial.training.normalize import plain_task
 from tabtrial.training.trained import TrainedStudy
@@ -52,7 +53,7 @@ def choose(
         )
         for entry, mix in zip(finalists, mixes, strict=True)
     ]
-    predicted = apply_temperature(predictions[winner.title], models[0].temperature)
+    predicted = models[0].calibrated(predictions[winner.title])
     numbers = {entry.title: number for number, entry in enumerate(finalists)}
     # A single variant was picked on these rows as the best of many. The blend was not.
     chances = 1 if winner.role == BLEND else trained
@@ -70,7 +71,8 @@ def choose(
             if not features.without
         },
         entries=[e.model_copy(update={"finalist": numbers.get(e.title)}) for e in entries],
-        notes=sorted({note for study in studies for note in study.notes}),
+        notes=sorted({note for study in studies for note in study.notes})
+        + _monotone_note(about.roles, task),
         champion_title=winner.title,
         truth=validation.truth,
         blocks=validation.blocks,
@@ -91,10 +93,13 @@ def choose(
 
 def _winner(entries: list[Entry], named: str | None) -> Entry:
     """`entries` are in order of merit."""
-    trained = [entry for entry in entries if entry.mix]
+    if not (trained := [entry for entry in entries if entry.mix and entry.may_ship]):
+        raise BadSetting("data.monotone", "every variant that keeps to it diverged.")
     if named is None:
         return next((entry for entry in trained if entry.may_win), trained[0])
     found = [e for e in entries if named == e.title] or [e for e in entries if named == e.name]
+    if len(found) == 1 and not found[0].may_ship:
+        raise BadSetting("champion.variant", f"{named} cannot keep to data.monotone. Name another.")
     if len(found) == 1 and found[0].mix:
         return found[0]
     if len(found) == 1 and found[0].stopped:
@@ -119,6 +124,13 @@ def _finalists(entries: list[Entry], winner: Entry, test_all: bool) -> list[Entr
     return list({entry.title: entry for entry in [winner, *firsts.values()]}.values())
 
 
+def _monotone_note(roles: Roles, task: Task) -> list[str]:
+    what = f'probability of "{task.classes[-1]}"' if task.classes else "prediction"
+    kept = [f"never {'falls' if s > 0 else 'rises'} with {n}" for n, s in roles.monotone.items()]
+    said = f"The champion's {what} {', and '.join(kept)}. Only models that guarantee it could win."
+    return [said] * bool(kept)
+
+
 def _roles(params: Params, dev: DevSet) -> Roles:
     def named(name: str) -> str:
         return require(name, dev.folds.table.file_columns, "split")
@@ -129,6 +141,7 @@ def _roles(params: Params, dev: DevSet) -> Roles:
         group=params.split.group and named(params.split.group),
         time=list(map(named, params.split.time)),
         clusters=list(map(named, params.split.clusters)),
+        monotone=Monotone.of(params.data, (), dev.folds).directions,
     )
 
 
@@ -142,19 +155,22 @@ class _About:
 
     def finished(self, model: Model, entry: Entry, predicted: Array) -> Model:
         """`predicted` are its validation predictions, which give its intervals or its decisions."""
-        truth = self.validation.truth
+        truth, blocks = self.validation.truth, self.validation.blocks
         more: dict[str, Any] = {
-            "roles": self.roles,
+            "roles": self.roles
+            if entry.may_ship
+            else self.roles.model_copy(update={"monotone": {}}),
             "profile": {name: self.profile[name] for name in model.columns},
             "validated": ReferenceScores(
                 rows=f"{len(truth):,} validation rows", scores=entry.scores
             ),
         }
         if model.task.classes:
-            more["temperature"] = self.validation.temperature(predicted)
-            more["task"] = model.task.settled(
-                truth, apply_temperature(predicted, more["temperature"])
-            )
-        else:
-            more["residuals"] = fit_residuals(truth, predicted[:, 0], self.validation.blocks)
-        return model.model_copy(update=more)
+            more["temperature"] = fit_temperature(truth, predicted)
+        elif model.task.quantile:
+            more["quantile_shift"] = fit_quantile_shift(model.task, truth, predicted, blocks)
+        model = model.model_copy(update=more)
+        predicted = model.calibrated(predicted)
+        if model.task.classes:
+            return model.model_copy(update={"task": model.task.settled(truth, predicted)})
+        return model.model_copy(update={"residuals": fit_residuals(truth, predicted[:, 0], blocks)})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from tabtrial.core.rows import Blocks
 from tabtrial.core.store import Array
@@ -14,7 +14,9 @@ from tabtrial.models.evidence import Evidence
 
 LEVEL = 0.95
 MATTERS = 0.05  # A gap matters from this share of the best's error.
+FEWEST_BLOCKS = 5  # For an interval around one score.
 _FEWEST_STRETCHES, _MOST_STRETCHES = 5, 20
+_TINY = 1e-9
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,36 @@ def against_the_best(best: Evidence, others: Sequence[Evidence], blocks: Blocks)
         contenders = left
 
 
-def interval(evidence: Evidence, blocks: Blocks, least: float = -np.inf) -> tuple[float, float]:
-    """Where one model's score on other such rows would lie. No score lies below `least`."""
+def interval(evidence: Evidence, blocks: Blocks) -> tuple[float, float] | None:
+    """Where one model's score on other such rows would lie. None if the blocks are too few."""
+    if blocks.count < FEWEST_BLOCKS:
+        return None
     variance, freedom = clustered_variance(evidence.influence, blocks)
+    if evidence.trials is not None:
+        return _share_interval(evidence, evidence.trials, Variance(variance, freedom))
     score, reach = evidence.score, _critical(freedom, 1) * math.sqrt(variance)
     if not evidence.is_loss:
-        return max(score - reach, least), min(score + reach, 1)
+        return max(score - reach, evidence.span[0]), min(score + reach, evidence.span[1])
     factor = math.exp(min(reach / score, 20)) if score else 1
     return score / factor, score * factor
+
+
+def _share_interval(evidence: Evidence, trials: float, noise: Variance) -> tuple[float, float]:
+    """Clopper and Pearson's exact interval, on an effective number of trials where rows come in
+    blocks (Korn and Graubard 1998). A share that is no count needs half the correction."""
+    share, rows = min(max(evidence.score, 0), 1), len(evidence.influence)
+    if _TINY < share < 1 - _TINY and noise.variance:
+        effective = share * (1 - share) / noise.variance * (1 + 1 / noise.freedom) * (1 + 1e-5)
+        trials = (
+            min(trials, effective) * (_critical(rows - 1, 1) / _critical(noise.freedom, 1)) ** 2
+        )
+    else:  # Nothing shows how alike a block's rows are, so each block counts as one.
+        trials = min(trials, noise.freedom + 1)
+    hits, misses, tail = share * trials, (1 - share) * trials, (1 - LEVEL) / 2
+    less, more = (0, 1) if evidence.is_counted else (0.25, 0.75)
+    low = betaincinv(hits + less, misses + more, tail) if hits > _TINY else 0
+    high = betaincinv(hits + more, misses + less, 1 - tail) if misses > _TINY else 1
+    return min(float(low), share), max(float(high), share)
 
 
 def clustered_variance(values: Array, blocks: Blocks) -> Variance:
@@ -111,6 +135,10 @@ class _Difference:
         rows = clustered_variance(a.influence.astype(float) - b.influence, blocks)
         self.noise = _with_training(rows, a, b)
         self.from_seeds = self.noise.variance > 2 * (rows.variance - a.jitter - b.jitter)
+        if a.is_counted and (trials := max(a.trials or 0, b.trials or 0)):
+            # One more discordant row each way (Bonett and Price 2012) makes a few rows' verdict
+            # that of McNemar's exact test.
+            self.noise = self.noise._replace(variance=self.noise.variance + 2 / trials**2)
 
     def gap(self, chances: int) -> Gap:
         size = self.a - self.b

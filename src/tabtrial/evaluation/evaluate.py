@@ -10,7 +10,7 @@ from tabtrial.core.errors import Problem
 from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
 from tabtrial.data.dates import with_zones
-from tabtrial.evaluation.comparisons import compare, interval
+from tabtrial.evaluation.comparisons import FEWEST_BLOCKS, compare, interval
 from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.models.evidence import gather_evidence
 from tabtrial.models.task import Task
@@ -35,6 +35,7 @@ def evaluate(finalists: Iterable[Model], ranking: Ranking, test_set: TestSet) ->
         if model.name == ranking.champion_title:
             about_champion = _uncertainty(model, predicted, ranking, test_set)
             about_champion |= {} if task.classes else _numbers(model, predicted, test_set)
+    remarks += too_few(test_set.blocks) if scores else []
     return Evaluation(
         rows=len(test), new_rows=test_set.new_rows, remarks=remarks, scores=scores, **about_champion
     )
@@ -48,18 +49,20 @@ def unknown_classes(task: Task, truth: Targets, rows: str) -> list[str]:
 
 def score_interval(
     task: Task, truth: Targets, predicted: Array, blocks: Blocks, metric: str
-) -> tuple[float, float]:
-    return interval(
-        gather_evidence(task, [truth], [[predicted]], metric),
-        blocks,
-        -np.inf if metric == "r2" else 0,
-    )
+) -> tuple[float, float] | None:
+    return interval(gather_evidence(task, [truth], [[predicted]], metric), blocks)
+
+
+def too_few(blocks: Blocks) -> list[str]:
+    said = f"{blocks.count} {blocks.noun} are too few for an interval around the score."
+    return [said] * (blocks.count < FEWEST_BLOCKS)
 
 
 def _uncertainty(
     model: Model, predicted: Array, ranking: Ranking, test_set: TestSet
 ) -> dict[str, Any]:
-    task, constant = model.task, np.broadcast_to(ranking.constant, predicted.shape)
+    task = model.task
+    constant = test_set.rows.totals(np.broadcast_to(ranking.constant, predicted.shape))
     own, rival = (
         gather_evidence(task, [test_set.rows], [[p]], task.skill_metric)
         for p in (predicted, constant)
@@ -77,6 +80,8 @@ def _numbers(model: Model, predicted: Array, test_set: TestSet) -> dict[str, Any
         return float(np.quantile(values, 0.5, weights=test.weight, method="inverted_cdf"))
 
     found = {"typical_error": median(np.abs(predicted[:, 0] - test.target))}
+    if model.task.quantile:
+        found["not_above"] = float(test.mean(test.target <= predicted[:, 0]))
     if (share := coverage(model, test, predicted)) is not None:
         lower, upper = model.bounds(predicted[:, 0], INTERVAL)
         found |= {"coverage": share, "typical_width": median(upper - lower)}

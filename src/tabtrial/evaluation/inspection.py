@@ -16,7 +16,6 @@ from tabtrial.features.derive import with_derived
 from tabtrial.features.transformer import FEWEST_ROWS
 from tabtrial.models.ensemble import Ensemble
 from tabtrial.serving.model import Model
-from tabtrial.serving.uncertainty import apply_temperature
 from tabtrial.split.sets import DevSet
 
 _PREDICTIONS = 40_000  # About how many are made in all...
@@ -41,7 +40,7 @@ class FoldModel:
 
     def predict(self, frame: pd.DataFrame) -> Array:
         total, _ = self._ensemble.predict(with_derived(frame, self._model.derive))
-        return apply_temperature(total / self._share, self._model.temperature)
+        return self._model.calibrated(total / self._share)
 
 
 type Groups = Sequence[Sequence[str]]

@@ -116,4 +116,5 @@ class Evaluation(Record):
     against_constant: Gap | None = None
     coverage: float | None = None  # Of its 90% intervals.
     typical_error: float | None = None  # The median size of its errors.
+    not_above: float | None = None  # For a quantile: the share of targets at or below it.
     typical_width: float | None = None  # Of its 90% intervals.

@@ -10,11 +10,9 @@ import numpy as np
 from tabtrial.config.params import BLEND
 from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
-from tabtrial.evaluation.calibration import fit_temperature
 from tabtrial.evaluation.comparisons import against_the_best
 from tabtrial.evaluation.ranking import Entry
 from tabtrial.models.evidence import Evidence, gather_evidence, mean_score
-from tabtrial.models.metrics import METRICS
 from tabtrial.models.task import Task
 from tabtrial.split.sets import DevSet
 from tabtrial.training.blend import EnsembleSelection
@@ -59,10 +57,7 @@ class Validation:
         """What each fold's training rows predict without any column."""
         truth, folds = self.dev.rows.truth, self.dev.folds.folds
         guesses = [self.task.best_constant(truth.take(fold.train)) for fold in folds]
-        return np.repeat(guesses, [len(fold.validation) for fold in folds], axis=0)
-
-    def temperature(self, predicted: Array) -> float:
-        return fit_temperature(self.truth, predicted) if self.task.classes else 1.0
+        return self.truth.totals(np.repeat(guesses, [len(f.validation) for f in folds], axis=0))
 
     def _by_fold(self, predicted: Array) -> list[Array]:
         return np.split(predicted, np.cumsum([len(fold) for fold in self._folds])[:-1])
@@ -127,8 +122,8 @@ def _entry(variant: TrainedVariant, order: int, validation: Validation) -> Entry
         return Entry(**fields, verdict="stopped" if variant.stopped else "diverged")
     task = validation.task
     # Costs and thresholds reach training only where it is ranked by them.
-    has_rule = bool(task.costs or task.threshold) and not METRICS[task.metric].decides
-    decided = [name for name in task.metrics if has_rule and METRICS[name].decides]
+    has_rule = bool(task.costs or task.threshold) and not task.about().decides
+    decided = [name for name in task.metrics if has_rule and task.about(name).decides]
     of_model = validation.scores(variant.predicted, [task.metric, *decided])
     fields["scores"] = variant.scores | {name: of_model[name] for name in decided}
     return Entry(**fields, model_score=of_model[task.metric], mix=[(1.0, variant.title)])

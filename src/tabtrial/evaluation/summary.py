@@ -60,10 +60,11 @@ def summary(ranking: Ranking, evaluation: Evaluation) -> str:
         lines.append(f"... and {len(rest)} more" + f" ({some})" * bool(some))
 
     scores = f"{validation} {figure(champion.score)}"
-    if evaluation.interval:
-        low, high = (figure(end, test_score(champion)) for end in evaluation.interval)
+    if champion.title in evaluation.scores:
         scores += f", {test} {figure(test_score(champion))}"
-        meaning = f"The test score describes {evaluation.new_rows} ({LEVEL:.0%}: {low} to {high})."
+        ends = " to ".join(figure(end, test_score(champion)) for end in evaluation.interval or ())
+        span = f" ({LEVEL:.0%}: {ends})" if ends else ""
+        meaning = f"The test score describes {evaluation.new_rows}{span}."
     else:
         meaning = "There is no test score, so nothing here estimates new rows."
     lines += ["", f"Champion: {champion.title} ({scores}).", meaning]

@@ -8,7 +8,6 @@ import pandas as pd
 from tabtrial.data.writing import rounded
 from tabtrial.evaluation.calibration import reliability
 from tabtrial.evaluation.ranking import Entry, Evaluation, Ranking
-from tabtrial.models.metrics import METRICS
 
 _PLOTTED_CURVES = 10
 _PLOTTED_ROWS = 2000
@@ -58,7 +57,7 @@ def leaderboard(ranking: Ranking, evaluation: Evaluation) -> pd.DataFrame:
 
 def curves(ranking: Ranking) -> pd.DataFrame:
     """The best variant of each optimizer in each study."""
-    best: dict[tuple[str, str], Entry] = {}
+    task, best = ranking.task.built_in, dict[tuple[str, str], Entry]()
     for entry in ranking.variants:
         if len(entry.curve):
             best.setdefault((entry.study, entry.method), entry)
@@ -68,9 +67,9 @@ def curves(ranking: Ranking) -> pd.DataFrame:
         for step, *scores in entry.curve
         for rows, score in zip(("training", "validation"), scores, strict=True)
     ]
-    flat = [(0, ranking.variants[0].title, "validation", ranking.variants[0].score)]
+    flat = [(0, ranking.variants[0].title, "validation", ranking.variants[0].scores[task.metric])]
     table = pd.DataFrame(points or flat, columns=["step", "variant", "rows", "score"])
-    return table.assign(metric=METRICS[ranking.task.metric].label)
+    return table.assign(metric=task.about().label)
 
 
 def predicted_against_actual(ranking: Ranking) -> pd.DataFrame:

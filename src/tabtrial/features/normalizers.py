@@ -212,6 +212,11 @@ class Scaler(Record):
         """Scalers for which this is equal can share a `scaling`."""
         return tuple((name, *(own[1:] if name == "power" else ())) for name, own in self.steps)
 
+    @property
+    def direction(self) -> int:
+        """-1 if it turns the values' order around."""
+        return int(np.prod([np.sign(own[0]) for name, own in self.steps if name == "multiply"]))
+
     def check(self, x: Array) -> None:
         """Raise `OutOfDomain` if other rows could not have been fitted either."""
         for done, (name, _) in enumerate(self.steps):

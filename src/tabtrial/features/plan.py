@@ -74,6 +74,8 @@ def plan_sets(data: Data, sets: Mapping[str, FeatureSet], dev: DevSet) -> dict[s
     schema, frame = dev.folds.table, dev.rows.frame
     derived = sources_of(data.derive, schema.kinds, schema.target)
     kinds = schema.kinds | dict.fromkeys(derived, "number")
+    if data.exposure:  # As an input too, it would keep totals from being in proportion to it.
+        del kinds[require(data.exposure, kinds, "data.exposure")]
     if position := coordinates_of(data, dev.folds):
         are_numbers = all(kinds[name] == "number" for name in position)
         given = frame[position].notna().all(axis=1).sum()

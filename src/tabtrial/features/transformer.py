@@ -51,6 +51,12 @@ class Transformer(Record):
     def feature_names(self) -> list[FeatureName]:
         raise NotImplementedError
 
+    @property
+    def direction(self) -> int | None:
+        """1 if its inputs never fall as its one column rises, -1 if they never rise, and 0 if they
+        stay the same. None if they may do both."""
+        return None
+
     def for_all_folds(self, everything: TrainingRows) -> Self | None:
         """What ships in its place, if it stores means of targets: one table, from all folds' rows.
 
@@ -75,7 +81,7 @@ class TrainingRows:
 
     def __init__(self, plan: FeaturePlan, dev: DevSet, among: Array) -> None:
         self.plan, self.dev, self.among = plan, dev, among
-        self.rows = dev.rows.take(among)
+        self.rows = dev.rows.take(among).as_rates()
         self.frame, self.view = self.rows.frame, View(self.rows.frame)
 
     def fitted[T: Transformer](self, kind: type[T]) -> tuple[list[T], Array | None]:

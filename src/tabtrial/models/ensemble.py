@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
+from tabtrial.core.errors import Problem
 from tabtrial.core.store import Array, Record
 from tabtrial.core.threads import each, slices
 from tabtrial.features.feature_set import Features, FeatureUnion
@@ -28,6 +29,7 @@ class Ensemble:
 
     def __init__(self, parts: Sequence[Part], task: Task) -> None:
         self._outputs, self._features = task.outputs, FeatureUnion([p.features for p in parts])
+        self._exposure = task.exposure
         alike, values = defaultdict[Hashable, list[tuple[int, float, Member]]](list), 0
         for number, part in enumerate(parts):
             values += part.members[0][1].predictor.width + len(part.members) * task.outputs
@@ -51,4 +53,15 @@ class Ensemble:
                 total[rows] += np.einsum("m,mro->ro", shares, stacked.clip(predicted))
 
         each(add, blocks := slices(len(frame), self._block_rows))
+        if self._exposure:
+            total *= _exposures(frame[self._exposure])[:, None]
         return total, bounded
+
+
+def _exposures(column: pd.Series[float]) -> Array:
+    if wrong := np.count_nonzero(~(column.to_numpy() >= 0)):
+        raise Problem(
+            f'"{column.name}" is the exposure, and is empty or negative in {wrong:,} rows. Give '
+            "each row its own, or 1 for the rate."
+        )
+    return column.to_numpy()

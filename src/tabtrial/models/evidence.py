@@ -6,7 +6,6 @@ import numpy as np
 
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
-from tabtrial.models.metrics import METRICS
 from tabtrial.models.task import Task
 
 
@@ -15,7 +14,10 @@ class Evidence(Record):
     shares: Array  # ...and how much each does.
     influence: Array  # (validation rows,): the score plus each row's influence, over all seeds.
     jitter: float  # The variance of the score that comes from seeds disagreeing on single rows.
-    is_loss: bool
+    is_loss: bool  # Then it is never below 0, and lower is better.
+    span: tuple[float, float] = (-np.inf, np.inf)  # Of the scores that are possible.
+    trials: float | None = None  # If it is a share: on about how many it rests, at most.
+    is_counted: bool = False  # Each of those is a hit or a miss.
 
     @property
     def score(self) -> float:
@@ -60,10 +62,15 @@ def gather_evidence(
     mean = influence.mean(axis=0)
     noise = influence - mean - (influence.mean(axis=1, keepdims=True) - mean.mean())
     freedom = max((len(fits) - 1) * (len(mean) - 1), 1)
+    about, perfect = task.about(metric), task.perfect(metric)
+    trials = [task.trials(*pair, metric) for pair in zip(folds, fits[0], strict=True)]
     return Evidence(
         scores=scores[:, shares > 0],
         shares=shares[shares > 0],
         influence=mean.astype(np.float32),
         jitter=np.square(noise).sum() / freedom / influence.size,
-        is_loss=METRICS[metric or task.metric].sign > 0,
+        is_loss=about.sign > 0 and perfect >= 0,
+        span=about.span,
+        trials=sum(filter(None, trials)) if about.trials else None,
+        is_counted=about.decides,
     )

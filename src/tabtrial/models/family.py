@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, SerializeAsAny
 
 from tabtrial.config.features import Chain
 from tabtrial.config.settings import BadSetting, Count, Seed, Settings, is_number, rule
@@ -14,7 +14,8 @@ from tabtrial.core.store import Array
 from tabtrial.features.normalizers import check_target_chain
 from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.member import Member
-from tabtrial.models.metrics import MetricName
+from tabtrial.models.objective import Objective
+from tabtrial.models.objectives import all_objectives, parse_objective
 from tabtrial.models.predictor import Predictor
 from tabtrial.models.task import Task
 
@@ -79,15 +80,16 @@ class Seeded(FamilySettings):
 
 class EarlyStopping(Settings):
     patience: Count
-    metric: MetricName | None = None
+    metric: str | None = None
 
 
 class Iterative(Seeded):
+    loss: Annotated[SerializeAsAny[Objective], BeforeValidator(parse_objective)] | None = None
     early_stopping: EarlyStopping | None = None
     evaluate_every: Count | None = None
 
     def stop_metric(self, task: Task) -> str:
-        return (self.early_stopping and self.early_stopping.metric) or task.metric
+        return (self.early_stopping and self.early_stopping.metric) or task.built_in.metric
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,7 @@ class Family:
     unit: ClassVar[str] = ""  # What its curves count.
     baseline: ClassVar[str | None] = None  # How findings name it, if champions are set beside it.
     learns: ClassVar[bool] = True  # From the columns.
+    takes_any_objective: ClassVar[bool] = False  # Otherwise it minimizes the task's usual one.
 
     def claim(self, model: str) -> int:
         """How surely the setting `model` means this family. 0 if it does not."""
@@ -142,6 +145,10 @@ class Family:
         """Jobs for which this is equal mostly share what they compile."""
         return str(settings.model)
 
+    def can_be_monotone(self, settings: Any) -> bool:
+        """Whether its fits keep to `FoldData.monotone`, at any value."""
+        return False
+
     def verify(self, settings: Any) -> None:
         """Import what the settings name. Raise `BadSetting`, with a key among them."""
 
@@ -149,6 +156,10 @@ class Family:
         """Raise `BadSetting` if they do not suit the table. Gives the weights that a fit keeps."""
         if isinstance(settings, Iterative):
             size.task.require(settings.stop_metric(size.task), "early_stopping.metric")
+            if settings.loss and settings.loss.task != (kind := size.task.kind):
+                suited = [name for name, one in all_objectives().items() if one.task == kind]
+                message = f"{settings.loss.kind} is not for {kind}. Use {' or '.join(suited)}."
+                raise BadSetting("loss", message)
         return 0
 
 

@@ -6,18 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tabtrial.config.features import NormalizerStep
 from tabtrial.core.limits import SCORED_TRAINING_ROWS, SCORED_VALIDATION_ROWS
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
-from tabtrial.features.normalizers import AUTO_TARGET, Scaler, fit_scaler
+from tabtrial.features.normalizers import Scaler
 from tabtrial.models.member import Member, from_outputs
+from tabtrial.models.objective import Objective
 from tabtrial.models.predictor import Predictor
 from tabtrial.models.task import Task
 
 if TYPE_CHECKING:  # Checking the settings needs a family, and none of pandas.
-    from tabtrial.features.feature_set import Features
-    from tabtrial.split.sets import DevSet
+    from tabtrial.features.transformer import FeatureName
 
 
 @dataclass(frozen=True)
@@ -41,16 +40,20 @@ class FitSpec:
 
 @dataclass(frozen=True)
 class FoldData:
-    """One feature set's rows, fold after fold, with the target scaled for training."""
+    """One feature set's rows, fold after fold, as a family trains on them for one objective."""
 
-    task: Task
+    task: Task  # Its metric is a built-in one.
+    objective: Objective
     x: Array  # (rows, inputs)
-    y: Array  # (rows,)
-    truth: Targets
+    y: Array  # (rows,): the scaled target.
+    weight: Array  # (rows,): of each row's loss.
+    truth: Targets  # What a fit is followed by. With an exposure, it holds rates.
     numbers: int  # How many of the first inputs are normalized numbers.
     train: list[slice]  # For each fold.
     validation: list[slice]
     targets: list[Scaler]
+    names: list[list[FeatureName]] = field(default_factory=list)
+    monotone: list[Array] = field(default_factory=list)  # From `Monotone.on_inputs`, if asked for.
     cache: dict[Any, Any] = field(default_factory=dict)  # What a process derives from it once.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -64,16 +67,26 @@ class FoldData:
         )
 
     def member(self, predictor: Predictor, fold: int) -> Member:
-        return Member(predictor=predictor, target=self.targets[fold], fold=fold)
+        target, kind = self.targets[fold], self.objective.kind
+        return Member(predictor=predictor, target=target, fold=fold, objective=kind)
 
     def score(self, outputs: Array, rows: Array, fold: int, metric: str | None = None) -> float:
         """Of a fit's (rows, outputs), while it trains."""
-        [predicted] = from_outputs([self.targets[fold]], self.task)(outputs[None])
+        [predicted] = from_outputs([self.targets[fold]], self.objective)(outputs[None])
         return self.task.score(self.truth.take(rows), predicted, metric)
 
     def weights(self, rows: slice) -> Array | None:
         """For a library's `sample_weight`."""
-        return self.truth.weight[rows] if self.is_weighted else None
+        return self.weight[rows] if self.is_weighted else None
+
+    def constrained(self, fold: int) -> tuple[Array, list[int]]:
+        """For trees: the training inputs, with those zeroed that must have no effect, and the sign
+        that each one's effect must have on the scaled target."""
+        x = self.x[self.train[fold]]
+        if not self.monotone:
+            return x, []
+        signs = self.monotone[fold] * self.targets[fold].direction
+        return x * ~np.isnan(signs), np.nan_to_num(signs).astype(int).tolist()
 
     @property
     def training_rows(self) -> int:
@@ -81,31 +94,11 @@ class FoldData:
 
     @cached_property
     def is_weighted(self) -> bool:
-        return self.truth.is_weighted
+        return bool((self.weight != 1).any())
 
     @cached_property
     def target_range(self) -> float:
         return float(np.ptp(self.truth.target))
-
-
-def fold_data(
-    task: Task, dev: DevSet, fitted: list[Features], x: Array, chain: list[NormalizerStep]
-) -> FoldData:
-    """`x` are the inputs that `fitted` gave, and `chain` normalizes the target."""
-    truth = dev.rows.truth.take(dev.folds.stacked)
-    train, validation, targets = [], [], []
-    y, start = truth.target.astype(np.float32), 0
-    for fold in dev.folds.folds:
-        middle = start + len(fold.train)
-        end = middle + len(fold.validation)
-        target = fit_scaler([] if task.classes else chain, truth.target[start:middle], AUTO_TARGET)
-        y[start:end] = target.transform(truth.target[start:end])
-        train.append(slice(start, middle))
-        validation.append(slice(middle, end))
-        targets.append(target)
-        start = end
-    numbers = min(len(features.numbers) for features in fitted)
-    return FoldData(task, x, y, truth, numbers, train, validation, targets)
 
 
 def evenly_spaced(rows: slice, most: int) -> Array:

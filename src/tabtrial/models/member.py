@@ -6,10 +6,12 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, SerializeAsAny, ValidationInfo
 
-from tabtrial.config.settings import require_known
+from tabtrial.config.settings import one_of, require_known
 from tabtrial.core.store import Array, Record
 from tabtrial.features.normalizers import Scaler, scaling
 from tabtrial.models.families import predictors
+from tabtrial.models.objective import Objective
+from tabtrial.models.objectives import all_objectives, parse_objective
 from tabtrial.models.predictor import Predictor
 from tabtrial.models.task import Task
 
@@ -25,6 +27,7 @@ class Member(Record):
     predictor: Annotated[SerializeAsAny[Predictor], BeforeValidator(_of_its_kind)]
     target: Scaler
     fold: int
+    objective: Annotated[str, one_of("objective", *all_objectives())] | None = None  # Its link.
     span: tuple[float, float] | None = None  # The least and the greatest number that it trained on.
     keeps_sign: bool = True  # If they were all on one side of 0, so are its predictions.
 
@@ -42,7 +45,8 @@ class Member(Record):
     @property
     def shape(self) -> Hashable:
         """Members for which this is equal can be `Stacked`."""
-        return self.predictor.kind, self.predictor.shape, self.span is None, self.target.formula
+        finish = self.objective, self.target.formula, self.span is None
+        return self.predictor.kind, self.predictor.shape, finish
 
 
 class Stacked:
@@ -51,7 +55,8 @@ class Stacked:
     def __init__(self, members: Sequence[Member], task: Task) -> None:
         own = [member.predictor for member in members]
         self._outputs, self._width = own[0].together(own), own[0].width
-        self._finish = from_outputs([member.target for member in members], task)
+        objective = parse_objective(members[0].objective or task.usual_objective)
+        self._finish = from_outputs([member.target for member in members], objective)
         ends = [(*m.span, *m.limits) for m in members if m.span and m.limits]
         self._ends = np.array(ends).T[..., None, None] if ends else None
 
@@ -79,12 +84,12 @@ class Stacked:
         return ~(np.abs(predicted - (least + most) / 2) <= 1.5 * (most - least))[..., 0]
 
 
-def from_outputs(targets: Sequence[Scaler], task: Task) -> Callable[[Array], Array]:
+def from_outputs(targets: Sequence[Scaler], objective: Objective) -> Callable[[Array], Array]:
     """A function from (fits, rows, outputs) to the target's own units, or to probabilities."""
-    objective, unscale = task.objective, scaling(targets, inverse=True)
+    unscale, has_classes = scaling(targets, inverse=True), objective.task == "classification"
 
     def finish(outputs: Array) -> Array:
         predicted = objective.predict(np, outputs.astype(float))
-        return predicted if task.classes else unscale(predicted[..., 0])[..., None]
+        return predicted if has_classes else unscale(predicted[..., 0])[..., None]
 
     return finish

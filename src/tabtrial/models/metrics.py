@@ -9,12 +9,15 @@ that row's influence, which paired comparisons use.
     weight:    (rows,), 0 for padding
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from tabtrial.config.settings import one_of
+from tabtrial.models.decisions import decide, f1_threshold, weight_from
 from tabtrial.models.objectives.cross_entropy import SMALLEST_PROBABILITY
+from tabtrial.models.objectives.poisson import SMALLEST_MEAN
+from tabtrial.models.objectives.quantile import pinball
 
 if TYPE_CHECKING:
     from tabtrial.models.task import Task
@@ -27,14 +30,20 @@ _TINY = 1e-30
 class Metric:
     label: str
     meaning: str  # For someone who has never heard of it.
-    terms: Callable[[Any, Any, Any, Any, Task], Any]
-    tasks: tuple[str, ...]
-    sign: int = 1  # Times the score, lower is better. Otherwise, the best possible score is 1.
+    terms: Callable[[Any, Any, Any, Any, Task], Any] = NotImplemented  # The user's own has none.
+    tasks: tuple[str, ...] = ()
+    sign: int = 1  # Times the score, lower is better.
+    span: tuple[float, float] = (-math.inf, math.inf)  # Unless it is a loss or a share.
     root: bool = False
     unit: str = ""
     decides: bool = False  # It scores the class that is chosen, not the probabilities.
     needs_both: bool = False  # It means nothing on rows of a single class.
     objective: str | None = None  # The one that suits it, if that is not its task's usual one.
+    on_request: bool = False  # It is reported only if it ranks.
+    is_relative: bool = False  # It changes if a constant is added to the truth and the prediction.
+    # For a share: (task, each class's weight, each one's predicted weight, the score) -> about how
+    # many independent trials it rests on.
+    trials: Callable[[Task, Any, Any, float], float] | None = None
 
     def score(self, xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
         mean = _mean(xp, self.terms(xp, truth, predicted, weight, task), weight)
@@ -69,6 +78,25 @@ def _absolute(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> A
 def _explained(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
     variance = _mean(xp, xp.square(truth - _mean(xp, truth, weight)), weight)
     return 1 - xp.square(predicted[:, 0] - truth) / xp.where(variance > 0, variance, variance + 1)
+
+
+def _percentage(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    return xp.abs(predicted[:, 0] - truth) / xp.maximum(xp.abs(truth), SMALLEST_PROBABILITY)
+
+
+def _pinball(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    return pinball(xp, truth - predicted[:, 0], task.quantile or 0.5)
+
+
+def _poisson(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    mean = xp.maximum(predicted[:, 0], SMALLEST_MEAN)
+    return 2 * (truth * xp.log(xp.maximum(truth, SMALLEST_MEAN) / mean) - truth + mean)
+
+
+def _tweedie(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    mean, low, high = xp.maximum(predicted[:, 0], SMALLEST_MEAN), 1 - task.power, 2 - task.power
+    perfect = xp.maximum(truth, 0.0) ** high / (low * high)
+    return 2 * (perfect - truth * mean**low / low + mean**high / high)
 
 
 def _correct(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
@@ -119,6 +147,17 @@ def _overlap(of_actual: float) -> Callable[[Any, Any, Any, Any, Task], Any]:
     return terms
 
 
+def _matthews(xp: Any, truth: Any, predicted: Any, weight: Any, task: Task) -> Any:
+    """The correlation of the true and the chosen class (Gorodkin 2004), by the delta method."""
+    actual = _one_hot(xp, truth, task)
+    said = _one_hot(xp, _decided(xp, truth, predicted, weight, task), task)
+    x, y = (one - xp.sum(one * weight[:, None], 0) / xp.sum(weight) for one in (actual, said))
+    xy, xx, yy = (xp.sum(a * b, 1) for a, b in ((x, y), (x, x), (y, y)))
+    spread_x, spread_y = (xp.maximum(_mean(xp, own, weight), 1e-9) for own in (xx, yy))
+    products = xy / xp.sqrt(spread_x * spread_y)
+    return products + _mean(xp, products, weight) * (1 - xx / spread_x / 2 - yy / spread_y / 2)
+
+
 def _each_against_the_rest(
     terms: Callable[[Any, Any, Any, Any], Any], otherwise: float
 ) -> Callable[[Any, Any, Any, Any, Task], Any]:
@@ -157,6 +196,21 @@ def _precision(xp: Any, inside: Any, score: Any, weight: Any) -> Any:
     return average + (inside * (precision - average + gain) - loss) / share
 
 
+def _of_classes(counts: Any, task: Task) -> float:
+    """The trials behind the event's share, or behind the mean of every class's."""
+    return float(counts[task.positive]) if task.outputs == 2 else _of_all_classes(counts)
+
+
+def _of_all_classes(counts: Any) -> float:
+    return float((counts > 0).sum() ** 2 / ((1 / counts[counts > 0]).sum() or 1))
+
+
+def _pairs(task: Task, actual: Any, said: Any, auc: float) -> float:
+    """From the variance of an AUC by Newcombe (2006)."""
+    rows, overlap = actual.sum(), (1 - auc) / (2 - auc) + auc / (1 + auc)
+    return _of_classes(actual * (rows - actual) / (1 + (rows / 2 - 1) * overlap), task)
+
+
 METRICS = {
     "rmse": Metric(
         "RMSE",
@@ -175,9 +229,50 @@ METRICS = {
         objective="absolute",
     ),
     "r2": Metric(
-        "R²", "the share of the target's variation that is explained", _explained, _NUMBERS, sign=-1
+        "R²",
+        "the share of the target's variation that is explained",
+        _explained,
+        _NUMBERS,
+        sign=-1,
+        span=(-math.inf, 1),
     ),
     "mse": Metric("MSE", "the average of the squared errors", _squared, _NUMBERS, unit="{target}²"),
+    "mape": Metric(
+        "MAPE",
+        "the average size of the errors, as a share of the truth",
+        _percentage,
+        _NUMBERS,
+        objective="percentage",
+        on_request=True,
+        is_relative=True,
+    ),
+    "pinball": Metric(
+        "pinball loss",
+        "the average size of the errors, weighted so that the quantile that you asked for wins",
+        _pinball,
+        _NUMBERS,
+        unit="{target}",
+        objective="quantile",
+        on_request=True,
+    ),
+    "poisson": Metric(
+        "Poisson deviance",
+        "how unlikely the true counts are, given the predicted ones",
+        _poisson,
+        _NUMBERS,
+        objective="poisson",
+        on_request=True,
+        is_relative=True,
+    ),
+    "tweedie": Metric(
+        "Tweedie deviance",
+        "how unlikely the true amounts are, given the predicted ones",
+        _tweedie,
+        _NUMBERS,
+        objective="tweedie",
+        on_request=True,
+        is_relative=True,
+    ),
     "log_loss": Metric(
         "log loss",
         "how little probability the true class was given",
@@ -192,6 +287,7 @@ METRICS = {
         _CLASSES,
         sign=-1,
         needs_both=True,
+        trials=_pairs,
     ),
     "accuracy": Metric(
         "accuracy",
@@ -200,6 +296,7 @@ METRICS = {
         _NUMBERS + _CLASSES,
         sign=-1,
         decides=True,
+        trials=lambda task, actual, said, _: actual.sum(),
     ),
     "average_precision": Metric(
         "average precision",
@@ -208,6 +305,7 @@ METRICS = {
         _CLASSES,
         sign=-1,
         needs_both=True,
+        trials=lambda task, actual, said, _: _of_classes(actual, task),
     ),
     "f1": Metric(
         "F1",
@@ -217,6 +315,7 @@ METRICS = {
         sign=-1,
         decides=True,
         needs_both=True,
+        trials=lambda task, actual, said, f1: _of_classes(actual + said, task) * (1 - f1 / 2),
     ),
     "precision": Metric(
         "precision",
@@ -226,6 +325,7 @@ METRICS = {
         sign=-1,
         decides=True,
         needs_both=True,
+        trials=lambda task, actual, said, _: _of_classes(said, task),
     ),
     "recall": Metric(
         "recall",
@@ -235,6 +335,7 @@ METRICS = {
         sign=-1,
         decides=True,
         needs_both=True,
+        trials=lambda task, actual, said, _: _of_classes(actual, task),
     ),
     "balanced_accuracy": Metric(
         "balanced accuracy",
@@ -243,32 +344,20 @@ METRICS = {
         _CLASSES,
         sign=-1,
         decides=True,
+        trials=lambda task, actual, said, _: _of_all_classes(actual),
+    ),
+    "mcc": Metric(
+        "MCC",
+        "the correlation between the predicted and the true class",
+        _matthews,
+        _CLASSES,
+        sign=-1,
+        span=(-1, 1),
+        decides=True,
+        needs_both=True,
+        on_request=True,
     ),
     "cost": Metric(
         "cost", "what the mistakes cost, for each row", _cost, _CLASSES, unit="a row", decides=True
     ),
 }
-
-MetricName = Annotated[str, one_of("metric", *METRICS)]
-
-
-def decide(xp: Any, predicted: Any, costs: Sequence[float], positive: int, threshold: Any) -> Any:
-    """(rows, classes) -> (rows,) positions. `costs` are those of missing a row of each class."""
-    if threshold is not None:
-        return xp.where(predicted[:, positive] >= threshold, positive, 1 - positive)
-    return xp.argmax(predicted * list(costs) if costs else predicted, 1)
-
-
-def f1_threshold(xp: Any, inside: Any, score: Any, weight: Any) -> Any:
-    """The score from which flagging rows gives the best F1. `inside` is 1 for the class."""
-    found, flagged = weight_from(xp, score, [inside * weight, weight])
-    return xp.take(score, xp.argmax(found / (flagged + xp.sum(inside * weight) + 1e-30), 0))
-
-
-def weight_from(xp: Any, score: Any, weights: Sequence[Any], ties: float = 1) -> list[Any]:
-    """For each row, the sum of each of `weights` over the rows that score as high or higher."""
-    order = xp.argsort(-score)
-    ladder = xp.take(-score, order)
-    higher, as_high = (xp.searchsorted(ladder, -score, side) for side in ("left", "right"))
-    sums = [xp.concatenate([0 * w[:1], xp.cumsum(xp.take(w, order))], 0) for w in weights]
-    return [ties * xp.take(s, as_high) + (1 - ties) * xp.take(s, higher) for s in sums]

@@ -4,9 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from tabtrial.config.features import NormalizerStep
 from tabtrial.config.settings import Kind
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array
+from tabtrial.features.normalizers import AUTO_TARGET, Scaler, fit_scaler
 
 
 class Objective(Kind):
@@ -28,7 +30,18 @@ class Objective(Kind):
 
     def loss_of_predictions(self, predicted: Array, target: Array) -> Array:
         """(..., rows), for the blend. For classes, `predicted` is the true one's probability."""
-        return self.loss(np, predicted, target)
+        return self.loss(np, predicted, target) * self.sample_weight(target)
+
+    def sample_weight(self, target: Array) -> Array | float:
+        """A factor on each row's `loss`, from the target in its own units."""
+        return 1.0
+
+    def check(self, target: Array) -> None:
+        """Raise `ValueError` if it is not defined for these."""
+
+    def fit_scaler(self, chain: list[NormalizerStep], truth: Targets) -> Scaler:
+        """How the target is scaled for it."""
+        return fit_scaler(chain, truth.target, AUTO_TARGET)
 
     def constant(self, truth: Targets, outputs: int) -> Array:
         """(outputs,): the prediction with the least loss that knows no column."""

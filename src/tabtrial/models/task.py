@@ -1,45 +1,81 @@
 """What is predicted, and how it is scored."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator
 
 from tabtrial.config.data import Data
 from tabtrial.config.params import Champion
 from tabtrial.config.settings import BadSetting, require_known, setting
 from tabtrial.core.errors import suggest
+from tabtrial.core.imports import is_import_path
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
-from tabtrial.data.names import positions
-from tabtrial.models.metrics import METRICS, MetricName, decide, f1_threshold
+from tabtrial.data.names import positions, require
+from tabtrial.models.custom_metric import CustomMetric
+from tabtrial.models.decisions import decide, f1_threshold
+from tabtrial.models.metrics import METRICS, Metric
 from tabtrial.models.objective import Objective
 from tabtrial.models.objectives import parse_objective
+
+if TYPE_CHECKING:  # Checking the settings needs none of pandas.
+    from tabtrial.split.sets import Folds
 
 _USUAL_METRIC = {"regression": "rmse", "classification": "log_loss"}
 _USUAL_OBJECTIVE = {"regression": "squared", "classification": "cross_entropy"}
 _RARE = 0.35  # Of two classes the second is the one to find, unless the first is this rare.
 
 
+def _known_metric(name: str) -> str:
+    return name if is_import_path(name) else require_known(name, "metric", METRICS)
+
+
+def require_metric(metric: str, kind: str, key: str) -> None:
+    """`kind` is the task's. An error lists only the metrics that suit it."""
+    suited = [name for name, one in METRICS.items() if kind in one.tasks]
+    if metric in METRICS and metric not in suited:
+        raise BadSetting(key, f"{metric} is not for {kind}. Choose from: {', '.join(suited)}.")
+    with setting(key):
+        require_known(metric, "metric", suited)
+
+
 class Task(Record):
     classes: tuple[str, ...] = ()
-    metric: MetricName
+    metric: Annotated[str, AfterValidator(_known_metric)]
     tolerance: float | str | None = None
     positive: int = 1  # Of two classes, the one that precision, recall and a threshold are about.
     costs: tuple[float, ...] = ()  # Of missing a row of each class.
     threshold: float | str | None = None  # "f1", until it is fitted.
+    quantile: float | None = None
+    power: float = 1.5  # Tweedie's.
+    exposure: str | None = None  # The column that predictions are in proportion to.
+    custom: CustomMetric | None = None  # If `metric` is the user's own.
 
     @classmethod
-    def of(cls, data: Data, classes: list[str], truth: Targets) -> Task:
-        with setting("data.metric"):
-            metric = data.metric or _USUAL_METRIC["classification" if classes else "regression"]
-            require_known(metric, "metric", METRICS)
-        first_is_rare = len(classes) == 2 and truth.mean(truth.target == 0) < _RARE
-        positive = 0 if first_is_rare else 1
+    def of(cls, data: Data, folds: Folds, truth: Targets) -> Task:
+        classes = folds.classes
+        metric = _metric_for(data, "classification" if classes else "regression", truth)
+        positive = 0 if len(classes) == 2 and truth.mean(truth.target == 0) < _RARE else 1
+        custom = None
+        if is_import_path(metric):
+            custom = CustomMetric(path=metric, positive=positive if len(classes) == 2 else None)
+            with setting("data.metric"):
+                custom = custom.probed(truth, len(classes) or 1, data.greater_is_better)
         task = cls(
-            classes=tuple(classes), metric=metric, tolerance=data.tolerance, positive=positive
+            classes=tuple(classes),
+            metric=metric,
+            tolerance=data.tolerance,
+            positive=positive,
+            quantile=data.quantile,
+            power=data.tweedie_power or 1.5,
+            exposure=data.exposure and require(data.exposure, folds.table.kinds, "data.exposure"),
+            custom=custom,
         )
-        task.require(metric, "data.metric")
+        task.require(task.built_in.metric, "data.metric")
+        with setting("data.metric"):
+            task.objective.check(truth.target)
         return task
 
     def deciding(self, champion: Champion) -> Task:
@@ -59,12 +95,36 @@ class Task(Record):
 
     @property
     def objective(self) -> Objective:
-        """What the constant baseline and the blend minimize."""
-        return parse_objective(METRICS[self.metric].objective or self.usual_objective)
+        """What training, the baselines and the blend minimize."""
+        kind = METRICS[self.built_in.metric].objective
+        return self.with_own_settings(parse_objective(kind or self.usual_objective))
+
+    def with_own_settings(self, objective: Objective) -> Objective:
+        """A quantile or a power that it does not state is the task's."""
+        unstated = type(objective).model_fields.keys() - objective.model_fields_set
+        own = {name: value for name, value in self if name in unstated and value is not None}
+        return objective.model_copy(update=own)
+
+    @property
+    def built_in(self) -> Task:
+        """With the usual metric in place of the user's own, which cannot be compiled."""
+        usual = {"metric": _USUAL_METRIC[self.kind], "custom": None}
+        return self.model_copy(update=usual) if self.custom else self
+
+    def about(self, metric: str | None = None) -> Metric:
+        if self.custom and metric in (None, self.metric):
+            return Metric(self.metric, "your own metric", sign=self.custom.sign)
+        return METRICS[metric or self.metric]
+
+    def perfect(self, metric: str | None = None) -> float:
+        """The best possible score."""
+        if self.custom and metric in (None, self.metric):
+            return self.custom.perfect
+        return 0 if self.about(metric).sign > 0 else 1
 
     @property
     def usual_objective(self) -> Objective:
-        """What networks and trees minimize, unless a recipe says otherwise."""
+        """For a family that can minimize no other."""
         return parse_objective(_USUAL_OBJECTIVE[self.kind])
 
     @property
@@ -83,12 +143,12 @@ class Task(Record):
             "cost": not self.costs,
             **dict.fromkeys(["average_precision", "precision", "recall"], self.outputs > 2),
         }
-        others = [name for name in self._known() if name != self.metric and not idle.get(name)]
-        return [self.metric, *others]
+        usual = (n for n, one in METRICS.items() if self.kind in one.tasks and not one.on_request)
+        return [self.metric, *(n for n in usual if n != self.metric and not idle.get(n))]
 
     @property
     def sign(self) -> int:
-        return METRICS[self.metric].sign
+        return self.about().sign
 
     @property
     def cut(self) -> float:
@@ -100,10 +160,10 @@ class Task(Record):
     @property
     def skill_metric(self) -> str:
         """For telling a model from a constant. Under F1, noise beats one that flags nothing."""
-        return "auc" if METRICS[self.metric].needs_both else self.metric
+        return "auc" if self.about().needs_both else self.metric
 
     def is_defined(self, truth: Targets, metric: str | None = None) -> bool:
-        return not METRICS[metric or self.metric].needs_both or bool(np.ptp(truth.target))
+        return not self.about(metric).needs_both or bool(np.ptp(truth.target))
 
     def fold_shares(self, folds: Sequence[Targets], metric: str | None = None) -> Array:
         """How much each counts in a mean over folds: by its rows, if it can be scored at all."""
@@ -112,14 +172,16 @@ class Task(Record):
         return np.asarray(defined / defined.sum() if defined.any() else weights / weights.sum())
 
     def require(self, metric: str, key: str) -> None:
-        if metric not in self._known():
-            known = ", ".join(self._known())
-            raise BadSetting(key, f"{metric} is not for {self.kind}. Choose from: {known}.")
+        require_metric(metric, self.kind, key)
         if metric == "accuracy" and not self.classes and self.tolerance is None:
             message = "accuracy on numbers needs data.tolerance, such as 3.0, 15% or rounded."
             raise BadSetting(key, message)
+        if metric == "pinball" and self.quantile is None:
+            raise BadSetting(key, "pinball needs a quantile: --quantile 0.9 (data.quantile).")
 
     def score(self, truth: Targets, predicted: Array, metric: str | None = None) -> float:
+        if self.custom and metric in (None, self.metric):
+            return self.custom.score(truth, predicted)
         return float(METRICS[metric or self.metric].score(*self._arguments(truth, predicted)))
 
     def scores(self, truth: Targets, predicted: Array) -> dict[str, float]:
@@ -127,6 +189,8 @@ class Task(Record):
 
     def influence(self, truth: Targets, predicted: Array, metric: str | None = None) -> Array:
         """The empirical influence function: how far each row moves the score, times n."""
+        if self.custom and metric in (None, self.metric):
+            return self.custom.influence(truth, predicted)
         own = METRICS[metric or self.metric]
         terms = own.terms(*self._arguments(truth, predicted))
         mean = truth.mean(terms)
@@ -139,10 +203,27 @@ class Task(Record):
 
     def error(self, score: float) -> float:
         """How far a score is from a perfect one."""
-        return score if self.sign > 0 else 1 - score
+        return abs(score - self.perfect())
+
+    def trials(self, truth: Targets, predicted: Array, metric: str | None = None) -> float | None:
+        """If the score is a share: about how many independent trials it rests on, at most."""
+        if (count := self.about(metric).trials) is None:
+            return None
+        weight = truth.weight * truth.weight.sum() / (truth.weight @ truth.weight)  # After Kish.
+        actual = said = np.array([weight.sum()])
+        if self.classes:  # An unknown class counts as the last.
+            chosen = truth.target.astype(int) % self.outputs, self.decide(predicted)
+            actual, said = (np.bincount(one, weight, self.outputs) for one in chosen)
+        return count(self, actual, said, self.score(truth, predicted, metric))
+
+    @property
+    def degree(self) -> float:
+        """The deviance of a total is that of its rate, times the exposure to this power."""
+        return 2 - self.power if self.metric == "tweedie" else 1
 
     def best_constant(self, truth: Targets) -> Array:
-        return self.objective.constant(truth, self.outputs)
+        """(outputs,), for each unit of exposure."""
+        return self.objective.constant(truth.as_rates(self.degree), self.outputs)
 
     def decide(self, predicted: Array) -> Array:
         """(rows, classes) probabilities -> each row's class."""
@@ -164,8 +245,26 @@ class Task(Record):
         halfway = (lowest + score[score < lowest].max(initial=0)) / 2  # To the next row below.
         return self.model_copy(update={"threshold": float(halfway)})
 
-    def _known(self) -> list[str]:
-        return [name for name, metric in METRICS.items() if self.kind in metric.tasks]
-
     def _arguments(self, truth: Targets, predicted: Array) -> tuple[Any, ...]:
         return np, truth.target, predicted.astype(float), truth.weight, self
+
+
+def _metric_for(data: Data, kind: str, truth: Targets) -> str:
+    """The stated one, or the one that the other settings call for."""
+    metric = _USUAL_METRIC[kind]
+    if data.exposure:
+        metric = "tweedie" if (truth.target % 1).any() else "poisson"
+    metric = data.metric or ("pinball" if data.quantile else metric)
+    if not is_import_path(metric):
+        require_metric(metric, kind, "data.metric")
+    needs = {
+        "quantile": ["pinball"],
+        "exposure": ["poisson", "tweedie"],
+        "tweedie_power": ["tweedie"],
+        "greater_is_better": [metric if is_import_path(metric) else "of your own"],
+    }
+    for name, suited in needs.items():
+        if getattr(data, name) is not None and metric not in suited:
+            message = f"it is for the metric {' or '.join(suited)}, not {metric}. Remove one."
+            raise BadSetting(f"data.{name}", message)
+    return metric

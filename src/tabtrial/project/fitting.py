@@ -20,7 +20,7 @@ from tabtrial.config.params import parse_params
 from tabtrial.config.settings import BadSetting
 from tabtrial.core import paths
 from tabtrial.core.errors import Problem, suggest
-from tabtrial.core.imports import forget_compiled
+from tabtrial.core.imports import forget_compiled, name_given
 from tabtrial.core.store import Array
 from tabtrial.core.tensorflow_setup import set_up_tensorflow
 from tabtrial.core.threads import one_blas_thread
@@ -41,7 +41,8 @@ from tabtrial.training.check import check_params
 _OPTIONS = {
     **{name: name for name in ("drop", "keep", "task", "metric", "coordinates", "weight")},
     **{name: name for name in ("time", "group", "independent", "kinds", "costs", "effort")},
-    **{name: name for name in ("case_sensitive", "ignore_case")},
+    **{name: name for name in ("case_sensitive", "ignore_case", "greater_is_better")},
+    **{name: name for name in ("quantile", "exposure", "monotone")},
     **{name: name for name in Reading.model_fields},
     "kind": "kinds",
     "cost": "costs",
@@ -136,6 +137,8 @@ def _as_init_has_them(options: dict[str, Any]) -> dict[str, Any]:
     for name, value in options.items():
         if name not in _OPTIONS:
             raise Problem(f'fit has no option "{name}". {suggest(name, [*_OPTIONS, *_SECTIONS])}')
+        if name == "metric" and callable(value):
+            value = name_given(value)
         if value is not None:
             as_list = [value] if isinstance(value, str) else value
             given[_OPTIONS[name]] = list(as_list) if name in _LISTS else value

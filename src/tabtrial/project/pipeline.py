@@ -15,6 +15,7 @@ class Step(NamedTuple):
     sections: tuple[str, ...] | None  # Those of `params.yaml` that it reads. None for all.
     per_study: bool = False  # Then it reads its own study too.
     runs_models: bool = False
+    scores: bool = False  # Then it may call the user's own metric.
 
 
 STEPS = {
@@ -22,10 +23,10 @@ STEPS = {
     for step in (
         Step("fetch", ("data",)),
         Step("split", ("data", "split")),
-        Step("normalize", ("data", "features"), per_study=True),
-        Step("train", (), per_study=True, runs_models=True),
-        Step("choose", None, runs_models=True),
-        Step("evaluate", (), runs_models=True),
+        Step("normalize", ("data", "features"), per_study=True, scores=True),
+        Step("train", (), per_study=True, runs_models=True, scores=True),
+        Step("choose", None, runs_models=True, scores=True),
+        Step("evaluate", (), runs_models=True, scores=True),
         Step("report", None),
         Step("ship", None, runs_models=True),
     )

@@ -16,7 +16,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from tabtrial.evaluation.ranking import Ranking
-from tabtrial.models.metrics import METRICS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK, GREY = (
@@ -86,7 +85,7 @@ def log_scale(axes: Axes, which: str) -> None:
 
 
 def score_label(ranking: Ranking, rows: str = "") -> str:
-    metric = METRICS[ranking.task.metric]
+    metric = ranking.task.about()
     unit = f" ({metric.unit.format(target=ranking.target)})" if metric.unit else ""
     return f"{rows} {metric.label}{unit}".strip()
 

@@ -36,7 +36,7 @@ def _champion(ranking: Ranking, evaluation: Evaluation) -> str:
         what = f"a blend of {champion.printed['members']}"
     if is_useless(ranking, evaluation):
         what = f"useless: it cannot be told from a constant prediction. It is {what}"
-    if not evaluation.interval:
+    if champion.title not in evaluation.scores:
         return (
             f"The champion is {what}. Its validation {label(ranking)} is "
             f"{figure(champion.score)}; that score chose it, and there is "
@@ -49,11 +49,12 @@ def _champion(ranking: Ranking, evaluation: Evaluation) -> str:
         if best.title != champion.title
     ]
     score = evaluation.scores[champion.title][metric]
-    low, high = (figure(end, score) for end in evaluation.interval)
+    ends = " to ".join(figure(end, score) for end in evaluation.interval or ())
     return (
         f"The champion is {what}. On {evaluation.rows:,} test rows, which stand for "
         f"{evaluation.new_rows} and took no part in any choice, its {label(ranking)} is "
-        f"{figure(score)} ({LEVEL:.0%} interval {low} to {high})"
+        f"{figure(score)}"
+        + f" ({LEVEL:.0%} interval {ends})" * bool(ends)
         + (f", against {listing(rivals)}." if rivals else ".")
     )
 
@@ -61,7 +62,12 @@ def _champion(ranking: Ranking, evaluation: Evaluation) -> str:
 def _in_practice(ranking: Ranking, evaluation: Evaluation) -> Iterator[str]:
     task, scores = ranking.task, evaluation.scores.get(ranking.champion_title, {})
     costs = f" The mistakes cost {figure(scores['cost'])} a row." if "cost" in scores else ""
-    if evaluation.typical_error is not None:
+    if evaluation.not_above is not None:
+        yield (
+            f"The champion predicts the {task.quantile:g} quantile of {ranking.target}, and "
+            f"{evaluation.not_above:.1%} of the test rows lie at or below their prediction."
+        )
+    elif evaluation.typical_error is not None:
         said = (
             f"For half of the test rows, the champion's {ranking.target} is within "
             f"{figure(evaluation.typical_error)} of the truth."
@@ -103,7 +109,7 @@ def _weakness(ranking: Ranking) -> Iterator[str]:
             f"The hardest class is {classes[worst]}: the champion finds "
             f"{right[worst] / counts[worst]:.0%} of its {counts[worst]:,.0f} validation rows."
         )
-    elif len(truth) >= 50 and not classes:
+    elif len(truth) >= 50 and not classes and not ranking.task.quantile:  # That leans on purpose.
         errors = predicted[:, 0] - truth
         worst_rows = max(
             np.array_split(np.argsort(predicted[:, 0]), 5), key=lambda r: np.abs(errors[r]).mean()

@@ -19,7 +19,6 @@ from tabtrial.evaluation.comparisons import LEVEL
 from tabtrial.evaluation.ranking import Evaluation, Ranking
 from tabtrial.evaluation.summary import difference, figure
 from tabtrial.features.derive import with_derived
-from tabtrial.models.metrics import METRICS
 from tabtrial.report import bars, columns, training_charts
 from tabtrial.report.canvas import chart, colour_of, score_label
 from tabtrial.report.findings import findings
@@ -67,7 +66,7 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
         vars(material),
         folds=folds,
         findings=findings(ranking, material.evaluation),
-        metric=METRICS[ranking.task.metric].label,
+        metric=ranking.task.about().label,
         unit=score_label(ranking, "Validation"),
         level=f"{LEVEL:.0%}",
         charts=charts,
@@ -79,7 +78,7 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
         settings=bars.settings(ranking),
         tunings=tunings(ranking)[:_MOST_TUNINGS],
         legend=bars.legend(ranking),
-        meaning=METRICS[ranking.task.metric].meaning,
+        meaning=ranking.task.about().meaning,
         splits={name: len(part) for name, part in splits.items()},
         statistics=columns.statistics(splits, listed, folds.table.kinds),
         histograms=columns.histograms(ranking, with_derived(training, material.params.data.derive)),

@@ -25,8 +25,13 @@ _MOST_LINES = 6
 _EXPLORATORY = ("sensitivity", "trial", "left out")
 
 
+def _as_followed(ranking: Ranking) -> Ranking:
+    """Training follows a built-in metric, also where the user's own ranks."""
+    return ranking.model_copy(update={"task": ranking.task.built_in})
+
+
 def curves(ranking: Ranking) -> list[Chart]:
-    charts: list[Chart] = []
+    charts, ranking = list[Chart](), _as_followed(ranking)
     for title, entries in _panels([e for e in ranking.variants if len(e.curve) > 1]):
         with chart(charts, title, entries[0].unit, score_label(ranking)) as axes:
             lines = []
@@ -39,18 +44,18 @@ def curves(ranking: Ranking) -> list[Chart]:
 
 
 def rate_searches(ranking: Ranking) -> list[Chart]:
-    charts: list[Chart] = []
+    charts, ranking = list[Chart](), _as_followed(ranking)
     for title, entries in _panels([entry for entry in ranking.variants if entry.search])[:6]:
         with chart(charts, title, "learning rate", score_label(ranking, "validation")) as axes:
             lines = []
-            best = min(entry.score for entry in entries)
+            best = min(entry.scores[ranking.task.metric] for entry in entries)
             for entry, colour in zip(entries, _colours(entries), strict=True):
                 rates, scores = np.array(entry.search).T
                 scores[np.abs(scores) > 20 * max(abs(best), ranking.task.sign < 0)] = np.nan
                 lines += axes.plot(rates, scores, ".-", color=colour)
                 axes.plot(
                     entry.rate or np.nan,
-                    entry.score,
+                    entry.scores[ranking.task.metric],
                     "*",
                     color=colour,
                     ms=11,

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 from tabtrial.evaluation.comparisons import LEVEL, Gap
 from tabtrial.evaluation.ranking import Entry, Ranking
 from tabtrial.evaluation.summary import difference, figure
-from tabtrial.models.metrics import METRICS
 
 
 def label(ranking: Ranking) -> str:
-    return METRICS[ranking.task.metric].label
+    return ranking.task.about().label
 
 
 def listing(items: Iterable[str]) -> str:

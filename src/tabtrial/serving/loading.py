@@ -11,6 +11,7 @@ from pydantic_core import from_json
 
 from tabtrial.core import store
 from tabtrial.core.errors import Problem
+from tabtrial.core.imports import GIVEN
 from tabtrial.features.transformers.neighbours import NeighbourFeatures
 from tabtrial.models.ensemble import Part
 from tabtrial.models.member import Member
@@ -42,8 +43,11 @@ def load_model(folder: Path, trust: Iterable[str] | bool = ()) -> Model:
     with suppress(OSError, ValueError):  # Only `evaluate` reads it, and can do without.
         tested = ReferenceScores.model_validate_json((folder / TESTED).read_bytes())
         model = model.model_copy(update={"tested": tested})
+    trusted = {trust} if isinstance(trust, str) else set(() if isinstance(trust, bool) else trust)
+    metric = model.task.metric  # Predicting needs none of the user's own, so it is only dropped.
+    if metric.startswith(f"{GIVEN}.") or not (trust is True or metric in trusted):
+        model = model.model_copy(update={"task": model.task.built_in})
     if trust is not True:
-        trusted = {trust} if isinstance(trust, str) else set(trust or ())
         needed = {name for member in model.members for name in member.predictor.foreign_code()}
         if names := sorted(needed - trusted):
             raise Problem(

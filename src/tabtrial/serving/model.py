@@ -50,6 +50,7 @@ class Roles(Record):
     group: str | None = None
     time: list[str] = []
     clusters: list[str] = []
+    monotone: dict[str, int] = {}  # 1 if the prediction never falls as the column rises; or -1.
 
 
 class Model(Record):
@@ -61,6 +62,7 @@ class Model(Record):
     derive: dict[str, str]
     parts: list[Part]
     temperature: float = 1.0
+    quantile_shift: tuple[float, float] | None = None  # A factor and an offset.
     residuals: ConformalResiduals | None = None
     refitted_on: int = 0  # The rows of its last training, if that came after the folds.
     roles: Roles = Roles()
@@ -141,7 +143,14 @@ class Model(Record):
         total, bounded = self._ensemble.predict(with_derived(frame, self.derive))
         if monitor:
             monitor.see(frame, bounded)
-        return apply_temperature(self._bound(total), self.temperature)
+        return self._bound(self.calibrated(total))
+
+    def calibrated(self, predicted: Array) -> Array:
+        """From the ensemble's own predictions."""
+        if self.quantile_shift:
+            factor, offset = self.quantile_shift
+            return predicted * factor + offset
+        return apply_temperature(predicted, self.temperature)
 
     def bounds(self, predicted: Array, level: float) -> tuple[Array, Array]:
         if self.residuals is None:
@@ -155,6 +164,8 @@ class Model(Record):
     @cached_property
     def _limits(self) -> tuple[float, float]:
         ends = [end for member in self.members for end in member.limits or ()]
+        if self.task.exposure:  # The members' limits are those of rates.
+            return 0, np.inf
         return min(ends, default=-np.inf), max(ends, default=np.inf)
 
     @cached_property

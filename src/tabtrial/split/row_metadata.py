@@ -1,4 +1,4 @@
-"""From the table's columns to each row's weight, unit and time."""
+"""From the table's columns to each row's weight, unit, time and exposure."""
 
 import math
 
@@ -35,10 +35,13 @@ def with_metadata(frame: pd.DataFrame, schema: Schema, data: Data, split: Split)
 
     target = frame[schema.target]
     is_class = schema.task == "classification"
+    weight = weights(frame[named["data.weight"]]) if data.weight else np.ones(len(frame))
+    exposure = _exposures(table, data.exposure, schema) if data.exposure else None
     return Rows(
         frame=table,
         target=pd.factorize(target.astype("str"), sort=True)[0] if is_class else target.to_numpy(),
-        weight=weights(frame[named["data.weight"]]) if data.weight else np.ones(len(frame)),
+        weight=weight if exposure is None else weight * (exposure > 0),
+        exposure=exposure,
         unit=unit,
         time=times(frame, split),
     )
@@ -50,6 +53,21 @@ def weights(column: pd.Series[float]) -> Array:
     if (wrong := ~(column >= 0)).any() or not column.any():
         message = f"is empty or negative in {wrong.sum():,} rows" if wrong.any() else "is always 0"
         raise BadSetting("data.weight", f'"{column.name}" {message}. Give each row a weight.')
+    return column.to_numpy()
+
+
+def _exposures(table: pd.DataFrame, name: str, schema: Schema) -> Array:
+    """A row without exposure, and without anything to show for it, is left out."""
+    column = table[require(name, table.columns, "data.exposure")]
+    if schema.task != "regression" or column.dtype != float or column.name == schema.target:
+        message = "it needs a target of numbers, and another column of numbers. Choose those."
+        raise BadSetting("data.exposure", message)
+    if (wrong := ~(column > 0) & ~((column == 0) & (table[schema.target] == 0))).any():
+        raise BadSetting(
+            "data.exposure",
+            f'"{column.name}" is empty, negative, or 0 beside a target above 0, in {wrong.sum():,} '
+            f"rows, such as row {wrong.argmax() + 1:,}. Fix or remove them.",
+        )
     return column.to_numpy()
 
 

@@ -123,13 +123,13 @@ def _enough_for(split: Split, key: str, rows: int) -> Iterator[None]:
 def _on_their_own(rows: Rows, positions: Array) -> Rows:
     """Numbered and scaled afresh, so that they hold no trace of the other rows."""
     taken = rows.take(positions)
-    return Rows(
-        frame=taken.frame.reset_index(drop=True),
-        target=taken.target,
-        weight=taken.weight / (taken.weight.mean() if len(taken) else 1),
-        unit=renumbered(taken.unit),
-        time=None if taken.time is None else np.unique(taken.time, return_inverse=True)[1],
-    )
+    afresh = {
+        "frame": taken.frame.reset_index(drop=True),
+        "weight": taken.weight / (taken.weight.mean() if len(taken) else 1),
+        "unit": renumbered(taken.unit),
+        "time": None if taken.time is None else np.unique(taken.time, return_inverse=True)[1],
+    }
+    return taken.model_copy(update=afresh)
 
 
 def _marked(frame: pd.DataFrame, rows: Rows, among: Array, split: Split) -> list[Array]:

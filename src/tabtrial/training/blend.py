@@ -23,20 +23,21 @@ class EnsembleSelection:
     def __init__(
         self, task: Task, truth: Targets, predictions: Sequence[Array], methods: Sequence[str]
     ) -> None:
-        self._objective, self._truth = task.objective, truth
+        self._objective, self._custom, self._truth = task.objective, task.custom, truth
         self._predictions, self._methods = predictions, methods
         # All that the loss needs of a row: the number, or the probability of the true class.
         cells = np.arange(len(truth)), truth.target.astype(int) if task.classes else 0
-        self._table = np.array([predicted[cells] for predicted in predictions], float)
+        self._table = np.array([one if task.custom else one[cells] for one in predictions], float)
+        self._resamples = _RESAMPLES // 2 if task.custom else _RESAMPLES  # Each call is slow.
 
-    def shares(self, most: int, rows: Array | None = None, resamples: int = _RESAMPLES) -> Array:
+    def shares(self, most: int, rows: Array | None = None, thinning: int = 1) -> Array:
         """A share for each candidate, fitted on `rows`. At most `most` are above 0.
 
         Selection on all rows would chase their noise. A candidate earns its share here by being
         picked on many different halves of the rows.
         """
         rows = np.arange(len(self._truth)) if rows is None else rows
-        random = np.random.default_rng(0)
+        random, resamples = np.random.default_rng(0), self._resamples // thinning
         halves = (random.permutation(rows)[: min(-(-len(rows) // 2), _MOST_ROWS)] for _ in count())
         admitted = self._admitted(rows)
         votes = self._votes(admitted, islice(halves, resamples))
@@ -52,7 +53,7 @@ class EnsembleSelection:
         mixed = np.zeros(self._predictions[0].shape)
         for held in (part == one for one in np.unique(part)):
             others = np.flatnonzero(~held if not held.all() else held)
-            shares = self.shares(most, others, _RESAMPLES // 3)
+            shares = self.shares(most, others, thinning=3)
             for i in np.flatnonzero(shares).tolist():
                 mixed[held] += shares[i] * self._predictions[i][held]
         return mixed
@@ -68,8 +69,8 @@ class EnsembleSelection:
     def _votes(self, among: Array, halves: Iterable[Array]) -> Array:
         counts = np.zeros(len(self._table))
         for rows in halves:
-            half, total = self._table[np.ix_(among, rows)], np.zeros(len(rows))
-            truth = self._truth.take(rows)
+            half, truth = self._table[np.ix_(among, rows)], self._truth.take(rows)
+            total = np.zeros(half.shape[1:])
             for pick in range(1, _PICKS + 1):
                 best = self._losses((total + half) / pick, truth).argmin()
                 total += half[best]
@@ -78,5 +79,7 @@ class EnsembleSelection:
 
     def _losses(self, mixed: Array, truth: Targets) -> Array:
         """(candidates, rows) -> (candidates,)"""
+        if own := self._custom:
+            return np.nan_to_num([own.sign * own.score(truth, one) for one in mixed], nan=np.inf)
         losses = self._objective.loss_of_predictions(mixed, truth.target)
         return np.asarray(np.einsum("cr,r->c", losses, truth.weight))

@@ -3,11 +3,13 @@
 import re
 
 from tabtrial.config.params import BLEND, Params
-from tabtrial.config.settings import BadSetting, require_known, setting
+from tabtrial.config.settings import BadSetting, setting
 from tabtrial.core.errors import suggest
+from tabtrial.core.imports import is_import_path, resolve
 from tabtrial.features.normalizers import check_chain, check_target_chain
 from tabtrial.models.family import Iterative
 from tabtrial.models.metrics import METRICS
+from tabtrial.models.task import require_metric
 from tabtrial.training.grid import recipes, require_all_used
 from tabtrial.training.recipe import Recipe
 
@@ -18,8 +20,12 @@ def check_params(params: Params) -> None:
         if _CREDENTIALS.match(getattr(params.data, key) or ""):
             message = "a password here would reach Git and DVC's cache. Move it to ~/.netrc."
             raise BadSetting(f"data.{key}", message)
-    with setting("data.metric"):
-        require_known(params.data.metric or "rmse", "metric", METRICS)
+    metric, task = params.data.metric, params.data.stated_task
+    if metric and is_import_path(metric):
+        with setting("data.metric"):
+            resolve(metric)
+    elif metric and task:  # Otherwise the table must first show which metrics suit it.
+        require_metric(metric, task, "data.metric")
     with setting("data.normalize_target"):
         check_target_chain(params.data.normalize_target)
     for name, features in params.features.items():
@@ -40,7 +46,7 @@ def _check_studies(params: Params) -> None:
                 "and neither blend nor champion.",
             )
         expanded = recipes(name, study)
-        require_all_used(name, study, expanded, params.data.task)
+        require_all_used(name, study, expanded, params.data.stated_task)
         for recipe in expanded:
             if recipe.features not in params.features:
                 remedy = suggest(recipe.features, params.features)
@@ -54,7 +60,7 @@ def scores_decisions(params: Params, own: list[Recipe]) -> bool:
     """Whether these recipes are ranked, or stopped, by the class that is chosen."""
     stopping = (r.settings.early_stopping for r in own if isinstance(r.settings, Iterative))
     metrics = [params.data.metric, *(rule.metric for rule in stopping if rule)]
-    return any(METRICS[metric].decides for metric in metrics if metric)
+    return any(METRICS[metric].decides for metric in metrics if metric in METRICS)
 
 
 # A user before the host; or, where a password holds a slash, a colon that starts no port.

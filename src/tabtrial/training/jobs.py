@@ -16,7 +16,7 @@ from tabtrial.models.fold_data import FitSpec, FoldData, evenly_spaced
 from tabtrial.models.member import Member, Stacked
 from tabtrial.training.recipe import Recipe
 
-_SQUARED = ("rmse", "mse", "r2")
+_MEANS = ("rmse", "mse", "r2", "poisson", "tweedie")  # These metrics are best at the mean.
 _HOPELESS = 1000  # A fit whose errors are mostly this many times the target's range has diverged.
 
 
@@ -68,16 +68,20 @@ def _validated(fit: Fit, data: FoldData) -> Fit:
 
 
 def _smeared(member: Member, data: FoldData) -> Scaler:
-    """A fit to a root or a logarithm predicts nearer the median than the mean, which squared errors
-    punish. Stretch it until it is right on average over the training rows (after Duan 1983)."""
-    match member.target.steps:
-        case [("power", [shift, exponent]), *_] if exponent != 1 and data.task.metric in _SQUARED:
-            rows = evenly_spaced(data.train[member.fold], SCORED_VALIDATION_ROWS)
-            predicted = Stacked([member], data.task).predict_unclipped([data.x[rows].T])[0, :, 0]
-            truth = data.truth.take(rows)
-            actual, said = truth.mean(truth.target) - shift, truth.mean(predicted) - shift
-            stretch = float(actual / max(said, 1e-300))
-            return Scaler(
-                steps=[("zscore", [shift * (1 - stretch), stretch]), *member.target.steps]
-            )
-    return member.target
+    """A fit to a root, a logarithm or ranks predicts nearer the median than the mean. Where the
+    mean is wanted, stretch it until it is right on the training rows' average (after Duan 1983)."""
+    rows = evenly_spaced(data.train[member.fold], SCORED_VALIDATION_ROWS)
+    truth, steps = data.truth.take(rows), member.target.steps
+    match steps:
+        case _ if data.task.metric not in _MEANS:
+            return member.target
+        case [("power", [shift, exponent]), *_] if exponent != 1:
+            origin = shift
+        case _ if any(name in ("log", "quantile") for name, _ in steps):
+            origin = float(truth.target.min())
+        case _:
+            return member.target
+    predicted = Stacked([member], data.task).predict_unclipped([data.x[rows].T])[0, :, 0]
+    actual, said = truth.mean(truth.target) - origin, truth.mean(predicted) - origin
+    stretch = float(actual / max(said, 1e-300))
+    return Scaler(steps=[("zscore", [origin * (1 - stretch), stretch]), *steps])

@@ -1,20 +1,25 @@
 """Fit a study's feature sets, and find what can be wrong only given the table."""
 
+import itertools
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from tabtrial.config.features import NormalizerStep
 from tabtrial.config.params import Params
-from tabtrial.config.settings import BadSetting
+from tabtrial.config.settings import BadSetting, setting
 from tabtrial.core import limits
 from tabtrial.core.cache import Cache
-from tabtrial.core.store import Record
+from tabtrial.core.store import Array, Record
 from tabtrial.features.derive import with_derived
-from tabtrial.features.feature_set import estimated_inputs
+from tabtrial.features.feature_set import Features, estimated_inputs
 from tabtrial.features.folds import FittedSet, fit_set
-from tabtrial.features.normalizers import AUTO_TARGET, OutOfDomain, fit_scaler
+from tabtrial.features.monotone import Monotone
 from tabtrial.features.plan import FeaturePlan, plan_sets
 from tabtrial.models.family import Size
+from tabtrial.models.fold_data import FoldData
+from tabtrial.models.objective import Objective
 from tabtrial.models.task import Task
 from tabtrial.split.sets import DevSet
 from tabtrial.training.check import scores_decisions
@@ -30,6 +35,41 @@ class Normalized(Record):
     task: Task
     normalize_target: list[NormalizerStep]
     sets: list[FittedSet]
+    monotone: Monotone
+
+    def fold_data(
+        self,
+        dev: DevSet,
+        fitted: list[Features],
+        x: Array,
+        objective: Objective,
+        chain: list[NormalizerStep],
+    ) -> FoldData:
+        """`x` are the inputs that `fitted` gave, and `chain` normalizes the target."""
+        task, monotone = self.task.built_in, self.monotone
+        truth = dev.rows.truth.take(dev.folds.stacked).as_rates(task.degree)
+        sizes = [len(part) for fold in dev.folds.folds for part in (fold.train, fold.validation)]
+        parts = [slice(*ends) for ends in itertools.pairwise(np.cumsum([0, *sizes]).tolist())]
+        train, validation = parts[::2], parts[1::2]
+        targets = [
+            objective.fit_scaler([] if task.classes else chain, truth.take(t)) for t in train
+        ]
+        y = [targets[i // 2].transform(truth.target[rows]) for i, rows in enumerate(parts)]
+        factor = objective.sample_weight(truth.target)
+        return FoldData(
+            task=task,
+            objective=objective,
+            x=x,
+            y=np.concatenate(y, dtype=np.float32),
+            weight=truth.weight * factor / np.mean(factor),
+            truth=truth,
+            numbers=min(len(features.numbers) for features in fitted),
+            train=train,
+            validation=validation,
+            targets=targets,
+            names=[features.feature_names for features in fitted],
+            monotone=[monotone.on_inputs(one, x.shape[1]) for one in fitted if monotone.directions],
+        )
 
     def save(self, folder: Path) -> None:
         """Each set in a folder of its own, so that DVC keeps one that studies share only once."""
@@ -60,7 +100,11 @@ def normalize(params: Params, study: str, dev: DevSet, cache: Cache) -> Normaliz
         _check_memory(name, own, dev, task, sum(inputs[features] for features, _ in wanted[name]))
         _check_families(name, own, dev, task, inputs)
         if not task.classes:
-            _check_target(params, own, dev)
+            _check_target(params, own, dev, task)
+    if params.data.monotone and not any(
+        recipe.is_monotone and recipe.family.learns for own in expanded.values() for recipe in own
+    ):
+        raise BadSetting("data.monotone", "no variant can keep to it. Add one with model: xgboost.")
     # Unless a score rests on the decision, a new rule for it leaves the trained fits as they are.
     task = deciding if scores_decisions(params, expanded[study]) else task
     return fit_sets(params, wanted[study], dev, task, cache)
@@ -71,11 +115,14 @@ def fit_sets(
 ) -> Normalized:
     data, plans = params.data, plan_sets(params.data, params.features, dev)
     sets = [fit_set(plans[name], without, data.derive, dev, cache) for name, without in wanted]
-    return Normalized(task=task, normalize_target=data.normalize_target, sets=sets)
+    monotone = Monotone.of(data, plans.values(), dev.folds)
+    return Normalized(
+        task=task, normalize_target=data.normalize_target, sets=sets, monotone=monotone
+    )
 
 
 def plain_task(params: Params, dev: DevSet) -> Task:
-    return Task.of(params.data, dev.folds.classes, dev.rows.truth)
+    return Task.of(params.data, dev.folds, dev.rows.truth)
 
 
 def _wanted(
@@ -110,7 +157,7 @@ def _check_memory(study: str, own: list[Recipe], dev: DevSet, task: Task, inputs
 def _check_families(
     study: str, own: list[Recipe], dev: DevSet, task: Task, inputs: dict[str, int]
 ) -> None:
-    folds, weights, is_weighted = dev.folds.folds, 0, dev.rows.is_weighted
+    folds, weights, is_weighted = dev.folds.folds, 0, dev.rows.as_rates(task.degree).is_weighted
     validated = min(len(folds[0].validation), limits.SCORED_VALIDATION_ROWS)
     scored = limits.SCORED_TRAINING_ROWS + validated
     for recipe in own:
@@ -124,12 +171,15 @@ def _check_families(
     )
 
 
-def _check_target(params: Params, own: list[Recipe], dev: DevSet) -> None:
-    default = params.data.normalize_target
-    for recipe in {str(recipe.target_chain(default)): recipe for recipe in own}.values():
-        try:
-            fit_scaler(chain := recipe.target_chain(default), dev.rows.target, AUTO_TARGET)
-        except OutOfDomain as error:
-            is_default = chain is default
-            key = "data.normalize_target" if is_default else recipe.stated["normalize_target"].key
-            raise BadSetting(key, str(error)) from None
+def _check_target(params: Params, own: list[Recipe], dev: DevSet, task: Task) -> None:
+    default, truth = params.data.normalize_target, dev.rows.truth.as_rates(task.degree)
+    distinct = {(one.objective(task), str(one.target_chain(default))): one for one in own}
+    for (objective, _), recipe in distinct.items():
+        with setting(recipe.stated["loss"].key if "loss" in recipe.used() else "data.metric"):
+            objective.check(truth.target)
+        chain = recipe.target_chain(default)
+        stated = (
+            "data.normalize_target" if chain is default else recipe.stated["normalize_target"].key
+        )
+        with setting(stated):
+            objective.fit_scaler(chain, truth)

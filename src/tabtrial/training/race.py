@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tabtrial.core.rows import Targets
 from tabtrial.models.family import Fit
-from tabtrial.models.fold_data import FoldData
+from tabtrial.models.task import Task
 from tabtrial.training.blend import EnsembleSelection
 from tabtrial.training.grid import Variant
 
@@ -14,13 +15,15 @@ _ENOUGH_ROWS = 1200  # To judge by.
 
 
 class Race:
-    def __init__(self, variants: Sequence[Variant], places: int, data: FoldData) -> None:
-        self._variants, self._places, self._data = variants, places, data
+    def __init__(
+        self, variants: Sequence[Variant], places: int, task: Task, folds: list[Targets]
+    ) -> None:
+        self._variants, self._places, self._task, self._folds = variants, places, task, folds
         self._first_fits: dict[str, list[Fit]] = {}
         self._winners: list[str] = []
         self._is_judged = asyncio.Event()
         # It is judged on the last folds, which in time are the most like new rows; half at most.
-        rows = np.cumsum([fold.stop - fold.start for fold in reversed(data.validation)])
+        rows = np.cumsum(list(map(len, reversed(folds))))
         self.folds = min(max(int(rows.searchsorted(_ENOUGH_ROWS)) + 1, 2), -(-len(rows) // 2))
 
     async def advances(self, variant: Variant, fits: list[Fit]) -> bool:
@@ -36,8 +39,7 @@ class Race:
 
     def _judge(self, rivals: list[Variant]) -> list[str]:
         """The best by itself, and the others that a blend of these fits gives most to."""
-        task = self._data.task
-        truth = self._data.truth.take(np.r_[*self._data.validation[-self.folds :]])
+        task, truth = self._task, Targets.joined(self._folds[-self.folds :])
         predictions = [
             np.concatenate([fit.predicted for fit in self._first_fits[rival.name]])
             for rival in rivals

@@ -9,7 +9,9 @@ from tabtrial.config.features import NormalizerStep
 from tabtrial.config.settings import BadSetting, UnknownSetting, parse, spell
 from tabtrial.core.errors import Problem, suggest
 from tabtrial.models.families import family_of, setting_names
-from tabtrial.models.family import Family, FamilySettings, Seeded
+from tabtrial.models.family import Family, FamilySettings, Iterative, Seeded
+from tabtrial.models.objective import Objective
+from tabtrial.models.task import Task
 
 DEFAULT_MODEL = "network"
 ARGUMENTS = "settings"  # Of whatever is named by its import path. One is `settings.NAME`.
@@ -121,6 +123,16 @@ class Recipe:
     def seeds(self) -> range:
         own = self.settings
         return range(own.seed, own.seed + own.seeds) if isinstance(own, Seeded) else range(1)
+
+    @property
+    def is_monotone(self) -> bool:
+        return self.family.can_be_monotone(self.settings)
+
+    def objective(self, task: Task) -> Objective:
+        """Its own `loss`, or the metric's if its family can minimize that."""
+        if isinstance(self.settings, Iterative) and self.settings.loss:
+            return task.with_own_settings(self.settings.loss)
+        return task.objective if self.family.takes_any_objective else task.usual_objective
 
     def target_chain(self, default: list[NormalizerStep]) -> list[NormalizerStep]:
         own = self.settings.normalize_target if isinstance(self.settings, Seeded) else None

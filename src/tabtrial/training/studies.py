@@ -44,10 +44,15 @@ def train_study(
 
 
 async def _race(trainer: Trainer, variants: list[Variant], places: int) -> list[TrainedVariant]:
-    race = Race(variants, places, trainer.data_for(variants[0].recipe))
+    """A variant that could not ship must take no place from one that could, so it does not race."""
+    rivals = [variant for variant in variants if trainer.may_ship(variant.recipe)] or variants
+    race = Race(rivals, places, trainer.task, trainer.folds)
     # A fit of trees cannot use a second core, as a network's can, so it must not be left to last.
     in_turn = sorted(variants, key=lambda variant: bool(variant.recipe.settings.free))
-    begun = {one.name: asyncio.create_task(trainer.train_afresh(one, race)) for one in in_turn}
+    begun = {
+        one.name: asyncio.create_task(trainer.train_afresh(one, race if one in rivals else None))
+        for one in in_turn
+    }
     return await asyncio.gather(*(begun[variant.name] for variant in variants))
 
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
 from tabtrial.features.folds import FoldFeatures
 from tabtrial.models.evidence import Evidence, gather_evidence, mean_score
 from tabtrial.models.family import Fit
-from tabtrial.models.fold_data import FoldData
 from tabtrial.models.member import Member
+from tabtrial.models.task import Task
 
 
 class TrainedVariant(Record):
@@ -26,6 +27,7 @@ class TrainedVariant(Record):
     circumstances: str | None = None
     baseline: str | None = None  # How findings name it, if champions are set beside it.
     learns: bool = True  # From the columns.
+    may_ship: bool = True  # Unless it cannot keep to `data.monotone`.
     unit: str = ""  # What its curve counts.
     recipe: dict[str, Any] = {}  # As stated, to train it again...
     length: int | None = None  # ...and how long, if it stopped early.
@@ -53,7 +55,7 @@ class TrainedVariant(Record):
     @property
     def may_win(self) -> bool:
         """The best of many trials is partly luck, so only its rerun on fresh seeds may."""
-        return self.role not in ("sensitivity", "trial")
+        return self.may_ship and self.role not in ("sensitivity", "trial")
 
     @property
     def has_optimizer(self) -> bool:
@@ -70,9 +72,8 @@ class TrainedStudy(Record):
         return next(own for own in self.feature_sets if (own.name, own.without) == key)
 
 
-def summarize(fits: list[Fit], data: FoldData) -> dict[str, Any]:
+def summarize(fits: list[Fit], task: Task, folds: list[Targets]) -> dict[str, Any]:
     """A variant's last fields. `fits` go seed by seed, and fold by fold within a seed."""
-    task, folds = data.task, [data.truth.take(rows) for rows in data.validation]
     seeds = list(itertools.batched((fit.predicted for fit in fits), len(folds), strict=True))
     predicted = sum(map(np.concatenate, seeds)) / len(seeds)
     return {

@@ -5,7 +5,7 @@ import itertools
 import threading
 import warnings
 from collections.abc import Coroutine, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from tabtrial.core.imports import is_import_path
 from tabtrial.core.progress import ProgressBar
 from tabtrial.core.store import Record
 from tabtrial.models.family import Fit
-from tabtrial.models.fold_data import FitSpec, FoldData, fold_data
+from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.split.sets import DevSet
 from tabtrial.training.grid import Variant
 from tabtrial.training.jobs import Job, make_jobs
@@ -55,7 +55,8 @@ class Trainer:
         self.feature_sets = [one.features for one in normalized.sets]
         self.log = TrainingLog()
         self._dev, self._runner, self._cache = dev, runner, cache
-        self._normalize_target = normalized.normalize_target
+        self._normalized, self._normalize_target = normalized, normalized.normalize_target
+        self.folds = [dev.rows.truth.take(fold.validation) for fold in dev.folds.folds]
         self._inputs = {
             (one.features.name, one.features.without): (one.features.fitted, one.inputs(dev))
             for one in normalized.sets
@@ -109,11 +110,11 @@ class Trainer:
         role: str = "grid",
         parent: Variant | None = None,
     ) -> TrainedVariant:
-        recipe, data = variant.recipe, self.data_for(variant.recipe)
-        run, folds = partial(self.run, variant.name, recipe), len(data.train)
+        recipe = variant.recipe
+        run, folds = partial(self.run, variant.name, recipe), len(self.folds)
         search = None
         if recipe.rate == "auto":
-            search = await search_rate(run, self.task, folds, recipe.seeds[0])
+            search = await search_rate(run, self.task.built_in, folds, recipe.seeds[0])
         fixed = None if search or recipe.rate is None else float(recipe.rate)
         rates: list[float | None] = [*search.rates] if search else [fixed]
         planned = list(itertools.product(recipe.seeds, range(folds)))
@@ -128,7 +129,7 @@ class Trainer:
         lengths = [fit.length for fit in fits if fit.member and fit.length]
         return TrainedVariant(
             **self._described(recipe, rate),
-            **summarize(fits, data) if is_sound and not is_stopped else {},
+            **summarize(fits, self.task, self.folds) if is_sound and not is_stopped else {},
             name=variant.name,
             role=role,
             parent=parent.name if parent else None,
@@ -140,11 +141,15 @@ class Trainer:
             stopped=f"after {len(fits)} of {len(planned)} fits" if is_stopped else None,
         )
 
+    def may_ship(self, recipe: Recipe) -> bool:
+        return not self._normalized.monotone.directions or recipe.is_monotone
+
     def data_for(self, recipe: Recipe) -> FoldData:
-        features = recipe.features, recipe.without
+        features, objective = (recipe.features, recipe.without), recipe.objective(self.task)
         chain = recipe.target_chain(self._normalize_target)
-        if (key := (features, str(chain))) not in self._data:
-            self._data[key] = fold_data(self.task, self._dev, *self._inputs[features], chain)
+        if (key := (features, objective, str(chain))) not in self._data:
+            inputs = self._inputs[features]
+            self._data[key] = self._normalized.fold_data(self._dev, *inputs, objective, chain)
         return self._data[key]
 
     async def run(self, name: str, recipe: Recipe, specs: list[FitSpec]) -> list[Fit]:
@@ -154,7 +159,18 @@ class Trainer:
         jobs = (self._run(job, data) for job in make_jobs(recipe, data, specs))
         fits = [fit for own in await asyncio.gather(*jobs) for fit in own]
         self.log.seconds[name] = self.log.seconds.get(name, 0) + sum(fit.seconds for fit in fits)
-        return fits
+        return list(map(self._as_totals, fits, specs, strict=True)) if self.task.exposure else fits
+
+    def _as_totals(self, fit: Fit, spec: FitSpec) -> Fit:
+        """A deviance of weighted rates is that of the totals, but for one factor."""
+        truth = self.folds[spec.fold]
+        factor = truth.mean(np.asarray(truth.exposure) ** self.task.degree)
+        return replace(
+            fit,
+            score=fit.score * factor,
+            curve=fit.curve * [1, factor, factor],
+            predicted=truth.totals(fit.predicted) if fit.member else fit.predicted,
+        )
 
     async def _run(self, job: Job, data: FoldData) -> list[Fit]:
         shown = 0.0
@@ -175,6 +191,8 @@ class Trainer:
         effective = recipe.in_effect(task) | ({"learning_rate": rate} if rate else {})
         if "normalize_target" in settings.reads(task):
             effective["normalize_target"] = recipe.target_chain(self._normalize_target)
+        if (objective := recipe.objective(self.task)).kind != self.task.usual_objective.kind:
+            effective["loss"] = objective
         printed = {name: spelt(name, value) for name, value in effective.items()}
         free = {"features", "seed", *settings.free}
         fixed = {name: text for name, text in printed.items() if name not in free}
@@ -187,6 +205,7 @@ class Trainer:
             "circumstances": spell(fixed) if settings.free else None,
             "baseline": recipe.family.baseline,
             "learns": recipe.family.learns,
+            "may_ship": self.may_ship(recipe),
             "unit": recipe.family.unit,
             "recipe": {name: stated.value for name, stated in sorted(recipe.used().items())},
             "printed": printed,

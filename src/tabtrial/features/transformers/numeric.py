@@ -74,6 +74,10 @@ class NumericFeature(Transformer):
         columns = (self.column,) if self.per is None else (self.column, self.per)
         return [FeatureName(" / ".join(columns), columns)]
 
+    @property
+    def direction(self) -> int | None:
+        return self.scaler.direction if self.per is None else None
+
     @classmethod
     def together(cls, sets: Sequence[Sequence[Self]]) -> Callable[[View], list[Array]]:
         return _in_one_pass(sets, _imputed)
@@ -107,6 +111,10 @@ class MissingIndicator(Transformer):
     @property
     def feature_names(self) -> list[FeatureName]:
         return [FeatureName(f"{self.number.column} is missing", (self.number.column,))]
+
+    @property
+    def direction(self) -> int:
+        return 0
 
     @classmethod
     def together(cls, sets: Sequence[Sequence[Self]]) -> Callable[[View], list[Array]]:

@@ -13,6 +13,10 @@ class Constant(Family):
     Predictor = Network
     baseline = "a constant"
     learns = False
+    takes_any_objective = True
+
+    def can_be_monotone(self, settings: FamilySettings) -> bool:
+        return True
 
     def fit_one(
         self, settings: FamilySettings, data: FoldData, spec: FitSpec, report: Report

@@ -88,17 +88,25 @@ class XGBoost(Family):
     Settings = TreeSettings
     Predictor = Trees
     unit = "trees"
+    takes_any_objective = True
+
+    def can_be_monotone(self, settings: TreeSettings) -> bool:
+        return True
 
     def fit_one(self, settings: TreeSettings, data: FoldData, spec: FitSpec, report: Report) -> Fit:
         import xgboost
 
         task, rows = data.task, data.train[spec.fold]
+        x, signs = data.constrained(spec.fold)
         training = xgboost.QuantileDMatrix(
-            data.x[rows], data.y[rows], weight=data.weights(rows), max_bin=settings.bins, nthread=1
+            x, data.y[rows], weight=data.weights(rows), max_bin=settings.bins, nthread=1
         )
         followed = data.scored(spec.fold)
-        matrices = [xgboost.DMatrix(data.x[rows], nthread=1) for rows in followed]
-        booster = xgboost.Booster(_parameters(settings, data, spec), [training, *matrices])
+        matrices = [xgboost.DMatrix(data.x[rows], data.y[rows], nthread=1) for rows in followed]
+        constraints = {"monotone_constraints": tuple(signs)} if signs else {}
+        booster = xgboost.Booster(
+            _parameters(settings, data, spec) | constraints, [training, *matrices]
+        )
 
         def score(side: int, metric: str) -> float:
             margins = booster.predict(matrices[side], output_margin=True)
@@ -125,7 +133,7 @@ class XGBoost(Family):
 
 
 def _parameters(settings: TreeSettings, data: FoldData, spec: FitSpec) -> dict[str, Any]:
-    return data.task.usual_objective.xgboost(data.task.outputs) | {
+    return data.objective.xgboost(data.task.outputs) | {
         "eta": spec.rate,
         "max_depth": settings.depth,
         "max_bin": settings.bins,

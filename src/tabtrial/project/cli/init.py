@@ -17,11 +17,13 @@ from tabtrial.config.file import read_params
 from tabtrial.config.params import parse_params
 from tabtrial.config.settings import parse
 from tabtrial.core import paths
+from tabtrial.core.digests import Tracer
 from tabtrial.core.errors import Problem, redact, suggest
+from tabtrial.core.imports import is_plugin
 from tabtrial.data.fetch import obtain_files, read_table
 from tabtrial.data.sources import is_url
 from tabtrial.project.cli.project import create_project, require_room
-from tabtrial.project.cli.release_files import PIPELINE
+from tabtrial.project.cli.release_files import PIPELINE, files_in
 
 _SOURCES = ("source", "test_source")
 
@@ -34,7 +36,10 @@ def init_table(folder: Path, options: dict[str, Any]) -> None:
         decisions, copies = decide(options, lambda data: read_table(data, files)), _copies(options)
         params = starter_params(name, decisions, copies)
         parse_params(YAML(typ="safe").load(params))
-        create_project(folder, name, params, dict(zip(copies.values(), files, strict=True)))
+        metric = decisions.data["metric"]
+        code = Tracer().uses(metric).own if is_plugin(metric) else ()
+        sources = dict(zip(copies.values(), files, strict=True))
+        create_project(folder, name, params, sources, files_in(Path(), *code))
     print(f"{init_summary(decisions)}\n\nAll of this is in {folder / paths.PARAMS}, to change.")
     _say_what_is_next(folder)
 

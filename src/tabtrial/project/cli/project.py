@@ -45,12 +45,21 @@ def require_git() -> None:
         raise Problem("Git is not installed, and a project is a Git repository. Install it.")
 
 
-def create_project(folder: Path, name: str, params: str, sources: Mapping[str, Path]) -> None:
-    """`sources` are copied to their keys in the project, and put under DVC's control."""
+def create_project(
+    folder: Path,
+    name: str,
+    params: str,
+    sources: Mapping[str, Path],
+    code: Mapping[str, bytes] = {},
+) -> None:
+    """`sources` are copied to their keys in the project, and put under DVC's control.
+
+    `code` is the user's own files, by their paths.
+    """
     with _whole_or_not_at_all(folder):
         pipeline = pipeline_files()
         given = pipeline | record_of(pipeline) | pinned()
-        write_files(folder, given | files_in(PIPELINE, ".dvc/.gitignore", ".dvc/config"))
+        write_files(folder, {**code} | given | files_in(PIPELINE, ".dvc/.gitignore", ".dvc/config"))
         (folder / "README.md").write_text(_README.format(name=name), "utf-8")
         (folder / paths.PARAMS).write_text(params, "utf-8")
 

@@ -6,7 +6,7 @@ from tabtrial.core import paths
 from tabtrial.data.table import RawTable
 from tabtrial.evaluation.evaluate import with_test_scores
 from tabtrial.evaluation.ranking import Evaluation, Ranking
-from tabtrial.evaluation.ship import ship
+from tabtrial.evaluation.ship import require_monotone, ship
 from tabtrial.project.pipeline import Workspace
 from tabtrial.serving.loading import load_own_model
 from tabtrial.split.sets import DevSet, TestSet
@@ -20,5 +20,7 @@ def run(work: Workspace) -> None:
         dev, test = work.load(paths.SPLIT, DevSet.load), work.load(paths.TEST, TestSet.load)
         with closing(open_runner()) as runner:
             champion = ship(champion, ranking, work.params, raw, dev.folds, test.rows, runner)
+    if champion.roles.monotone:
+        require_monotone(champion, work.load(paths.SPLIT, DevSet.load).rows.frame)
     evaluation = work.load(paths.EVALUATION, Evaluation.load)
     work.save(paths.CHAMPION, with_test_scores(champion, evaluation))

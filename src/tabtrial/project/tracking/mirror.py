@@ -13,7 +13,6 @@ from mlflow.exceptions import MlflowException
 
 from tabtrial.core.errors import Problem
 from tabtrial.evaluation.summary import figure
-from tabtrial.models.metrics import METRICS
 from tabtrial.project.tracking.connection import ARTIFACT_ROOT_TAG, follow_move
 from tabtrial.project.tracking.promotion import settle
 from tabtrial.project.tracking.runs import (
@@ -109,7 +108,7 @@ def _scores(result: TrackedResult) -> str:
     test = result.evaluation.scores.get(champion.title, {}).get(metric)
     scores = f"{figure(champion.score)} on validation rows"
     scores += "" if test is None else f", and {figure(test)} on test rows"
-    return f"{METRICS[metric].label} {scores}."
+    return f"{ranking.task.about().label} {scores}."
 
 
 def _changes(client: MlflowClient, name: str, earlier: int, parent: Run) -> list[str]:

@@ -19,7 +19,6 @@ from tabtrial.evaluation.champion_challenger import (
 from tabtrial.evaluation.comparisons import LEVEL, Gap
 from tabtrial.evaluation.ranking import Ranking
 from tabtrial.evaluation.summary import figure
-from tabtrial.models.metrics import METRICS
 from tabtrial.project.dvc.earlier_tables import cached_table
 from tabtrial.project.tracking.registry import load_registered
 from tabtrial.serving.model import Model
@@ -90,7 +89,7 @@ def _verdict(gap: Gap, rows: int, ranking: Ranking, version: str) -> tuple[bool,
     has_failed = gap.worse_by(ranking.task.sign)[0] > 0
     verdict = "clearly worse" if has_failed else "better" if gap.is_real else "not clearly worse"
     return has_failed, (
-        f"its {METRICS[ranking.task.metric].label} is {verdict} than version {version}'s on "
+        f"its {ranking.task.about().label} is {verdict} than version {version}'s on "
         f"{rows:,} validation rows (behind by {low} to {high}, at {LEVEL:.0%})"
     )
 

@@ -119,14 +119,15 @@ def _scores(validation: dict[str, float], test: dict[str, float] | None) -> dict
 
 
 def _metrics(entry: Entry, result: TrackedResult, seconds: float | None, now: int) -> list[Metric]:
-    metric = result.challenger.ranking.task.metric
+    task = result.challenger.ranking.task
+    metric, followed = task.metric, task.built_in.metric
     scores = _scores(entry.scores, result.evaluation.scores.get(entry.title))
     if entry.evidence and entry.evidence.scores.size > 1:
         scores[f"validation_{metric}_spread"] = entry.evidence.spread
     if seconds is not None:
         scores["training_seconds"] = round(seconds, 3)
     return [Metric(name, score, now, 0) for name, score in scores.items()] + [
-        Metric(f"curve/{rows}_{metric}", float(score), now, int(step))
+        Metric(f"curve/{rows}_{followed}", float(score), now, int(step))
         for step, *point in entry.curve[:: -(1 + len(entry.curve) // 200)]
         for rows, score in zip(("training", "validation"), point, strict=True)
     ]

@@ -11,7 +11,7 @@ import io
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from typing import IO, Any
 
 import pandas as pd
@@ -38,7 +38,8 @@ class Served(PythonModel):
         # Whoever loads an MLflow model already runs its code. It must find its own `plugins.py`.
         with chdir(context.artifacts.get("plugins", ".")), warnings.catch_warnings(action="ignore"):
             self.model = tabtrial.load(context.artifacts["model"], trust=True)
-            self.model.predict(dict.fromkeys(self.model.columns))  # This loads every part.
+            with suppress(Problem):  # An empty row loads every part, but has no exposure.
+                self.model.predict(dict.fromkeys(self.model.columns))
         if server := sys.modules.get("mlflow.pyfunc.scoring_server"):
             vars(server).update(
                 parse_csv_input=self._read_csv, infer_and_parse_data=self._read_json

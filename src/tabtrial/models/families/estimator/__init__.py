@@ -1,5 +1,6 @@
 """Any estimator with scikit-learn's interface, by its import path."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,26 @@ from threadpoolctl import threadpool_limits
 
 from tabtrial.config.settings import BadSetting
 from tabtrial.core.errors import Problem, suggest
-from tabtrial.core.imports import blame, is_import_path
+from tabtrial.core.imports import blame, is_import_path, parameters_of
+from tabtrial.core.store import Array
 from tabtrial.data.names import positions
 from tabtrial.models.families.estimator.arguments import (
     assign,
+    known_parameters,
     make_estimator,
     named,
+    package_of,
     parameters,
     weight_argument,
 )
-from tabtrial.models.families.estimator.predictor import Estimator, Live, save_estimator
+from tabtrial.models.families.estimator.named_inputs import (
+    MONOTONE,
+    input_names,
+    mentions,
+    require_places_match,
+    signs_by_place,
+)
+from tabtrial.models.families.estimator.predictor import WELL_KNOWN, Estimator, Live, save_estimator
 from tabtrial.models.family import Family, Fit, Report, Seeded, Size
 from tabtrial.models.fold_data import FitSpec, FoldData
 
@@ -69,13 +80,24 @@ class Estimators(Family):
             for path, given in (named(own, "class_weight") | named(own, "class_weights")).items():
                 if isinstance(given, dict):
                     assign(estimator, {path: _renumbered(given, classes, present)})
-            weights = {str(weight_argument(estimator)): data.truth.weight[rows]}
-            estimator.fit(data.x[rows].astype(float), y, **weights if data.is_weighted else {})
-        live = Live(settings.model, estimator, len(classes), present)
+            x, names = _set_up_inputs(settings.model, estimator, data, spec.fold)
+            more: dict[str, Any] = {}
+            if data.is_weighted:
+                more[str(weight_argument(estimator))] = data.weight[rows]
+            if "feature_names" in parameters_of(estimator.fit):
+                more["feature_names"] = names
+            is_named = any(mentions(value, set(names)) for value in parameters(estimator).values())
+            live = Live(
+                settings.model, estimator, len(classes), present, names if is_named else None
+            )
+            estimator.fit(live.table(x), y, **more)
         if spec.search:  # Saving can take longer than fitting, and a search keeps only the score.
             _, scored = data.scored(spec.fold)
             return Fit(None, data.score(live.outputs(data.x[scored].T), scored, spec.fold))
         return Fit(data.member(save_estimator(live, data.x.shape[1]), spec.fold))
+
+    def can_be_monotone(self, settings: EstimatorSettings) -> bool:
+        return _monotone_parameter(settings.make()) is not None
 
     def verify(self, settings: EstimatorSettings) -> None:
         own = parameters(settings.make())
@@ -93,6 +115,33 @@ class Estimators(Family):
             message = f"{settings.model} takes no sample_weight, so it would ignore data.weight."
             raise BadSetting("model", f"{message} Choose another.")
         return 0
+
+
+def _set_up_inputs(
+    model: str, estimator: Any, data: FoldData, fold: int
+) -> tuple[Array, list[str]]:
+    """The training inputs and their names. Monotone constraints are put in their places."""
+    own, names = parameters(estimator), input_names(data.names[fold], data.x.shape[1])
+    require_places_match(model, own, data.names[fold])
+    if (parameter := _monotone_parameter(estimator)) is None:
+        return data.x[data.train[fold]], names
+    x, signs = data.constrained(fold)
+    if signs and own.get(parameter):
+        raise Problem(f"{model}: {parameter} and data.monotone both constrain it. Remove one.")
+    if isinstance(own.get(parameter), Mapping):
+        signs = signs_by_place(model, own[parameter], names)
+    if signs:  # XGBoost alone refuses a list.
+        assign(
+            estimator, {parameter: tuple(signs) if package_of(estimator) == "xgboost" else signs}
+        )
+    return x, names
+
+
+def _monotone_parameter(estimator: Any) -> str | None:
+    """Of one of the well-known libraries' own estimators, which see the inputs as they are."""
+    if package_of(estimator) not in WELL_KNOWN:
+        return None
+    return next((name for name in MONOTONE if name in known_parameters(estimator)), None)
 
 
 def _renumbered(

@@ -32,7 +32,7 @@ def make_estimator(path: str, arguments: Mapping[str, Any]) -> Any:
             estimator = clone(found, safe=False)
         elif callable(found):
             # These libraries take any keyword, and pass over an unknown one in silence.
-            is_open = takes_any(found) and _package(found) not in _QUIET
+            is_open = takes_any(found) and package_of(found) not in _QUIET
             named = [name for name in given if is_open or name in parameters_of(found)]
             estimator = found(**{name: given.pop(name) for name in named})
         if not all(hasattr(estimator, name) for name in ("fit", "predict")) or hasattr(
@@ -41,14 +41,14 @@ def make_estimator(path: str, arguments: Mapping[str, Any]) -> Any:
             message = "A function that builds a Keras model takes (inputs, outputs)."
             raise BadSetting("model", f"{path} is no estimator with fit and predict. {message}")
 
-        known = [*parameters(estimator), *_further(estimator)]
+        known = known_parameters(estimator)
         for name in given:
             if name not in known:
                 raise bad_argument(path, name, known)
         assign(estimator, given)
         for part in [estimator, *parameters(estimator).values()]:
             for names, value in (
-                _QUIET.get(_package(part), {}).items() if hasattr(part, "fit") else ()
+                _QUIET.get(package_of(part), {}).items() if hasattr(part, "fit") else ()
             ):
                 if all(part.get_params().get(name) is None for name in names):
                     assign(part, {names[0]: value})
@@ -62,6 +62,10 @@ def parameters(estimator: Any) -> dict[str, Any]:
     declared = parameters_of(type(estimator)).values()
     names = (one.name for one in declared if one.kind != one.VAR_KEYWORD)
     return dict.fromkeys(names) | estimator.get_params()
+
+
+def known_parameters(estimator: Any) -> list[str]:
+    return [*parameters(estimator), *_further(estimator)]
 
 
 def named(own: Mapping[str, Any], name: str) -> dict[str, Any]:
@@ -83,12 +87,12 @@ def weight_argument(estimator: Any) -> str | None:
     return "sample_weight" if takes else None
 
 
-def _package(thing: Any) -> str:
+def package_of(thing: Any) -> str:
     return str(getattr(thing, "__module__", "")).partition(".")[0]
 
 
 def _further(estimator: Any) -> list[str]:
     """LightGBM has many more parameters than its classes declare."""
-    if _package(estimator) != "lightgbm":
+    if package_of(estimator) != "lightgbm":
         return []
     return list(resolve("lightgbm.basic._ConfigAliases")._get_all_param_aliases())

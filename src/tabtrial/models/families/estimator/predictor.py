@@ -27,9 +27,14 @@ class Live:
     estimator: Any
     classes: int
     present: list[int]  # The classes that it saw, in the order of its own labels.
+    names: list[str] | None = None  # Of its inputs, if it needs them in a DataFrame.
+
+    def table(self, rows: Array) -> Any:
+        rows = np.ascontiguousarray(rows, float)
+        return resolve("pandas").DataFrame(rows, columns=self.names) if self.names else rows
 
     def outputs(self, x: Array) -> Array:
-        rows = np.ascontiguousarray(x.T, float)
+        rows = self.table(x.T)
         with blame(self.path), self._threads.limit(limits=1, user_api="openmp"):
             if not self.classes:
                 return np.reshape(self.estimator.predict(rows), (len(rows), 1))
@@ -57,6 +62,7 @@ class Estimator(Predictor):
     inputs: int
     classes: int
     present: list[int]
+    names: list[str] | None = None
     saved: Array  # The bytes of skops's format.
 
     @cached_property
@@ -77,7 +83,7 @@ class Estimator(Predictor):
         with blame(f"Opening the saved {self.path}"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*older version of XGBoost")
             estimator = resolve("skops.io").loads(self._archive, trusted=self._types)
-        return Live(self.path, estimator, self.classes, self.present)
+        return Live(self.path, estimator, self.classes, self.present, self.names)
 
     @property
     def width(self) -> int:
@@ -111,5 +117,6 @@ def save_estimator(live: Live, inputs: int) -> Estimator:
         inputs=inputs,
         classes=live.classes,
         present=live.present,
+        names=live.names,
         saved=np.frombuffer(saved, np.uint8),
     )

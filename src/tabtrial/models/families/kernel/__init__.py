@@ -42,6 +42,9 @@ class Kernel(Family):
                 )
             except np.linalg.LinAlgError:  # The inputs are too wild.
                 return Fit(None, np.nan)
+        if level := data.task.quantile:  # Squared error finds the middle, so move it from there.
+            errors = y[:, 0] - predictor.outputs(data.x[rows].T)[:, 0]
+            predictor.weights[-1] += np.quantile(errors, level)
         _, scored = data.scored(spec.fold)
         score = data.score(predictor.outputs(data.x[scored].T), scored, spec.fold)
         return Fit(data.member(predictor, spec.fold), score)

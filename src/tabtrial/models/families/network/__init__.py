@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from tabtrial.models.families.network.predictor import Network
 from tabtrial.models.families.network.settings import NetworkSettings, TrainingConfig
 from tabtrial.models.family import Family, Fit, Report, Size
 from tabtrial.models.fold_data import FitSpec, FoldData
-from tabtrial.models.objectives import all_objectives
 from tabtrial.models.task import Task
 
 _STACK_WIDTH = 5
@@ -26,16 +24,10 @@ class CompiledFamily(Family):
     """A family whose settings are a `TrainingConfig`."""
 
     unit = "step"
+    takes_any_objective = True
 
     def verify(self, settings: TrainingConfig) -> None:
         settings.make_optimizer()
-
-    def check(self, settings: Any, size: Size) -> int:
-        kind = size.task.kind
-        if settings.loss and settings.loss.task != kind:
-            suited = " or ".join(name for name, one in all_objectives().items() if one.task == kind)
-            raise BadSetting("loss", f"{settings.loss.kind} is not for {kind}. Use {suited}.")
-        return super().check(settings, size)
 
 
 class Networks(CompiledFamily):

@@ -9,7 +9,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    SerializeAsAny,
     create_model,
     model_validator,
 )
@@ -30,8 +29,6 @@ from tabtrial.models.families.network.forward import Activation
 from tabtrial.models.families.network.optimizer import Optimizer
 from tabtrial.models.families.network.optimizers import ALLOWED, OPTIMIZERS, WHEN_SHALLOW
 from tabtrial.models.family import Iterative, Rate, bad_argument
-from tabtrial.models.objective import Objective
-from tabtrial.models.objectives import parse_objective
 
 _OF_BUILT_INS = [*dict.fromkeys(n for optimizer in OPTIMIZERS.values() for n in optimizer.settings)]
 
@@ -54,7 +51,6 @@ class TrainingConfig(_WithOptimizers):
     optimizer: Annotated[str, AfterValidator(_optimizer)] = "adam"
     settings: dict[str, Any] = {}  # For whatever is named by its import path.
     output: Annotated[str, one_of("output", "sigmoid", "softmax")] = "sigmoid"
-    loss: Annotated[SerializeAsAny[Objective], BeforeValidator(parse_objective)] | None = None
     reduction: Annotated[str, one_of("reduction", "mean", "sum")] = "mean"
     clip_norm: Positive | None = None
     schedule: Schedule = Schedule()

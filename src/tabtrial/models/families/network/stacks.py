@@ -89,7 +89,7 @@ def train_stack(
         body=start.body,
         task=data.task,
         optimizer=optimizer,
-        objective=settings.loss or data.task.usual_objective,
+        objective=data.objective,
         stop_metric=settings.stop_metric(data.task),
         dropout=start.dropout > 0,
         clip=settings.clip_norm is not None,
@@ -156,7 +156,7 @@ def _stack(data: FoldData, specs: list[FitSpec], *settings: dict[str, float]) ->
     with _converting:
         if "tensors" not in data.cache:
             folds = [_scoring(data, fold) for fold in range(len(data.train))]
-            columns = map(tf.constant, (data.x, data.y, data.truth.weight.astype("f")))
+            columns = map(tf.constant, (data.x, data.y, data.weight.astype("f")))
             data.cache["tensors"] = *columns, folds
     x, y, row_weights, folds = data.cache["tensors"]
     rates = np.array([[spec.rate] for spec in specs], "f")
@@ -190,8 +190,8 @@ def _origin(data: FoldData, fold: int) -> float:
     """The loop scores in float32, which would round away the errors of a target far from 0."""
     target = data.truth.target[data.train[fold]]
     is_far = not data.task.classes and np.abs(target).min() > 100 * np.ptp(target)
-    # A whole number keeps `rounded` right. Only a percentage needs the target as it is.
-    return float(np.round(target.mean())) if is_far and "%" not in str(data.task.tolerance) else 0
+    is_relative = "%" in str(data.task.tolerance) or data.task.about().is_relative
+    return float(np.round(target.mean())) if is_far and not is_relative else 0  # Whole: `rounded`.
 
 
 def _chunks(
