@@ -21,6 +21,7 @@ from tabtrial.data.table import Origin, Table
 from tabtrial.features.monotone import Monotone
 from tabtrial.models.metrics import METRICS
 from tabtrial.models.task import Task
+from tabtrial.models.task_settings import task_of, with_decision_rule
 from tabtrial.split.split import TrainTestSplit
 
 _CLASS_NAMES = {"class", "label", "category", "type", "digit", "species", "cluster", "code"}
@@ -91,7 +92,7 @@ def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {
         reasons = "; ".join(f"{name}: {reason}" for name, reason in dropped.items())
         raise Problem(f"No column is left to learn from ({reasons}). Keep one with --keep.")
 
-    task = Task.of(data, plan.parts.dev.folds, plan.parts.dev.rows)
+    task = task_of(data, plan.parts.dev.folds, plan.parts.dev.rows)
     settings = {key: value for key, value in options.items() if key in Reading.model_fields}
     settings |= {"target": schema.target, "task": schema.task, "metric": task.metric}
     for key, keeps in (("case_sensitive", True), ("ignore_case", False)):
@@ -137,7 +138,7 @@ def _decision_rule(options: dict[str, Any], task: Task, parts: TrainTestSplit) -
             raise BadSetting(
                 "champion.costs", "write each as LABEL=NUMBER, such as yes=20."
             ) from None
-        task.deciding(parse(Champion, rule, "champion"))
+        with_decision_rule(task, parse(Champion, rule, "champion"))
         return rule
     if len(task.classes) != 2 or task.metric in ("accuracy", "balanced_accuracy", "cost"):
         return {}

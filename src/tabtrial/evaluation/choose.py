@@ -18,6 +18,7 @@ from tabtrial.evaluation.standings import Validation, blend_entry, variant_entri
 from tabtrial.features.monotone import Monotone
 from tabtrial.features.plan import coordinates_of
 from tabtrial.models.task import Task
+from tabtrial.models.task_settings import with_decision_rule
 from tabtrial.serving.model import Model, ReferenceScores, Roles
 from tabtrial.serving.profile import ColumnProfile, describe_columns
 from tabtrial.split.sets import DevSet
@@ -29,7 +30,7 @@ def choose(
     params: Params, studies: Sequence[TrainedStudy], dev: DevSet
 ) -> tuple[Ranking, list[Model]]:
     """The ranking, and the finalists with the champion first."""
-    validation = Validation(plain_task(params, dev).deciding(params.champion), dev)
+    validation = Validation(with_decision_rule(plain_task(params, dev), params.champion), dev)
     task, variants = validation.task, [variant for study in studies for variant in study.variants]
     predictions = {one.title: one.predicted for one in variants if one.predicted is not None}
     if not (trained := len(predictions)):
@@ -43,23 +44,17 @@ def choose(
     finalists = _finalists(entries, winner, params.champion.test_all)
     mixes = [mix_of(entry, entries) for entry in finalists]
     about = _About(_roles(params, dev), describe_columns(dev), validation)
-    models = [
-        about.finished(
-            assemble(
-                entry.title, parts_of(mix, studies), task, dev.folds.table, params.data.derive
-            ),
-            entry,
-            predictions[entry.title],
-        )
-        for entry, mix in zip(finalists, mixes, strict=True)
-    ]
+    models = []
+    for entry, mix in zip(finalists, mixes, strict=True):
+        parts = parts_of(mix, studies)
+        model = assemble(entry.title, parts, task, dev.folds.table, params.data.derive)
+        models.append(about.finished(model, entry, predictions[entry.title]))
     predicted = models[0].calibrated(predictions[winner.title])
     numbers = {entry.title: number for number, entry in enumerate(finalists)}
     # A single variant was picked on these rows as the best of many. The blend was not.
     chances = 1 if winner.role == BLEND else trained
-    by_fold = models[0].model_copy(
-        update={"parts": parts_of(mixes[0], studies, for_new_rows=False)}
-    )
+    unshared = parts_of(mixes[0], studies, for_new_rows=False)
+    by_fold = models[0].model_copy(update={"parts": unshared})
     ranking = Ranking(
         task=models[0].task,
         target=dev.folds.table.target,
@@ -156,10 +151,9 @@ class _About:
     def finished(self, model: Model, entry: Entry, predicted: Array) -> Model:
         """`predicted` are its validation predictions, which give its intervals or its decisions."""
         truth, blocks = self.validation.truth, self.validation.blocks
+        unconstrained = self.roles.model_copy(update={"monotone": {}})
         more: dict[str, Any] = {
-            "roles": self.roles
-            if entry.may_ship
-            else self.roles.model_copy(update={"monotone": {}}),
+            "roles": self.roles if entry.may_ship else unconstrained,
             "profile": {name: self.profile[name] for name in model.columns},
             "validated": ReferenceScores(
                 rows=f"{len(truth):,} validation rows", scores=entry.scores

@@ -1,31 +1,23 @@
 """What is predicted, and how it is scored."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator
 
-from tabtrial.config.data import Data
-from tabtrial.config.params import Champion
 from tabtrial.config.settings import BadSetting, require_known, setting
-from tabtrial.core.errors import suggest
 from tabtrial.core.imports import is_import_path
 from tabtrial.core.rows import Targets
 from tabtrial.core.store import Array, Record
-from tabtrial.data.names import positions, require
 from tabtrial.models.custom_metric import CustomMetric
 from tabtrial.models.decisions import decide, f1_threshold
 from tabtrial.models.metrics import METRICS, Metric
 from tabtrial.models.objective import Objective
 from tabtrial.models.objectives import parse_objective
 
-if TYPE_CHECKING:  # Checking the settings needs none of pandas.
-    from tabtrial.split.sets import Folds
-
-_USUAL_METRIC = {"regression": "rmse", "classification": "log_loss"}
+USUAL_METRIC = {"regression": "rmse", "classification": "log_loss"}
 _USUAL_OBJECTIVE = {"regression": "squared", "classification": "cross_entropy"}
-_RARE = 0.35  # Of two classes the second is the one to find, unless the first is this rare.
 
 
 def _known_metric(name: str) -> str:
@@ -53,46 +45,6 @@ class Task(Record):
     exposure: str | None = None  # The column that predictions are in proportion to.
     custom: CustomMetric | None = None  # If `metric` is the user's own.
 
-    @classmethod
-    def of(cls, data: Data, folds: Folds, truth: Targets) -> Task:
-        classes = folds.classes
-        metric = _metric_for(data, "classification" if classes else "regression", truth)
-        positive = 0 if len(classes) == 2 and truth.mean(truth.target == 0) < _RARE else 1
-        custom = None
-        if is_import_path(metric):
-            custom = CustomMetric(path=metric, positive=positive if len(classes) == 2 else None)
-            with setting("data.metric"):
-                custom = custom.probed(truth, len(classes) or 1, data.greater_is_better)
-        task = cls(
-            classes=tuple(classes),
-            metric=metric,
-            tolerance=data.tolerance,
-            positive=positive,
-            quantile=data.quantile,
-            power=data.tweedie_power or 1.5,
-            exposure=data.exposure and require(data.exposure, folds.table.kinds, "data.exposure"),
-            custom=custom,
-        )
-        task.require(task.built_in.metric, "data.metric")
-        with setting("data.metric"):
-            task.objective.check(truth.target)
-        return task
-
-    def deciding(self, champion: Champion) -> Task:
-        """With the rule that turns its probabilities into a class."""
-        if champion.threshold and len(self.classes) != 2:
-            raise BadSetting("champion.threshold", "it is for two classes. Remove it.")
-        if champion.costs and not self.classes:
-            raise BadSetting("champion.costs", "they are for classes. Remove them.")
-        costs, places = [1.0] * len(self.classes), positions(champion.costs, self.classes)
-        for (label, cost), place in zip(champion.costs.items(), places, strict=True):
-            if place < 0:
-                message = f'unknown class "{label}". {suggest(label, self.classes)}'
-                raise BadSetting("champion.costs", message)
-            costs[place] = float(cost)
-        rule = {"costs": tuple(costs) if champion.costs else (), "threshold": champion.threshold}
-        return self.model_copy(update=rule)
-
     @property
     def objective(self) -> Objective:
         """What training, the baselines and the blend minimize."""
@@ -108,18 +60,19 @@ class Task(Record):
     @property
     def built_in(self) -> Task:
         """With the usual metric in place of the user's own, which cannot be compiled."""
-        usual = {"metric": _USUAL_METRIC[self.kind], "custom": None}
+        usual = {"metric": USUAL_METRIC[self.kind], "custom": None}
         return self.model_copy(update=usual) if self.custom else self
 
     def about(self, metric: str | None = None) -> Metric:
-        if self.custom and metric in (None, self.metric):
-            return Metric(self.metric, "your own metric", sign=self.custom.sign)
+        """Here and below, no `metric` means the ranking one."""
+        if own := self._own(metric):
+            return Metric(self.metric, "your own metric", sign=own.sign)
         return METRICS[metric or self.metric]
 
     def perfect(self, metric: str | None = None) -> float:
         """The best possible score."""
-        if self.custom and metric in (None, self.metric):
-            return self.custom.perfect
+        if own := self._own(metric):
+            return own.perfect
         return 0 if self.about(metric).sign > 0 else 1
 
     @property
@@ -180,8 +133,8 @@ class Task(Record):
             raise BadSetting(key, "pinball needs a quantile: --quantile 0.9 (data.quantile).")
 
     def score(self, truth: Targets, predicted: Array, metric: str | None = None) -> float:
-        if self.custom and metric in (None, self.metric):
-            return self.custom.score(truth, predicted)
+        if own := self._own(metric):
+            return own.score(truth, predicted)
         return float(METRICS[metric or self.metric].score(*self._arguments(truth, predicted)))
 
     def scores(self, truth: Targets, predicted: Array) -> dict[str, float]:
@@ -189,13 +142,13 @@ class Task(Record):
 
     def influence(self, truth: Targets, predicted: Array, metric: str | None = None) -> Array:
         """The empirical influence function: how far each row moves the score, times n."""
-        if self.custom and metric in (None, self.metric):
-            return self.custom.influence(truth, predicted)
-        own = METRICS[metric or self.metric]
-        terms = own.terms(*self._arguments(truth, predicted))
+        if own := self._own(metric):
+            return own.influence(truth, predicted)
+        about = self.about(metric)
+        terms = about.terms(*self._arguments(truth, predicted))
         mean = truth.mean(terms)
         influence = (terms - mean) * (truth.weight / truth.weight.mean())
-        return np.asarray(influence / (2 * np.sqrt(mean) or 1) if own.root else influence)
+        return np.asarray(influence / (2 * np.sqrt(mean) or 1) if about.root else influence)
 
     def signed_loss(self, score: float) -> float:
         """A sort key for ranking scores: the best first, and NaN last."""
@@ -245,26 +198,8 @@ class Task(Record):
         halfway = (lowest + score[score < lowest].max(initial=0)) / 2  # To the next row below.
         return self.model_copy(update={"threshold": float(halfway)})
 
+    def _own(self, metric: str | None) -> CustomMetric | None:
+        return self.custom if metric in (None, self.metric) else None
+
     def _arguments(self, truth: Targets, predicted: Array) -> tuple[Any, ...]:
         return np, truth.target, predicted.astype(float), truth.weight, self
-
-
-def _metric_for(data: Data, kind: str, truth: Targets) -> str:
-    """The stated one, or the one that the other settings call for."""
-    metric = _USUAL_METRIC[kind]
-    if data.exposure:
-        metric = "tweedie" if (truth.target % 1).any() else "poisson"
-    metric = data.metric or ("pinball" if data.quantile else metric)
-    if not is_import_path(metric):
-        require_metric(metric, kind, "data.metric")
-    needs = {
-        "quantile": ["pinball"],
-        "exposure": ["poisson", "tweedie"],
-        "tweedie_power": ["tweedie"],
-        "greater_is_better": [metric if is_import_path(metric) else "of your own"],
-    }
-    for name, suited in needs.items():
-        if getattr(data, name) is not None and metric not in suited:
-            message = f"it is for the metric {' or '.join(suited)}, not {metric}. Remove one."
-            raise BadSetting(f"data.{name}", message)
-    return metric

@@ -1,4 +1,4 @@
-"""Fit a study's feature sets, and find what can be wrong only given the table."""
+"""Fit a study's feature sets, and lay them out for training."""
 
 import itertools
 from pathlib import Path
@@ -8,22 +8,20 @@ import numpy as np
 
 from tabtrial.config.features import NormalizerStep
 from tabtrial.config.params import Params
-from tabtrial.config.settings import BadSetting, setting
-from tabtrial.core import limits
 from tabtrial.core.cache import Cache
 from tabtrial.core.store import Array, Record
-from tabtrial.features.derive import with_derived
-from tabtrial.features.feature_set import Features, estimated_inputs
+from tabtrial.features.feature_set import Features
 from tabtrial.features.folds import FittedSet, fit_set
 from tabtrial.features.monotone import Monotone
 from tabtrial.features.plan import FeaturePlan, plan_sets
-from tabtrial.models.family import Size
 from tabtrial.models.fold_data import FoldData
 from tabtrial.models.objective import Objective
 from tabtrial.models.task import Task
+from tabtrial.models.task_settings import task_of, with_decision_rule
 from tabtrial.split.sets import DevSet
 from tabtrial.training.check import scores_decisions
-from tabtrial.training.grid import recipes, require_all_used, require_few_variants
+from tabtrial.training.check_table import check_against_table
+from tabtrial.training.grid import recipes, require_few_variants
 from tabtrial.training.recipe import Recipe
 
 type Wanted = tuple[str, str | None]  # A feature set, and a column that it goes without.
@@ -86,25 +84,10 @@ class Normalized(Record):
 def normalize(params: Params, study: str, dev: DevSet, cache: Cache) -> Normalized:
     """Every study and feature set is checked, so that the last one's fault waits for no work."""
     task, plans = plain_task(params, dev), plan_sets(params.data, params.features, dev)
-    deciding = task.deciding(params.champion)
-    frame = with_derived(dev.rows.frame, params.data.derive)
-    inputs = {
-        name: estimated_inputs(frame, plan.kinds, bool(plan.coordinates))
-        for name, plan in plans.items()
-    }
-
+    deciding = with_decision_rule(task, params.champion)
     expanded = {name: recipes(name, one) for name, one in params.studies.items()}
     wanted = {name: _wanted(params, name, own, plans) for name, own in expanded.items()}
-    for name, own in expanded.items():
-        require_all_used(name, params.studies[name], own, task.kind)
-        _check_memory(name, own, dev, task, sum(inputs[features] for features, _ in wanted[name]))
-        _check_families(name, own, dev, task, inputs)
-        if not task.classes:
-            _check_target(params, own, dev, task)
-    if params.data.monotone and not any(
-        recipe.is_monotone and recipe.family.learns for own in expanded.values() for recipe in own
-    ):
-        raise BadSetting("data.monotone", "no variant can keep to it. Add one with model: xgboost.")
+    check_against_table(params, expanded, wanted, plans, dev, task)
     # Unless a score rests on the decision, a new rule for it leaves the trained fits as they are.
     task = deciding if scores_decisions(params, expanded[study]) else task
     return fit_sets(params, wanted[study], dev, task, cache)
@@ -122,7 +105,7 @@ def fit_sets(
 
 
 def plain_task(params: Params, dev: DevSet) -> Task:
-    return Task.of(params.data, dev.folds, dev.rows.truth)
+    return task_of(params.data, dev.folds, dev.rows.truth)
 
 
 def _wanted(
@@ -135,51 +118,3 @@ def _wanted(
         wanted += [(features, column) for features in used for column in plans[features].kinds]
         require_few_variants(len(wanted) * len(own) // len(used), name)
     return wanted
-
-
-def _check_memory(study: str, own: list[Recipe], dev: DevSet, task: Task, inputs: int) -> None:
-    """`inputs` counts those of all the study's feature sets."""
-    rows = sum(len(fold.train) + len(fold.validation) for fold in dev.folds.folds)
-    limits.require_memory(
-        rows * inputs * limits.BYTES_PER_FEATURE_VALUE,
-        f"params.yaml: studies.{study}: {rows:,} rows (over all folds) of {inputs:,} inputs",
-        "Lower split.folds, set split.rows, or give the study fewer feature sets or columns.",
-    )
-    # Besides each seed's, a variant keeps their mean and each row's influence on its score.
-    values = sum(len(r.seeds) + 2 for r in own) * len(dev.folds.validation) * task.outputs
-    limits.require_memory(
-        values * limits.BYTES_PER_PREDICTION,
-        f"params.yaml: studies.{study}: its variants' {values:,} validation predictions",
-        "Vary fewer values, or lower seeds or split.validation.",
-    )
-
-
-def _check_families(
-    study: str, own: list[Recipe], dev: DevSet, task: Task, inputs: dict[str, int]
-) -> None:
-    folds, weights, is_weighted = dev.folds.folds, 0, dev.rows.as_rates(task.degree).is_weighted
-    validated = min(len(folds[0].validation), limits.SCORED_VALIDATION_ROWS)
-    scored = limits.SCORED_TRAINING_ROWS + validated
-    for recipe in own:
-        size = Size(task, inputs[recipe.features], len(folds[0].train), scored, is_weighted)
-        with recipe.checking(study):
-            weights += recipe.family.check(recipe.settings, size) * len(recipe.seeds) * len(folds)
-    limits.require_memory(
-        weights * limits.BYTES_PER_WEIGHT,
-        f"params.yaml: studies.{study}: the {weights:,} weights of all its fits",
-        "Lower hidden, seeds or split.folds, or vary fewer values.",
-    )
-
-
-def _check_target(params: Params, own: list[Recipe], dev: DevSet, task: Task) -> None:
-    default, truth = params.data.normalize_target, dev.rows.truth.as_rates(task.degree)
-    distinct = {(one.objective(task), str(one.target_chain(default))): one for one in own}
-    for (objective, _), recipe in distinct.items():
-        with setting(recipe.stated["loss"].key if "loss" in recipe.used() else "data.metric"):
-            objective.check(truth.target)
-        chain = recipe.target_chain(default)
-        stated = (
-            "data.normalize_target" if chain is default else recipe.stated["normalize_target"].key
-        )
-        with setting(stated):
-            objective.fit_scaler(chain, truth)

@@ -1,6 +1,5 @@
 """Any estimator with scikit-learn's interface, by its import path."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,25 +8,20 @@ from threadpoolctl import threadpool_limits
 from tabtrial.config.settings import BadSetting
 from tabtrial.core.errors import Problem, suggest
 from tabtrial.core.imports import blame, is_import_path, parameters_of
-from tabtrial.core.store import Array
 from tabtrial.data.names import positions
 from tabtrial.models.families.estimator.arguments import (
     assign,
-    known_parameters,
     make_estimator,
     named,
-    package_of,
     parameters,
     weight_argument,
 )
 from tabtrial.models.families.estimator.named_inputs import (
-    MONOTONE,
-    input_names,
     mentions,
-    require_places_match,
-    signs_by_place,
+    monotone_parameter,
+    set_up_inputs,
 )
-from tabtrial.models.families.estimator.predictor import WELL_KNOWN, Estimator, Live, save_estimator
+from tabtrial.models.families.estimator.predictor import Estimator, Live, save_estimator
 from tabtrial.models.family import Family, Fit, Report, Seeded, Size
 from tabtrial.models.fold_data import FitSpec, FoldData
 
@@ -80,7 +74,7 @@ class Estimators(Family):
             for path, given in (named(own, "class_weight") | named(own, "class_weights")).items():
                 if isinstance(given, dict):
                     assign(estimator, {path: _renumbered(given, classes, present)})
-            x, names = _set_up_inputs(settings.model, estimator, data, spec.fold)
+            x, names = set_up_inputs(settings.model, estimator, data, spec.fold)
             more: dict[str, Any] = {}
             if data.is_weighted:
                 more[str(weight_argument(estimator))] = data.weight[rows]
@@ -97,7 +91,7 @@ class Estimators(Family):
         return Fit(data.member(save_estimator(live, data.x.shape[1]), spec.fold))
 
     def can_be_monotone(self, settings: EstimatorSettings) -> bool:
-        return _monotone_parameter(settings.make()) is not None
+        return monotone_parameter(settings.make()) is not None
 
     def verify(self, settings: EstimatorSettings) -> None:
         own = parameters(settings.make())
@@ -115,33 +109,6 @@ class Estimators(Family):
             message = f"{settings.model} takes no sample_weight, so it would ignore data.weight."
             raise BadSetting("model", f"{message} Choose another.")
         return 0
-
-
-def _set_up_inputs(
-    model: str, estimator: Any, data: FoldData, fold: int
-) -> tuple[Array, list[str]]:
-    """The training inputs and their names. Monotone constraints are put in their places."""
-    own, names = parameters(estimator), input_names(data.names[fold], data.x.shape[1])
-    require_places_match(model, own, data.names[fold])
-    if (parameter := _monotone_parameter(estimator)) is None:
-        return data.x[data.train[fold]], names
-    x, signs = data.constrained(fold)
-    if signs and own.get(parameter):
-        raise Problem(f"{model}: {parameter} and data.monotone both constrain it. Remove one.")
-    if isinstance(own.get(parameter), Mapping):
-        signs = signs_by_place(model, own[parameter], names)
-    if signs:  # XGBoost alone refuses a list.
-        assign(
-            estimator, {parameter: tuple(signs) if package_of(estimator) == "xgboost" else signs}
-        )
-    return x, names
-
-
-def _monotone_parameter(estimator: Any) -> str | None:
-    """Of one of the well-known libraries' own estimators, which see the inputs as they are."""
-    if package_of(estimator) not in WELL_KNOWN:
-        return None
-    return next((name for name in MONOTONE if name in known_parameters(estimator)), None)
 
 
 def _renumbered(

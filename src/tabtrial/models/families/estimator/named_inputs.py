@@ -8,8 +8,17 @@ from typing import Any
 import numpy as np
 
 from tabtrial.core.errors import Problem, suggest
+from tabtrial.core.store import Array
 from tabtrial.data.names import find
 from tabtrial.features.transformer import FeatureName
+from tabtrial.models.families.estimator.arguments import (
+    assign,
+    known_parameters,
+    package_of,
+    parameters,
+)
+from tabtrial.models.families.estimator.predictor import WELL_KNOWN
+from tabtrial.models.fold_data import FoldData
 
 MONOTONE = ("monotone_constraints", "monotonic_cst")
 _BY_PLACE = (
@@ -20,12 +29,12 @@ _BY_PLACE = (
 _MOST_SHOWN = 12
 
 
-def input_names(names: Sequence[FeatureName], width: int) -> list[str]:
+def _input_names(names: Sequence[FeatureName], width: int) -> list[str]:
     """A fold with fewer inputs than another is padded."""
     return [*(one.name for one in names), *(f"padding {i}" for i in range(width - len(names)))]
 
 
-def require_places_match(model: str, own: Mapping[str, Any], names: Sequence[FeatureName]) -> None:
+def _require_places_match(model: str, own: Mapping[str, Any], names: Sequence[FeatureName]) -> None:
     """A list by place is meant for the table's columns, so the inputs must be just those."""
     are_columns = all((name,) == columns for name, columns in names)
     for path, value in own.items():
@@ -42,7 +51,7 @@ def require_places_match(model: str, own: Mapping[str, Any], names: Sequence[Fea
             )
 
 
-def signs_by_place(model: str, given: Mapping[Any, Any], names: Sequence[str]) -> list[int]:
+def _signs_by_place(model: str, given: Mapping[Any, Any], names: Sequence[str]) -> list[int]:
     signs = [0] * len(names)
     for name, sign in given.items():
         if (found := find(str(name), names)) is None:
@@ -68,3 +77,28 @@ def _goes_by_place(value: Any) -> bool:
 
 def _is_list_of_places(value: Any) -> bool:
     return not isinstance(value, str) and _goes_by_place(value)
+
+
+def set_up_inputs(model: str, estimator: Any, data: FoldData, fold: int) -> tuple[Array, list[str]]:
+    """The training inputs and their names. Monotone constraints are put in their places."""
+    own, names = parameters(estimator), _input_names(data.names[fold], data.x.shape[1])
+    _require_places_match(model, own, data.names[fold])
+    if (parameter := monotone_parameter(estimator)) is None:
+        return data.x[data.train[fold]], names
+    x, signs = data.constrained(fold)
+    if signs and own.get(parameter):
+        raise Problem(f"{model}: {parameter} and data.monotone both constrain it. Remove one.")
+    if isinstance(own.get(parameter), Mapping):
+        signs = _signs_by_place(model, own[parameter], names)
+    if signs:  # XGBoost alone refuses a list.
+        assign(
+            estimator, {parameter: tuple(signs) if package_of(estimator) == "xgboost" else signs}
+        )
+    return x, names
+
+
+def monotone_parameter(estimator: Any) -> str | None:
+    """Of one of the well-known libraries' own estimators, which see the inputs as they are."""
+    if package_of(estimator) not in WELL_KNOWN:
+        return None
+    return next((name for name in MONOTONE if name in known_parameters(estimator)), None)
