@@ -94,21 +94,7 @@ stages:
     - reports/metrics.json:
         cache: false
 
-  report:
-    cmd: python stages/report.py
-    deps:
-    - data/raw
-    - data/split
-    - data/test
-    - models/ranking
-    - reports/evaluation
-    - stages/report.py
-    - digests/report.json
-    outs:
-    - reports/report.html
-    - reports/figures
-
-  # A refitted champion learns from the test rows here. No score depends on this stage.
+  # The champion learns from the test rows here. No score depends on this stage.
   ship:
     cmd: python stages/ship.py
     deps:
@@ -122,6 +108,21 @@ stages:
     - digests/ship.json
     outs:
     - models/champion
+
+  report:
+    cmd: python stages/report.py
+    deps:
+    - data/raw
+    - data/split
+    - data/test
+    - models/ranking
+    - models/champion
+    - reports/evaluation
+    - stages/report.py
+    - digests/report.json
+    outs:
+    - reports/report.html
+    - reports/figures
 
   track:
     cmd: python stages/track.py

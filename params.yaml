@@ -82,6 +82,44 @@ studies:
     batch_size: 50
     seeds: 5
 
+  # The same question, on a network that could be the champion. One thing changes at a time.
+  optimizers:
+    features: auto
+    learning_rate: climb
+    hidden:
+    - 64
+    - 64
+    - 64
+    activation: silu
+    gates: true
+    weight_decay: 0.12
+    schedule:
+      kind: linear
+      warmup: 0.05
+    average: 0.99
+    batch_size: 256
+    steps: 1500
+    seeds: 2
+    variants:
+      momentum:
+        optimizer: momentum
+        weight_decay: 0.012  # It is multiplied by a far larger rate.
+      adamw:
+        optimizer: adamw
+      schedule-free:
+        optimizer: schedule_free
+      muon:
+        optimizer: muon
+      muon-zscore:
+        optimizer: muon
+        features: zscore
+      muon-raw:
+        optimizer: muon
+        features: raw
+      muon-position:
+        optimizer: muon
+        features: geography
+
   baselines:
     features: zscore
     models:

@@ -8,19 +8,13 @@ figure comes from them. Each ablation takes about eight minutes on all the table
 
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import YAML
 
 from common import show
-from ours import SUMMARY, measure, summary
-from tables import PRACTICE, Split, Table
-from tabtrial.auto.decide import decide
-from tabtrial.auto.starter import starter_params
-from tabtrial.data.block import FRAME
-from tabtrial.data.fetch import read_frames
+from ours import SUMMARY, default_studies, measure, summary
+from tables import PRACTICE, Table
 
 Change = Callable[[dict[str, Any]], object]  # To `best`, `split` and `champion`, in place.
 
@@ -34,9 +28,9 @@ def without(recipe: str) -> Change:
     return change
 
 
-RECIPES = ("smooth", "ranked", "embedded", "kernel", "shallow-trees", "middle-trees", "deep-trees")
+RECIPES = ("smooth", "embedded", "kernel", "shallow-trees", "middle-trees", "deep-trees")
 ABLATIONS: dict[str, Change] = {
-    "five-folds": lambda sections: sections["split"].update(folds=5),
+    "ten-folds": lambda sections: sections["split"].update(folds=10),
     "no-race": lambda sections: sections["best"].pop("race"),
     "no-gates": lambda sections: sections["best"].pop("gates"),
     "no-power": lambda sections: sections["best"].pop("vary", None),
@@ -45,18 +39,12 @@ ABLATIONS: dict[str, Change] = {
 }
 
 
-def defaults(table: Table, split: Split) -> dict[str, Any]:
-    given = {"source": FRAME, "target": table.target, "task": table.task, "independent": True}
-    decisions = decide(given, partial(read_frames, frame=split.train, test_frame=split.test))
-    params = YAML(typ="safe").load(starter_params("fit", decisions, {"source": FRAME}))
-    return {"best": params["studies"]["best"], "split": {}, "champion": {}}
-
-
 def run(table: Table, change: Change) -> tuple[float, float]:
     """The mean error, and the seconds that the last split trained for."""
     runs = []
     for split in table.splits():
-        change(sections := defaults(table, split))
+        sections = {"best": default_studies(table, split)["best"], "split": {}, "champion": {}}
+        change(sections)
         sections["studies"] = {"best": sections.pop("best")}
         runs.append(measure(table, split, sections))
     return np.mean([one.error for one in runs]), runs[-1].training

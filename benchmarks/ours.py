@@ -5,26 +5,33 @@ import time
 import warnings
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+from ruamel.yaml import YAML
 
 import tabtrial
 from tables import Split, Table
-from tabtrial.project.steps import train
+from tabtrial.auto.decide import decide
+from tabtrial.auto.starter import starter_params
+from tabtrial.data.block import FRAME
+from tabtrial.data.fetch import read_frames
+from tabtrial.project.steps import ship, train
 
 
 @dataclass(frozen=True)
 class Measured:
-    error: float
+    error: float  # Of the model that ships.
+    tested_error: float  # Of the model that was tested, before its refit.
     seconds: float  # Of the whole call.
     training: float  # The seconds of its studies.
     coverage: float | None  # Of the 90% intervals.
 
 
 def measure(table: Table, split: Split, options: dict[str, Any] | None = None) -> Measured:
-    """The error is scikit-learn's, on what `predict` says of rows without their target."""
+    """`fit` gets the training rows alone, and sets its own test rows aside within them."""
     train_study, training = train.train_study, []
 
     def timed(*arguments: Any) -> Any:
@@ -34,17 +41,37 @@ def measure(table: Table, split: Split, options: dict[str, Any] | None = None) -
         return done
 
     options = {"task": table.task, "independent": True, **(options or {})}
-    with redirect_stdout(io.StringIO()), patch.object(train, "train_study", timed):
+    with (
+        redirect_stdout(io.StringIO()),
+        patch.object(train, "train_study", timed),
+        patch.object(ship, "ship", wraps=ship.ship) as shipping,
+    ):
         start = time.perf_counter()
-        model = tabtrial.fit(split.train, table.target, split.test, **options).model
+        model = tabtrial.fit(split.train, table.target, **options).model
         seconds = time.perf_counter() - start
+    error, coverage = _scores(table, split, model)
+    tested_error, _ = _scores(table, split, shipping.call_args.args[0])
+    return Measured(error, tested_error, seconds, sum(training), coverage)
+
+
+def _scores(table: Table, split: Split, model: Any) -> tuple[float, float | None]:
+    """The error is scikit-learn's, on what `predict` says of rows without their target."""
+    rows, truth = split.test.drop(columns=table.target), split.test[table.target]
     with warnings.catch_warnings(action="ignore"):
-        answer = model.predict(split.test.drop(columns=table.target))
-    predicted = answer.iloc[:, -model.task.outputs :]
-    predicted = predicted.rename(columns=lambda name: name.removeprefix("probability_"))
-    return Measured(
-        table.error(split.test, predicted), seconds, sum(training), model.tested.coverage
-    )
+        answer = model.predict(rows, interval=None if table.has_classes else 0.9)
+    if table.has_classes:
+        shares = answer.filter(like="probability_")
+        named = shares.rename(columns=lambda name: name.removeprefix("probability_"))
+        return table.error(split.test, named), None
+    covered = truth.between(answer.lower, answer.upper).mean()
+    return table.error(split.test, answer.prediction), covered
+
+
+def default_studies(table: Table, split: Split) -> dict[str, Any]:
+    """As `init` would write them."""
+    given = {"source": FRAME, "target": table.target, "task": table.task, "independent": True}
+    decisions = decide(given, partial(read_frames, frame=split.train))
+    return YAML(typ="safe").load(starter_params("fit", decisions, {"source": FRAME}))["studies"]
 
 
 def summary(ratios: list[float]) -> list[str]:

@@ -1,13 +1,14 @@
-"""Save the champion for use. One that was refitted learns from the test rows too."""
+"""Train the tested champion again on every row, and save it for use."""
 
 import stage
 
+from tabtrial.core import paths
 from tabtrial.project.dvc.files import ProjectFiles
 from tabtrial.project.steps import ship
 
 
 def main() -> None:
-    ship.run(ProjectFiles())
+    paths.SHIPPED.write_text(ship.run(ProjectFiles()).said, "utf-8")
 
 
 if __name__ == "__main__":

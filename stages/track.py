@@ -25,7 +25,8 @@ def main() -> None:
         name = os.environ.get("DVC_EXP_NAME")
         again = f"dvc exp apply {shlex.quote(name)} && dvc repro" if name else "dvc repro"
         print(f"WARNING: {fault} It is kept. Mend that, then run `{again}`.", file=sys.stderr)
-    print(f"\n{paths.SUMMARY.read_text('utf-8')}\n\n{NEXT}")
+    print("", *(path.read_text("utf-8") for path in (paths.SUMMARY, paths.SHIPPED)), sep="\n")
+    print(f"\n{NEXT}")
 
 
 if __name__ == "__main__":

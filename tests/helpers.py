@@ -137,6 +137,7 @@ def trial(frame, given, runner=None):
     ranking = work.load(paths.RANKING, None)
     studies = [work.load(paths.STUDIES / name, None) for name in params.studies]
     count = sum(entry.finalist is not None for entry in ranking.entries)
+    finalists = [work.load(paths.FINALISTS / str(number), None) for number in range(count)]
     return SimpleNamespace(
         work=work,
         params=params,
@@ -145,9 +146,11 @@ def trial(frame, given, runner=None):
         studies=studies,
         variants={variant.name: variant for study in studies for variant in study.variants},
         ranking=ranking,
-        finalists=[work.load(paths.FINALISTS / str(number), None) for number in range(count)],
+        finalists=finalists,
+        tested=finalists[0],
         evaluation=work.load(paths.EVALUATION, None),
         champion=work.load(paths.CHAMPION, None),
+        shipment=work.load(paths.SHIPMENT, None),
     )
 
 

@@ -40,14 +40,22 @@ def test_more_effort_means_more_recipes_and_each_still_compares_optimizers(table
     efforts = [written(TABLES[table], independent=True, effort=effort) for effort in EFFORTS]
     quick, normal, thorough = (len(grid("best", params.studies["best"])) for params in efforts)
     assert 1 < quick < normal < thorough
-    assert {len(params.studies["compare"].optimizers) for params in efforts} == {3}
+    for params in efforts:
+        recipes = [variant.recipe for variant in grid("compare", params.studies["compare"])]
+        assert {one.settings.optimizer for one in recipes} == {
+            "momentum",
+            "adamw",
+            "muon",
+            "schedule_free",
+        }
+        assert {one.rate for one in recipes} == {"climb"}
     assert written(TABLES[table]) == efforts[1]
 
 
-def test_only_enough_independent_rows_get_ten_folds():
-    options = [{}, {"independent": True, "effort": "quick"}, {"time": "sold"}]
+def test_only_a_thorough_run_on_enough_independent_rows_gets_ten_folds():
+    options = [{"effort": "thorough"}, {}, {"effort": "thorough", "time": "sold"}]
     assert [written(houses(), **given).split.folds for given in options] == [10, 5, 5]
-    assert written(houses(100)).split.folds == 5
+    assert written(houses(100), effort="thorough").split.folds == 5
 
 
 def test_a_large_table_s_trees_are_one_fit_of_at_most_a_thousand():

@@ -42,7 +42,7 @@ def features(**plain):
         ),
         (settings({"steps": 5, "epochs": 5}), "steps and epochs both"),
         (settings({"optimizer": "sgd", "momentum": 0.9}), 'main.momentum: sgd has no "momentum"'),
-        (settings({"model": "xgboost", "loss": "absolute"}), 'main.loss: xgboost has no "loss"'),
+        (settings({"model": "xgboost", "dropout": 0.1}), 'dropout: xgboost has no "dropout"'),
         (settings({"models": ["linear", "constant"], "seeds": 3}), "linear and constant have no"),
         (settings({"model": "linear", "vary": {"depth": [1, 2]}}), "main.vary.depth: linear has"),
         (settings({"sensitivity": {"rho": [0.5]}}), "main.sensitivity.rho: adam has no"),

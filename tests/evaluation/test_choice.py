@@ -24,9 +24,7 @@ def result():
 
 def test_the_blend_s_score_comes_from_shares_fitted_on_other_rows(result):
     validation = result.parts.dev.rows.frame.iloc[result.parts.dev.folds.validation]
-    found = root_mean_squared_error(
-        validation.price, result.champion.predict(validation).prediction
-    )
+    found = root_mean_squared_error(validation.price, result.tested.predict(validation).prediction)
     assert result.ranking.champion_title == "blend"
     assert found < result.ranking.champion.score < 1.1 * found  # Its own shares fit these rows.
     assert found < min(entry.model_score for entry in result.ranking.variants)
@@ -107,8 +105,8 @@ def test_the_champion_can_be_named():
 def test_a_champion_without_skill_is_called_useless_first(result):
     noise = houses().assign(price=np.random.default_rng(1).normal(size=300))
     useless = trial(noise, settings(STUDY, split={"folds": 5}))
-    assert "useless" in findings(useless.ranking, useless.evaluation)[0]
-    assert "useless" not in findings(result.ranking, result.evaluation)[0]
+    assert "useless" in findings(useless.ranking, useless.evaluation, useless.shipment)[0]
+    assert "useless" not in findings(result.ranking, result.evaluation, result.shipment)[0]
 
 
 @pytest.mark.parametrize("metric", ["f1", "recall", "average_precision"])

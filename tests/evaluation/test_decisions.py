@@ -26,10 +26,10 @@ def events(rows=4000, labels=("fine", "stroke")):
 def test_a_cost_of_twenty_cuts_at_one_in_twenty_one_and_a_threshold_overrules(labels):
     result = trial(events(labels=labels), settings(LINEAR, champion={"costs": {labels[1]: 20}}))
     test = result.parts.test.rows.frame
-    answer, is_event = result.champion.predict(test), test.price == labels[1]
+    answer, is_event = result.tested.predict(test), test.price == labels[1]
     chance, flagged = answer[f"probability_{labels[1]}"], answer.prediction == labels[1]
     assert flagged.equals(chance > 1 / 21)
-    assert (result.champion.predict(test, threshold=0.2).prediction == labels[1]).equals(
+    assert (result.tested.predict(test, threshold=0.2).prediction == labels[1]).equals(
         chance >= 0.2
     )
     found = tables.metrics(result.ranking, result.evaluation)["champion"]

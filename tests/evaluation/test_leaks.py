@@ -49,7 +49,7 @@ def test_changing_the_test_rows_changes_no_fitted_value_weight_or_choice(tmp_pat
     for a, b in [
         (first.studies[0], second.studies[0]),
         (first.ranking, second.ranking),
-        (first.champion, second.champion),
+        (first.tested, second.tested),
     ]:
         assert saved(tmp_path, a) == saved(tmp_path, b)
 

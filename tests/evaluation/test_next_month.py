@@ -19,7 +19,7 @@ MEMORIZING = settings({"model": "xgboost", "depth": 12}, **FOLDED)
 def challenger(frame, given, checksum="a"):
     result, (_, table, origin) = trial(frame, given), read(frame, given)
     origin = origin.model_copy(update={"checksum": checksum})
-    return Challenger(result.champion, result.ranking, result.parts.dev.folds, table, origin)
+    return Challenger(result.tested, result.ranking, result.parts.dev.folds, table, origin)
 
 
 def holding(earlier, is_cached=True):
@@ -79,7 +79,7 @@ def test_a_holder_gains_nothing_from_rows_that_it_has_memorized():
     grown = pd.concat([old.astype({"noise": "float32"}), houses(100, seed=1)])[::-1]
     gap, rows = against_the_first(challenger(grown, MEMORIZING, "b"), holder)
     assert not gap.is_real
-    assert 400 < rows < 560  # Not its test rows, which it learned from in the end.
+    assert rows == 560  # It is the tested model that stands for the holder.
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 from tabtrial.core.rows import Blocks, Targets, independent
-from tabtrial.evaluation.comparisons import Gap, against_the_best, compare, interval
+from tabtrial.evaluation.comparisons import Gap, against_the_best, compare, interval, tie_margin
 from tabtrial.models.evidence import gather_evidence
 from tabtrial.models.task import Task
 from tabtrial.split.ordered import InTime
@@ -138,9 +138,11 @@ def test_one_wild_seed_does_not_hide_a_thousandfold_gap():
 
 def test_a_tie_rules_out_a_gap_that_matters():
     gaps = [Gap(1, -1, 4), Gap(38, -2, 80), Gap(1, 0.5, 2)]
-    assert [gap.verdict(1, 100) for gap in gaps] == ["tied", "unclear", "worse"]
-    assert Gap(-0.01, -0.03, 0.01).verdict(-1, 0.2) == "unclear"  # An AUC of 0.8.
-    assert Gap(10, -10, 30).to_settle(1, 100) == 4
+    assert [gap.verdict(1, 5) for gap in gaps] == ["tied", "unclear", "worse"]
+    assert Gap(-0.01, -0.03, 0.01).verdict(-1, tie_margin([], 0.2)) == "unclear"  # An AUC of 0.8.
+    assert Gap(10, -10, 30).to_settle(1, 5) == 4
+    close, worse = Gap(1, -1, 3), Gap(2, 1, 3)
+    assert close.verdict(1, tie_margin([close, worse], 100)) == "unclear"
 
 
 def test_folds_count_by_their_rows_and_not_at_all_where_the_metric_is_undefined():

@@ -79,7 +79,7 @@ def test_the_first_score_is_scikit_learn_s_ridge_on_its_tf_idf(rng):
     y = (train.price - train.price.mean()) / train.price.std(ddof=0)
     ridge = Ridge(2, fit_intercept=False, tol=1e-8).fit(vectorizer.fit_transform(train.note), y)
     np.testing.assert_allclose(
-        result.champion.parts[0].features.transformers[0].transform(View(new))[0],
+        result.tested.parts[0].features.transformers[0].transform(View(new))[0],
         ridge.predict(vectorizer.transform(new.note)),
         atol=1e-3,
     )

@@ -79,7 +79,9 @@ def test_the_manual_s_example_runs_as_written(tmp_path):
     assert len(result.variants["mine"].search) >= 10
     scores = {title: one["rmse"] for title, one in result.evaluation.scores.items()}
     assert max(scores.values()) < 0.5 * houses().price.std(), scores
-    assert "plugins.layerwise" in " ".join(findings(result.ranking, result.evaluation))
+    assert "plugins.layerwise" in " ".join(
+        findings(result.ranking, result.evaluation, result.shipment)
+    )
 
     for number, model in enumerate(result.finalists):
         model.save(str(number))
@@ -179,7 +181,9 @@ def test_a_fault_in_a_plugin_is_one_line(study, message):
 def test_muon_with_one_hidden_layer_is_adamw_and_no_rival():
     result = trial(houses(), settings(QUICK | {"optimizers": ["adamw", "muon"]}))
     assert list(result.variants) == ["plain-adamw"]
-    assert "muon is exactly adamw" in " ".join(findings(result.ranking, result.evaluation))
+    assert "muon is exactly adamw" in " ".join(
+        findings(result.ranking, result.evaluation, result.shipment)
+    )
     [alone] = trial(houses(), settings(QUICK | {"optimizer": "muon"})).variants.values()
     assert (alone.name, alone.score) == (
         "plain-muon as adamw",
@@ -211,7 +215,9 @@ def test_a_keras_model_keeps_its_constraints_and_is_no_rival_of_another_architec
     [member] = result.variants["a"].members
     assert np.linalg.norm(member.predictor.weights[2]) == pytest.approx(0.01, rel=0.01)
     assert result.variants["a"].method == "adamw"
-    assert "Optimizer:" not in " ".join(findings(result.ranking, result.evaluation))
+    assert "Optimizer:" not in " ".join(
+        findings(result.ranking, result.evaluation, result.shipment)
+    )
 
 
 def test_arguments_keep_their_own_meaning_and_settings_go_to_those_that_take_them():

@@ -87,14 +87,14 @@ def test_a_prediction_is_a_total_over_its_exposure(metric, tmp_path):
     power = {"poisson": 1, "tweedie": 1.5}[metric]
     test = result.parts.test.rows.frame
     peer = metrics.mean_tweedie_deviance(
-        test.price, result.champion.predict(test).prediction, power=power
+        test.price, result.tested.predict(test).prediction, power=power
     )
-    assert result.evaluation.scores[result.champion.name][metric] == pytest.approx(peer)
+    assert result.evaluation.scores[result.tested.name][metric] == pytest.approx(peer)
     network = result.variants["plain-adam"]
     assert network.curve[-1, 2] == pytest.approx(network.score, rel=0.01)
     assert not result.ranking.is_useless
     with pytest.raises(Problem, match='"years" is the exposure'):
-        result.champion.predict({"x": 1, "years": None})
+        result.tested.predict({"x": 1, "years": None})
 
 
 def test_the_linear_model_is_scikit_learn_s_glm(rng):
@@ -105,7 +105,7 @@ def test_the_linear_model_is_scikit_learn_s_glm(rng):
     peer = linear_model.PoissonRegressor(alpha=0).fit(train[["a", "b", "c"]], train.price)
     rows = frame[["a", "b", "c"]][:50]
     np.testing.assert_allclose(
-        result.champion.predict(rows).prediction, peer.predict(rows), rtol=0.01
+        result.tested.predict(rows).prediction, peer.predict(rows), rtol=0.01
     )
 
 
@@ -172,9 +172,14 @@ def test_a_quantile_that_validation_rows_show_to_be_off_is_calibrated():
     result = trial(frame, settings(overfitted, {"quantile": 0.9}))
     raw = result.variants["plain-xgboost"].predicted[:, 0]
     assert np.mean(result.ranking.truth.target <= raw) < 0.86
-    predicted = result.champion.predict(new.assign(noise=np.linspace(0, 1, len(new)))).prediction
-    assert 0.88 < np.mean(new.price <= predicted) < 0.92
+    new = new.assign(noise=np.linspace(0, 1, len(new)))
+    tested, shipped = (
+        np.mean(new.price <= model.predict(new).prediction)
+        for model in (result.tested, result.champion)
+    )
+    assert 0.88 < tested < 0.92
+    assert shipped == pytest.approx(tested, abs=0.02)  # It keeps the tested model's shift.
     assert (
         f"{result.evaluation.not_above:.1%} of the test rows"
-        in findings(result.ranking, result.evaluation)[1]
+        in findings(result.ranking, result.evaluation, result.shipment)[1]
     )

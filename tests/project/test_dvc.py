@@ -25,8 +25,8 @@ def test_a_stage_depends_on_its_script_and_its_digest(name):
 def test_no_stage_before_evaluate_depends_on_the_test_rows():
     assert [name for name, stage in STAGES.items() if "data/test" in stage["deps"]] == [
         "evaluate",
-        "report",
         "ship",
+        "report",
     ]
     assert "data/raw" not in [
         dep for name in ("normalize", "train", "choose") for dep in STAGES[name]["deps"]

@@ -17,7 +17,7 @@ from projects import logged, mlflow_server
 pytestmark = pytest.mark.xdist_group("finished")
 
 
-def test_each_variant_is_a_run_and_the_reloaded_champion_gives_its_test_score(finished):
+def test_each_variant_is_a_run_and_the_tested_and_the_shipped_model_reload(finished):
     client = mlflow.MlflowClient(finished.store)
     [parent] = logged(finished.store)
     children = client.search_runs(
@@ -46,11 +46,16 @@ def test_each_variant_is_a_run_and_the_reloaded_champion_gives_its_test_score(fi
 
     test = pd.read_parquet(finished.folder / "data/test/rows.parquet")
     reported = json.loads(finished.results[0])["champion"]["test_rmse"]
+    tested = tabtrial.load(client.download_artifacts(parent.info.run_id, "tested_model"))
+    assert root_mean_squared_error(test.price, tested.predict(test).prediction) == pytest.approx(
+        reported
+    )
+    shipped = tabtrial.load(finished.folder / "models/champion")
     through_mlflow = mlflow.pyfunc.load_model(models["champion"].artifact_location)
-    for model in (tabtrial.load(finished.folder / "models/champion"), through_mlflow):
-        assert root_mean_squared_error(test.price, model.predict(test).prediction) == pytest.approx(
-            reported
-        )
+    assert through_mlflow.predict(test).equals(shipped.predict(test))
+    assert (
+        f"trained again on {shipped.refitted_on}, test rows included" in parent.data.tags["shipped"]
+    )
 
 
 def test_the_champion_is_served_from_outside_the_project(finished, tmp_path):

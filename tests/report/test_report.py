@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from helpers import QUICK, graded, houses, settings, to_yaml, trial
+from tabtrial.evaluation import tables
 from tabtrial.evaluation.summary import difference
 from tabtrial.report import bars
 from tabtrial.report.findings import findings
@@ -19,7 +20,14 @@ def report(frame, given):
     result = trial(frame, given)
     dev, test = result.parts.dev, result.parts.test.rows.frame
     material = Material(
-        result.params, to_yaml(given), result.origin, dev, test, result.ranking, result.evaluation
+        result.params,
+        to_yaml(given),
+        result.origin,
+        dev,
+        test,
+        result.ranking,
+        result.evaluation,
+        result.shipment,
     )
     return build_report(material)[0]
 
@@ -39,14 +47,33 @@ def test_findings_say_what_the_scores_say():
         houses(), settings(study, data={"coordinates": ["lat", "lon"]}, features=features)
     )
     text, score = (
-        " ".join(findings(result.ranking, result.evaluation)),
+        " ".join(findings(result.ranking, result.evaluation, result.shipment)),
         {n: v.score for n, v in result.variants.items()},
     )
-    assert f"adam scores best on the plain features ({score['plain-adam']:.2f})" in text
-    assert f"sgd is worse by {score['plain-sgd'] - score['plain-adam']:.2f}" in text
-    assert "raw (no normalization) is" in text
+    assert text.startswith("The best optimizer is Adam: it beats SGD by ")
+    assert f"by {score['plain-sgd'] / score['plain-adam'] - 1:.0%} (" in text
+    assert "on a network of 8 units with the plain features" in text
+    assert "raw (none)" in text
     assert f"Location alone reaches a validation RMSE of {score['place-adam']:.1f}" in text
     assert "leans most on area" in text
+
+
+def test_among_ties_no_optimizer_leads_and_each_has_its_metric():
+    study = QUICK | {"seeds": 3, "optimizers": {"adam": {}, "adamw": {"weight_decay": 1e-6}}}
+    study |= {"hidden": [], "steps": 1000, "schedule": {"kind": "linear"}}
+    result = trial(houses(1000), settings(study))
+    first = findings(result.ranking, result.evaluation, result.shipment)[0]
+    assert first.startswith("The optimizer makes no difference here: any gap among Adam and AdamW")
+    assert {"adam", "adamw"} < set(tables.metrics(result.ranking, result.evaluation)["main"])
+
+
+def test_a_search_that_learned_nothing_is_no_result():
+    optimizers = {"adam": {}, "sgd": {"learning_rate": "climb", "steps": 1, "clip_norm": 1e-9}}
+    result = trial(houses(), settings(QUICK | {"optimizers": optimizers}))
+    row = tables.leaderboard(result.ranking, result.evaluation).set_index("optimizer").loc["sgd"]
+    assert (row.verdict, pd.isna(row.learning_rate)) == ("no result", True)
+    text = " ".join(findings(result.ranking, result.evaluation, result.shipment))
+    assert "no learning rate at which main/plain-sgd beat a constant" in text
 
 
 def test_a_section_appears_only_where_it_applies():

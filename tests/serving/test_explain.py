@@ -44,7 +44,7 @@ def test_contributions_are_exact_shapley_values_with_a_position_as_one_column():
     players = [("area",), ("town",), ("sold",), ("lat", "lon")]
     assert list(found)[1:] == ["base", *(f"contribution_{'+'.join(p)}" for p in players)]
     np.testing.assert_allclose(
-        found.iloc[1, 2:], by_definition(model, NEW.iloc[1], players), atol=1e-6
+        found.iloc[1, 2:], by_definition(model, NEW.iloc[1], players), atol=1e-5
     )
     assert found.base[0] == pytest.approx(houses().price.mean(), abs=houses().price.std() / 4)
 

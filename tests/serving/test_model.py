@@ -62,11 +62,9 @@ def test_labels_come_back_as_the_user_wrote_them(labels):
 
 def test_with_folds_a_model_is_the_mean_of_its_fold_models():
     result = trial(houses(), settings(QUICK, split={"folds": 3}))
-    folds = [result.champion.model_copy(update={"parts": [part]}) for part in result.champion.parts]
+    folds = [result.tested.model_copy(update={"parts": [part]}) for part in result.tested.parts]
     assert len(folds) == 3
-    np.testing.assert_allclose(
-        sum(fold.predict(NEW) for fold in folds), result.champion.predict(NEW)
-    )
+    np.testing.assert_allclose(sum(fold.predict(NEW) for fold in folds), result.tested.predict(NEW))
 
 
 @pytest.mark.parametrize("file", ["model.json", "arrays.npz"])

@@ -128,10 +128,12 @@ def test_a_process_may_fork_after_predicting(champion_folder, tmp_path):
     assert command("python", "-c", script, cwd=tmp_path).strip() == "True"
 
 
-def test_a_model_holds_no_rare_label_and_no_single_row(tmp_path):
+@pytest.mark.parametrize(("refit", "rows", "parts"), [(None, 600, 1), (False, 480, 3)])
+def test_a_model_holds_no_rare_label_and_no_single_row(tmp_path, refit, rows, parts):
     frame = houses(600)
     frame["owner"] = [f"o{i % 40}" if i < 400 else f"rare{i // 2}@example.org" for i in frame.index]
     given = settings({"model": "linear"}, {"coordinates": ["lat", "lon"]}, split={"folds": 3})
+    given["champion"] = {"refit": refit}
     champion = trial(frame, given | {"features": {"plain": {"normalize": "auto"}}}).champion
     champion.save(tmp_path)
     assert "o17" in (tmp_path / "model.json").read_text()
@@ -140,7 +142,7 @@ def test_a_model_holds_no_rare_label_and_no_single_row(tmp_path):
         [stored] = [
             encoder for encoder in part.features.transformers if encoder.kind == "neighbours"
         ]
-        assert len(stored.points) == 480 // 3
+        assert len(stored.points) == rows // 3
         gaps = np.linalg.norm(stored.points[:, None] - positions(frame, ["lat", "lon"]), axis=2)
         assert gaps.min() > 1e-3
     # Two folds' own tables would differ by single rows.
@@ -148,7 +150,7 @@ def test_a_model_holds_no_rare_label_and_no_single_row(tmp_path):
         encoders = [
             e for part in champion.parts for e in part.features.transformers if e.kind == kind
         ]
-        assert (len(encoders), len({getattr(e, array).tobytes() for e in encoders})) == (3, 1)
+        assert (len(encoders), len({getattr(e, array).tobytes() for e in encoders})) == (parts, 1)
     made_up = reference_rows(champion.profile, champion.kinds)
     assert made_up.merge(frame, on=["lat", "lon"]).empty
 

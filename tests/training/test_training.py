@@ -41,8 +41,9 @@ def test_dropout_noise_is_uniform_and_new_for_each_fit_step_and_layer():
 @pytest.mark.parametrize(
     ("labels", "data"),
     [
-        (None, {"normalize_target": ["log", "zscore"]}),
-        (None, {"normalize_target": "quantile", "metric": "r2"}),
+        (None, {"normalize_target": ["log", "zscore"], "metric": "mae"}),
+        (None, {"normalize_target": "quantile", "metric": "mae"}),
+        (None, {"metric": "r2"}),
         (None, {"metric": "accuracy", "tolerance": "5%"}),
         (["a", "b"], {"metric": "auc"}),
         (["a", "b"], {"metric": "average_precision"}),
@@ -81,7 +82,7 @@ def test_chunks_do_not_change_a_fit(monkeypatch):
 def test_unequal_folds_rates_lengths_and_optimizer_settings_share_one_program():
     loop.PROGRAMS.clear()
     study = {"hidden": [3], "seeds": 2, "vary": {"epochs": [1, 2], "beta1": [0.5, 0.9]}}
-    result = trial(houses(), settings(study, split={"folds": 7}))
+    result = trial(houses(), settings(study, split={"folds": 7}, champion={"refit": False}))
     assert len({len(fold.train) for fold in result.parts.dev.folds.folds}) == 2
     assert len(loop.PROGRAMS) == 1
 
@@ -104,9 +105,24 @@ def test_the_search_widens_to_the_best_rate(ideal):
         distances = (np.log10(fit.rate / ideal) for fit in fits)
         return [SimpleNamespace(score=np.nan if far > 1 else 1 + far**2) for far in distances]
 
-    search = asyncio.run(search_rate(run, Task(metric="rmse"), 1, 0))
+    search = asyncio.run(search_rate("auto", run, Task(metric="rmse"), [100], 0))
     assert search.rates[0] == pytest.approx(ideal, rel=0.2)
     assert len(search.tried) >= 10
+
+
+@pytest.mark.parametrize("ideal", [1e-7, 1e-4, 0.02, 3])
+def test_a_climb_finds_the_best_rate_and_scores_every_rate_on_the_same_folds(ideal):
+    folds = {}
+
+    async def run(fits):
+        for fit in fits:
+            folds.setdefault(fit.rate, set()).add((fit.seed, fit.fold))
+        return [SimpleNamespace(score=fit.fold + np.log10(fit.rate / ideal) ** 2) for fit in fits]
+
+    search = asyncio.run(search_rate("climb", run, Task(metric="rmse"), [400] * 5, 0))
+    assert search.rates[0] == pytest.approx(ideal, rel=0.3)
+    assert min(search.tried, key=lambda point: point[1])[0] == search.rates[0]
+    assert len(set(map(frozenset, folds.values()))) == 1
 
 
 def test_the_search_is_not_fooled_by_one_lucky_seed():
@@ -117,7 +133,7 @@ def test_the_search_is_not_fooled_by_one_lucky_seed():
             for f, ok in zip(fits, lucky, strict=True)
         ]
 
-    assert asyncio.run(search_rate(run, Task(metric="rmse"), 1, 0)).rates[0] == 1.78e-6
+    assert asyncio.run(search_rate("auto", run, Task(metric="rmse"), [100], 0)).rates[0] == 1.78e-6
 
 
 @pytest.mark.parametrize("labels", [None, ["a", "b"], ["a", "b", "c"]])

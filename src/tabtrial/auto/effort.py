@@ -28,7 +28,7 @@ EFFORTS = {
     effort.name: effort
     for effort in (
         Effort("quick", folds=5, length=1, trees=0.3, seeds=0.25, prototypes=400, places=None),
-        Effort("normal", folds=10, length=3, trees=1, seeds=1, prototypes=500, places=4),
+        Effort("normal", folds=5, length=3, trees=1, seeds=1, prototypes=500, places=4),
         Effort("thorough", folds=10, length=6, trees=4, seeds=1, prototypes=1500, places=6),
     )
 }

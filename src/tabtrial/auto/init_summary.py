@@ -11,6 +11,7 @@ from tabtrial.auto.split_plan import SplitPlan
 from tabtrial.auto.structure import vocabulary
 from tabtrial.config.settings import listed
 
+_MANY_COPIES = 0.05  # A share of the rows.
 _RARE = (
     "one class is rare, so it is predicted from the probability that gives the best F1. "
     "To weigh the mistakes yourself, use --cost LABEL=20."
@@ -107,6 +108,8 @@ def _notes(decisions: Decisions) -> Iterator[str]:
         yield f"{table.rows_without_target:,} rows without a target are dropped."
     if copies := decisions.plan.parts.copies_kept_together:
         yield f"Duplicate rows ({copies:,}) stay on the same side of each split as their originals."
+        if copies >= _MANY_COPIES * len(table.frame):
+            yield "If rows repeat by nature, as new ones will too, use --copies apart."
     values = table.frame[table.schema.target].nunique()
     if table.schema.task == "regression" and values <= 20:
         yield f"The target has {values} values. If they are classes, use --task classification."

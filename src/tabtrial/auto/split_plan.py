@@ -51,6 +51,7 @@ def plan_split(options: dict[str, Any], unsplit: Unsplit) -> SplitPlan:
         for key in ("column", "time", "group")
         if key in options
     }
+    stated |= {"copies": options["copies"]} if "copies" in options else {}
     if options.get("independent"):
         if {"time", "group"} & set(stated):
             raise Problem("--independent contradicts --time and --group. Give one or the other.")
@@ -78,6 +79,8 @@ def plan_split(options: dict[str, Any], unsplit: Unsplit) -> SplitPlan:
     if are_known and "group" not in stated:
         said = f"The test file's values of {found.group} are known ones, so it stays a feature."
         found = replace(found, group=None, categories=[str(found.group)], evidence=said)
+    if found.clusters and stated.get("copies") == "apart":  # Copies may be what forms them.
+        found = replace(found, clusters=[], evidence="")
     if found.group:
         origin.require_clear_case(found.group)
     ways = {"time": _one_or_all(found.time), "group": found.group, "clusters": found.clusters}
@@ -116,7 +119,7 @@ def _with_folds(unsplit: Unsplit, ways: dict[str, Any]) -> SplitPlan:
     if len(frame) <= _FOLDED_ROWS * (3 if few_groups else 1):
         # More folds give each fit more rows. In time they would not, and few rows score badly.
         is_ample = len(frame) >= _ROWS_FOR_MORE_FOLDS and cells <= _CELLS_FOR_MORE_FOLDS
-        most = unsplit.most_folds if is_ample and set(ways) <= {"column"} else _FOLDS
+        most = unsplit.most_folds if is_ample and set(ways) <= {"column", "copies"} else _FOLDS
         sizes[:0] = [{"folds": count} for count in range(most, 1, -1)]
     for size in sizes:
         try:

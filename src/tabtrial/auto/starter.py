@@ -59,19 +59,22 @@ def sizes(decisions: Decisions) -> dict[str, Any]:
     rounds = outputs * min(fits, 5) * (1 + skewed)  # A race spares most of the further folds.
     has_kernel = fits > 1 and inputs <= _KERNEL_INPUTS and not (has_log_link or only_trees)
 
+    networks = _networks(rows, numbers, outputs, effort)
+
     def seeds(usual: float) -> int:
         return max(round(effort.seeds * usual), 1)
 
     return {
-        "compare_seeds": seeds(5 if fits == 1 else 2 if rows > 5000 else 4),
-        "compare_steps": (1000 if rows < 1000 else 2000) // (2 if effort.is_quick else 1),
-        "seeds": seeds(2 if fits == 1 else 10 / fits),
+        "compare_seeds": seeds(2 if fits == 1 else 1),
+        "compare_steps": min(networks["steps"], 2000) // (2 if effort.is_quick else 1),
+        "compare_layers": 2 if effort.is_quick else 3,
+        "compare_width": 32 if effort.is_quick else 64,
+        "seeds": seeds(2 if fits == 1 else effort.folds / fits),
         "skewed": skewed,
-        "has_folds": fits > 1,
         "has_kernel": has_kernel,
         # On a small table, compiling a network would be most of a quick run.
         "has_networks": not (effort.is_quick and has_kernel) and not only_trees,
-        **_networks(rows, numbers, outputs, effort),
+        **networks,
         **_trees(rows, inputs, rounds, effort),
     }
 

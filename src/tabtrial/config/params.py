@@ -27,7 +27,7 @@ Threshold = Annotated[float | str, rule(_is_threshold, "a probability between 0 
 class Champion(Settings):
     blend: Annotated[int, Field(ge=1, le=10)] = 4
     test_all: bool = False
-    refit: bool | None = None  # By default, only in time.
+    refit: bool | None = None  # By default, the champion is refitted only once it is tested.
     variant: Name | None = None
     costs: dict[Name, Positive] = {}
     threshold: Threshold | None = None
@@ -52,7 +52,7 @@ class Params(Settings):
     champion: Champion = Champion()
 
     @property
-    def refits(self) -> bool:
+    def tests_a_refit(self) -> bool:
         """Whether the finalists are trained again on all but the test rows. In time, they are."""
         return self.split.is_ordered if self.champion.refit is None else self.champion.refit
 

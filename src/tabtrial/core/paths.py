@@ -25,6 +25,8 @@ STUDIES = Path("models/studies")  # A folder for each study.
 RANKING = Path("models/ranking")
 FINALISTS = Path("models/finalists")  # A folder for each model that meets the test rows.
 CHAMPION = Path("models/champion")
+SHIPMENT = CHAMPION / "shipment"
+SHIPPED = SHIPMENT / "summary.txt"
 
 EVALUATION = Path("reports/evaluation")
 SUMMARY = EVALUATION / "summary.txt"

@@ -17,6 +17,7 @@ class Targets(Record):
     unit: Array  # Rows of one group, or copies of one row, share a unit.
     time: Array | None = None  # A rank: equal times share one.
     exposure: Array | None = None  # The target is then a total over this much of it.
+    original: Array | None = None  # Copies share one, where the split lets them fall apart.
 
     def __len__(self) -> int:
         return len(self.target)
@@ -44,6 +45,11 @@ class Targets(Record):
     def totals(self, rates: Array) -> Array:
         """From (rows, outputs) predictions for a unit of exposure."""
         return rates if self.exposure is None else rates * self.exposure[:, None]
+
+    @property
+    def source(self) -> Array:
+        """Whose rows they are. A model stores nothing that only one source holds."""
+        return self.unit if self.original is None else self.original
 
     @property
     def is_weighted(self) -> bool:

@@ -57,15 +57,16 @@ def refitted(
     rows: Rows,
     folds: Folds,
     runner: Runner,
-) -> list[Model]:
-    """Each model with its variants trained on all of `rows`; as it was, if one of them diverges."""
+) -> list[Model | None]:
+    """Each model with its variants trained on all of `rows`; None if one of them diverges."""
     entries = {entry.title: entry for entry in ranking.entries}
     mixes = [mix_of(entries[model.name], ranking.entries) for model in models]
-    variants = {variant.title: variant for mix in mixes for _, variant in mix}
-    study = refit(list(variants.values()), params, models[0].task, rows, folds, runner)
+    by_share = sorted((pair for mix in mixes for pair in mix), key=lambda pair: pair[0])
+    largest = {variant.title: (share, variant) for share, variant in by_share}
+    study = refit(list(largest.values()), params, models[0].task, rows, folds, runner)
     diverged = {variant.title for variant in study.variants if not variant.members}
     return [
-        model
+        None
         if any(variant.title in diverged for _, variant in mix)
         else model.model_copy(update={"parts": parts_of(mix, [study]), "refitted_on": len(rows)})
         for model, mix in zip(models, mixes, strict=True)

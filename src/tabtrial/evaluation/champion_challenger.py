@@ -22,7 +22,7 @@ _BITS = 12  # Of a number: a row that was exported again with other rounding is 
 
 
 class Trail(Record):
-    """Which rows a champion learned from, and what it said of each before it did. No target."""
+    """Which rows a tested champion learned from, and its validation predictions. No target."""
 
     purpose: str  # What it predicts...
     split: str  # ...and what its held-out rows were.
@@ -56,7 +56,7 @@ class Challenger:
 
     def trail(self) -> Trail:
         validated = self.folds.positions[self.folds.validation]
-        positions = np.arange(len(self.table)) if self.model.refitted_on else self.folds.positions
+        positions = self.folds.positions
         rows = self.table.iloc[positions]
         return Trail(
             purpose=purpose(self.model),

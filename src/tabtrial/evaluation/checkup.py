@@ -20,7 +20,7 @@ from tabtrial.data.columns import Columns
 from tabtrial.data.margins import table_rows
 from tabtrial.data.names import find
 from tabtrial.data.table import conform
-from tabtrial.evaluation.comparisons import LEVEL, against_the_best
+from tabtrial.evaluation.comparisons import LEVEL, against_the_best, tie_margin
 from tabtrial.evaluation.evaluate import (
     INTERVAL,
     coverage,
@@ -185,7 +185,7 @@ def _compare(scored: dict[str, _Scored]) -> tuple[dict[str, str], list[str]]:
     gaps = against_the_best(evidence[best], [evidence[name] for name in others], first.blocks)
     verdicts, lines = {best: "best"}, [f"By {task.metric}, {best} is best."]
     for name, gap in zip(others, gaps, strict=True):
-        verdicts[name] = gap.verdict(task.sign, task.error(like))
+        verdicts[name] = gap.verdict(task.sign, tie_margin(gaps, task.error(like)))
         ends = _range(*gap.worse_by(task.sign), like)
         lines.append(
             f"{name} is {verdicts[name]}: behind by {figure(abs(gap.size), like)}"

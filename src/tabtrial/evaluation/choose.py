@@ -81,7 +81,6 @@ def choose(
         ),
         importance=(importance := permutation_importance(by_fold, dev)),
         effects=partial_dependence(by_fold, dev, importance),
-        is_refitted=params.refits,
     )
     return ranking, models
 

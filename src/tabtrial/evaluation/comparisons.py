@@ -1,7 +1,7 @@
 """Is a difference real? Paired intervals that count the seeds, the rows and the rivals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,14 +37,14 @@ class Gap:
         low, high = sorted([sign * self.low, sign * self.high])
         return low, high
 
-    def verdict(self, sign: int, best_error: float) -> str:
+    def verdict(self, sign: int, margin: float) -> str:
         if self.is_real:
             return "worse"
-        return "unclear" if self.worse_by(sign)[1] > MATTERS * best_error else "tied"
+        return "unclear" if self.worse_by(sign)[1] > margin else "tied"
 
-    def to_settle(self, sign: int, best_error: float) -> float:
+    def to_settle(self, sign: int, margin: float) -> float:
         """How many times the evidence would make an unclear gap, if it held, worse or tied."""
-        size, margin = sign * self.size, MATTERS * best_error
+        size = sign * self.size
         return ((self.worse_by(sign)[1] - size) / (max(size, margin - size) or 1)) ** 2
 
 
@@ -72,6 +72,11 @@ def against_the_best(best: Evidence, others: Sequence[Evidence], blocks: Blocks)
         if (left := 1 + sum(not gap.is_real for gap in gaps)) >= contenders:
             return gaps
         contenders = left
+
+
+def tie_margin(gaps: Iterable[Gap], best_error: float) -> float:
+    """The equivalence margin. No tie may be larger than a gap that is called worse."""
+    return min([MATTERS * best_error, *(abs(gap.size) for gap in gaps if gap.is_real)])
 
 
 def interval(evidence: Evidence, blocks: Blocks) -> tuple[float, float] | None:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array, Record
-from tabtrial.evaluation.comparisons import Gap, against_the_best, compare
+from tabtrial.evaluation.comparisons import Gap, against_the_best, compare, tie_margin
 from tabtrial.features.feature_set import Features
 from tabtrial.features.transformers.numeric import NumericFeature
 from tabtrial.models.task import Task
 from tabtrial.training.trained import TrainedVariant
+
+UNLEARNED = "no result"  # The verdict where a search found no rate that beats a constant.
 
 
 class Entry(TrainedVariant):
@@ -17,9 +19,13 @@ class Entry(TrainedVariant):
     order: int = 0  # Its place in the order of training.
     model_score: float = float("nan")  # Of the fits' averaged predictions.
     gap: Gap | None = None  # From the best variant.
-    verdict: str = "diverged"  # Or best, tied, unclear, worse, blend, stopped.
+    verdict: str = "diverged"  # Or best, tied, unclear, worse, blend, stopped, no result.
     mix: list[tuple[float, str]] = []  # The shares and titles of its model's variants.
     finalist: int | None = None  # The number of its saved model, which will meet the test rows.
+
+    @property
+    def shown_rate(self) -> float | None:
+        return None if self.verdict == UNLEARNED else self.rate
 
 
 def grouped[K: Hashable](
@@ -76,7 +82,6 @@ class Ranking(Record):
     against_constant: Gap  # ...and the champion's validation score minus that of such a one.
     importance: dict[str, tuple[float, float]]  # By column: the loss in score, and its error.
     effects: list[PartialDependence]
-    is_refitted: bool  # Whether the finalists were trained again on all but the test rows.
 
     @property
     def is_useless(self) -> bool:
@@ -101,8 +106,11 @@ class Ranking(Record):
         best, *others = (entry.evidence for entry in rivals if entry.evidence)
         return against_the_best(best, others, self.blocks)
 
-    def verdict(self, gap: Gap, best: Entry) -> str:
-        return gap.verdict(self.task.sign, self.task.error(best.score))
+    @property
+    def margin(self) -> float:
+        """The largest gap from the best variant that is a tie."""
+        gaps = (entry.gap for entry in self.entries if entry.gap)
+        return tie_margin(gaps, self.task.error(self.variants[0].score))
 
 
 class Evaluation(Record):
@@ -118,3 +126,10 @@ class Evaluation(Record):
     typical_error: float | None = None  # The median size of its errors.
     not_above: float | None = None  # For a quantile: the share of targets at or below it.
     typical_width: float | None = None  # Of its 90% intervals.
+
+
+class Shipment(Record):
+    """How the model that ships stands to the one that was tested."""
+
+    rows: int  # That it was refitted on after the test. 0 if it is the tested one.
+    said: str

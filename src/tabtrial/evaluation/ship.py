@@ -9,15 +9,17 @@ from tabtrial.core.rows import Rows, Targets
 from tabtrial.data.table import RawTable
 from tabtrial.evaluation.assemble import refitted
 from tabtrial.evaluation.calibration import fit_residuals
-from tabtrial.evaluation.ranking import Ranking
+from tabtrial.evaluation.ranking import Ranking, Shipment
 from tabtrial.serving.model import Model
 from tabtrial.serving.profile import seen_in
 from tabtrial.serving.uncertainty import ConformalResiduals
-from tabtrial.split.sets import Folds
+from tabtrial.split.sets import DevSet, Folds, TestSet
 from tabtrial.split.split import every_row
 from tabtrial.training.runner import Runner
 
 _GRID_ROWS, _GRID_POINTS = 200, 40
+_CHECKED_ROWS = 4000
+_STRAY, _SLACK = 0.25, 0.02  # Shares of the tested model's error, and of a constant's.
 
 
 def ship(
@@ -25,25 +27,53 @@ def ship(
     ranking: Ranking,
     params: Params,
     raw: RawTable,
-    folds: Folds,
-    test: Rows,
+    sets: tuple[DevSet, TestSet],
     runner: Runner,
-) -> Model:
-    """A champion that was refitted for the test now learns from the test rows too."""
-    if not len(test):
-        return tested
-    rows = every_row(raw.frame, raw.origin, params.data, params.split, folds)
-    [model] = refitted([tested], ranking, params, rows, folds, runner)
-    if model is tested:
-        return tested
+) -> tuple[Model, Shipment]:
+    """The champion, trained again on every row that it may learn from."""
+    (dev, test_set), with_given = sets, params.champion.refit is True
+    test, was = test_set.rows, "tested" if len(test_set.rows) else "validated"
+    as_it_is = f"The model that ships is the one that was {was}"
+    if params.champion.refit is False:
+        return tested, Shipment(rows=0, said=f"{as_it_is}.")
+    rows = every_row(raw, params.data, params.split, dev.folds, with_given)
+    if len(rows) == tested.refitted_on:
+        return tested, Shipment(rows=0, said=f"{as_it_is}.")
+    [model] = refitted([tested], ranking, params, rows, dev.folds, runner)
+    if model is None or _strays(model, ranking, dev):
+        fault = "diverged" if model is None else "did worse on rows that it had learned from"
+        return tested, Shipment(rows=0, said=f"{as_it_is}, because its refit {fault}.")
+
     # What it has now learned from is no longer out of range, or unseen.
-    seen = {name: seen_in(rows.frame[name], model.table, rows.unit) for name in model.profile}
+    seen = {name: seen_in(rows.frame[name], model.table, rows.source) for name in model.profile}
     profile = {
         name: usual.model_copy(update={"span": seen[name].span, "labels": seen[name].labels})
         for name, usual in model.profile.items()
     }
-    residuals = model.residuals and _residuals(tested, ranking, folds, test)
-    return model.model_copy(update={"profile": profile, "residuals": residuals})
+    stay_out = test_set.is_given and not with_given
+    model = model.model_copy(update={"profile": profile})
+    if model.residuals and len(test) and not stay_out:
+        model = model.model_copy(update={"residuals": _residuals(tested, ranking, dev.folds, test)})
+    which = ", without your test rows" if stay_out else ", test rows included" * bool(len(test))
+    each = tested.refitted_on or max(len(fold.train) for fold in dev.folds.folds)
+    said = (
+        f"The scores are those of fits that each learned from up to {each:,} rows. The model that "
+        f"ships was then trained again on {len(rows):,}{which}."
+    )
+    return model, Shipment(rows=len(rows), said=said)
+
+
+def _strays(refit: Model, ranking: Ranking, dev: DevSet) -> bool:
+    """It has learned from the validation rows, so it should beat predictions that had not."""
+    task, sample = ranking.task.built_in, slice(None, None, 1 + len(ranking.truth) // _CHECKED_ROWS)
+    metric = "log_loss" if task.classes else "rmse" if task.sign < 0 else task.metric
+    truth, rows = ranking.truth.take(sample), dev.folds.validation[sample]
+    own = refit.predict_typed(dev.rows.frame[refit.columns].iloc[rows])
+    constant = truth.totals(np.broadcast_to(ranking.constant, own.shape))
+    error, before, blind = (
+        task.score(truth, one, metric) for one in (own, ranking.predicted[sample], constant)
+    )
+    return not error <= (1 + _STRAY) * before + _SLACK * blind
 
 
 def require_monotone(model: Model, frame: pd.DataFrame) -> None:
@@ -66,7 +96,7 @@ def require_monotone(model: Model, frame: pd.DataFrame) -> None:
 
 
 def _residuals(tested: Model, ranking: Ranking, folds: Folds, test: Rows) -> ConformalResiduals:
-    """From the errors on the test rows too, which in time are the latest that are known."""
+    """From the tested model's errors on the test rows too, which in time are the latest known."""
     first, predicted = ranking.truth, tested.predict_typed(test.frame[tested.columns])
     truth = Targets(
         target=np.append(first.target, test.target),

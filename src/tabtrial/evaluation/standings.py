@@ -10,8 +10,8 @@ import numpy as np
 from tabtrial.config.params import BLEND
 from tabtrial.core.rows import Blocks, Targets
 from tabtrial.core.store import Array
-from tabtrial.evaluation.comparisons import against_the_best
-from tabtrial.evaluation.ranking import Entry
+from tabtrial.evaluation.comparisons import against_the_best, tie_margin
+from tabtrial.evaluation.ranking import UNLEARNED, Entry
 from tabtrial.models.evidence import Evidence, gather_evidence, mean_score
 from tabtrial.models.task import Task
 from tabtrial.split.sets import DevSet
@@ -71,10 +71,22 @@ def variant_entries(variants: Sequence[TrainedVariant], validation: Validation) 
     best, *others = (entry.evidence for entry in entries if entry.evidence)
     gaps = against_the_best(best, others, validation.blocks)
     entries[0] = entries[0].model_copy(update={"verdict": "best"})
+    margin = tie_margin(gaps, task.error(best.score))
+    constant = validation.evidence(validation.constant(), task.skill_metric)
     for i, gap in enumerate(gaps, 1):
-        verdict = gap.verdict(task.sign, task.error(best.score))
+        verdict = gap.verdict(task.sign, margin)
         entries[i] = entries[i].model_copy(update={"gap": gap, "verdict": verdict})
-    return entries
+
+    def learned_nothing(entry: Entry) -> bool:
+        """Then the rate that its search chose means nothing."""
+        skill = entry.scores.get(task.skill_metric, np.nan) - constant.score
+        return bool(entry.search) and task.about(task.skill_metric).sign * skill >= 0
+
+    unlearned = {"verdict": UNLEARNED, "gap": None}
+    return entries[:1] + [
+        entry.model_copy(update=unlearned) if learned_nothing(entry) else entry
+        for entry in entries[1:]
+    ]
 
 
 def blend_entry(

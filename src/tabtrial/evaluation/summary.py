@@ -48,7 +48,7 @@ def summary(ranking: Ranking, evaluation: Evaluation) -> str:
     def cells(entry: Entry) -> list[str]:
         spread = entry.evidence.spread if entry.evidence else math.nan
         scores = [figure(one, entry.score) for one in (entry.score, spread, test_score(entry))]
-        return [entry.title, f"{entry.rate:g}" if entry.rate else "", *scores, entry.verdict]
+        return [entry.title, f"{entry.rate:g}" if entry.shown_rate else "", *scores, entry.verdict]
 
     shown, rest = ranking.entries[:_ROWS], ranking.entries[_ROWS:]
     header = ["variant", "rate", validation, "spread", test, "verdict"]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from tabtrial.data.writing import rounded
 from tabtrial.evaluation.calibration import reliability
-from tabtrial.evaluation.ranking import Entry, Evaluation, Ranking
+from tabtrial.evaluation.ranking import Entry, Evaluation, Ranking, grouped
 
 _PLOTTED_CURVES = 10
 _PLOTTED_ROWS = 2000
@@ -20,9 +20,16 @@ def metrics(ranking: Ranking, evaluation: Evaluation) -> dict[str, Any]:
     found: dict[str, Any] = {"champion": {key: rounded(ranking.champion.score)}}
     for name, score in evaluation.scores.get(ranking.champion_title, {}).items():
         found["champion"][f"test_{name}"] = rounded(score)
-    for entry in ranking.variants:
-        study = found.setdefault(entry.study, {key: rounded(entry.score)})
-        study.setdefault(entry.method, {key: rounded(entry.score)})
+    for name, entries in grouped(ranking.variants, lambda entry: entry.study).items():
+        found[name] = {key: rounded(entries[0].score)}
+        by_method = grouped(entries, lambda entry: entry.method)
+        # A method is not credited with features that its rivals never had.
+        shared = set.intersection(
+            *({entry.features for entry in own} for own in by_method.values())
+        )
+        for method, own in by_method.items():
+            best = next((entry for entry in own if entry.features in shared), own[0])
+            found[name][method] = {key: rounded(best.score)}
     return found
 
 
@@ -36,7 +43,7 @@ def leaderboard(ranking: Ranking, evaluation: Evaluation) -> pd.DataFrame:
             "variant": entry.name,
             "features": entry.features,
             "optimizer": entry.method if entry.has_optimizer else None,
-            "learning_rate": entry.rate,
+            "learning_rate": entry.shown_rate,
             f"validation_{metric}": entry.score,
             f"validation_{metric}_spread": evidence and evidence.spread,
             f"test_{metric}": test.get(metric),

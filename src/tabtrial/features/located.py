@@ -23,7 +23,7 @@ class LocatedRows:
         self.located = are_degrees(rows.frame, coordinates)
         self.counts = self.located & (rows.weight > _NEGLIGIBLE)
         if training.dev.folds.splitter.is_random:  # Each set of copies counts once.
-            self.counts &= ~pd.Index(rows.unit).duplicated()
+            self.counts &= ~pd.Index(rows.source).duplicated()
 
     def suffice(self, among: Array) -> bool:
         fewest = 3 if self.training.plan.exact else 3 * FEWEST_ROWS
@@ -32,7 +32,7 @@ class LocatedRows:
     def single(self, among: Array) -> Array:
         """Those of the rows `among` that count, in the order of their units."""
         rows = among[self.counts[among]]
-        return rows[np.argsort(self.training.rows.unit[rows], kind="stable")]
+        return rows[np.argsort(self.training.rows.source[rows], kind="stable")]
 
     def pooled(self, among: Array, *parts: Array) -> list[Array]:
         """Microaggregation: means over three near rows, so that no single row is kept."""

@@ -65,10 +65,10 @@ class FamilySettings(Settings):
 
 
 def _is_rate(value: Any) -> bool:
-    return value == "auto" or (is_number(value) and value > 0)
+    return value in ("auto", "climb") or (is_number(value) and value > 0)
 
 
-Rate = Annotated[float | str, rule(_is_rate, "a number above 0, or auto")]
+Rate = Annotated[float | str, rule(_is_rate, "a number above 0, auto or climb")]
 
 
 class Seeded(FamilySettings):
@@ -93,6 +93,14 @@ class Iterative(Seeded):
 
 
 @dataclass(frozen=True)
+class Checkpoints:
+    """The lengths at which an early-stopped fit could have stopped."""
+
+    losses: dict[int, float]  # By length: the stopping metric on its fold, signed as a loss.
+    predictor_at: Callable[[int], Predictor]
+
+
+@dataclass(frozen=True)
 class Fit:
     """One training of a variant, on one fold with one seed."""
 
@@ -100,6 +108,7 @@ class Fit:
     score: float = 0  # ...but only this, on the scored validation rows. NaN if it diverged.
     curve: Array = field(default_factory=lambda: np.empty((0, 3)))  # Length, and the two scores.
     length: int | None = None  # At which early stopping kept it.
+    checkpoints: Checkpoints | None = None  # If `FoldData.wants_checkpoints`.
     # `run_job` adds these.
     predicted: Array = field(default_factory=lambda: np.empty((0, 1)))  # For all validation rows.
     seconds: float = 0

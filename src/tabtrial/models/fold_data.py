@@ -66,6 +66,10 @@ class FoldData:
             evenly_spaced(self.validation[fold], SCORED_VALIDATION_ROWS),
         )
 
+    def wants_checkpoints(self, spec: FitSpec) -> bool:
+        """Whether other folds will choose where this fit stops, if it stops early."""
+        return len(self.train) > 1 and not (spec.search or spec.length)
+
     def member(self, predictor: Predictor, fold: int) -> Member:
         target, kind = self.targets[fold], self.objective.kind
         return Member(predictor=predictor, target=target, fold=fold, objective=kind)

@@ -165,7 +165,8 @@ class Task(Record):
         weight = truth.weight * truth.weight.sum() / (truth.weight @ truth.weight)  # After Kish.
         actual = said = np.array([weight.sum()])
         if self.classes:  # An unknown class counts as the last.
-            chosen = truth.target.astype(int) % self.outputs, self.decide(predicted)
+            decided = self.settled(truth, predicted).decide(predicted)
+            chosen = truth.target.astype(int) % self.outputs, decided
             actual, said = (np.bincount(one, weight, self.outputs) for one in chosen)
         return count(self, actual, said, self.score(truth, predicted, metric))
 

@@ -28,7 +28,7 @@ from tabtrial.data.block import FRAME
 from tabtrial.data.fetch import read_frames
 from tabtrial.data.table import RawTable
 from tabtrial.evaluation import tables
-from tabtrial.evaluation.ranking import Evaluation, Ranking
+from tabtrial.evaluation.ranking import Evaluation, Ranking, Shipment
 from tabtrial.evaluation.summary import summary
 from tabtrial.project.pipeline import STEPS, Workspace
 from tabtrial.report.findings import findings
@@ -42,7 +42,7 @@ _OPTIONS = {
     **{name: name for name in ("drop", "keep", "task", "metric", "coordinates", "weight")},
     **{name: name for name in ("time", "group", "independent", "kinds", "costs", "effort")},
     **{name: name for name in ("case_sensitive", "ignore_case", "greater_is_better")},
-    **{name: name for name in ("quantile", "exposure", "monotone")},
+    **{name: name for name in ("quantile", "exposure", "monotone", "copies")},
     **{name: name for name in Reading.model_fields},
     "kind": "kinds",
     "cost": "costs",
@@ -118,16 +118,17 @@ def fit(frame: Any, target: str, test_data: Any = None, **options: Any) -> Resul
     model, folds = work.load(paths.CHAMPION, Model.load), work.load(paths.SPLIT, DevSet.load).folds
     ranking = work.load(paths.RANKING, Ranking.load)
     evaluation = work.load(paths.EVALUATION, Evaluation.load)
+    shipment = work.load(paths.SHIPMENT, Shipment.load)
     positions = folds.positions[folds.validation]
     predictions = present(model, ranking.predicted, PredictOptions())
     predictions.index = _index(frame, table.lines[positions])
     return Result(
         model=model,
         leaderboard=tables.leaderboard(ranking, evaluation),
-        findings=findings(ranking, evaluation),
+        findings=findings(ranking, evaluation, shipment),
         validation_predictions=predictions.iloc[positions.argsort()],
         params=text,
-        _summary=summary(ranking, evaluation),
+        _summary=f"{summary(ranking, evaluation)}\n{shipment.said}",
         _work=work,
     )
 

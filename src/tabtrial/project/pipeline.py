@@ -27,8 +27,8 @@ STEPS = {
         Step("train", (), per_study=True, runs_models=True, scores=True),
         Step("choose", None, runs_models=True, scores=True),
         Step("evaluate", (), runs_models=True, scores=True),
-        Step("report", None),
         Step("ship", None, runs_models=True),
+        Step("report", None),
     )
 }
 

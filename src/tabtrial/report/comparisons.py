@@ -1,87 +1,137 @@
-"""Findings that set variants against each other: optimizers, normalization, tuning."""
+"""Findings that set variants against each other: optimizers, normalization, tuning.
+
+A variant's one verdict is against the best of all. These give sizes instead, so none can clash.
+"""
 
 from collections.abc import Iterator
 
-from tabtrial.evaluation.ranking import Ranking, grouped
+from tabtrial.evaluation.comparisons import LEVEL, tie_margin
+from tabtrial.evaluation.ranking import UNLEARNED, Entry, Ranking, grouped
 from tabtrial.evaluation.summary import figure
-from tabtrial.report.wording import behind, changes, few, label, listing, remedy
+from tabtrial.report.wording import by, changes, few, label, listing, remedy, share
+
+_NAMES = {
+    "sgd": "SGD",
+    "momentum": "SGD with momentum",
+    "adagrad": "Adagrad",
+    "rmsprop": "RMSprop",
+    "adam": "Adam",
+    "adamw": "AdamW",
+    "lion": "Lion",
+    "muon": "Muon",
+    "schedule_free": "Schedule-Free",
+}
 
 
 def best_variant(ranking: Ranking) -> Iterator[str]:
     best, *others = ranking.variants
     by_verdict = grouped(others, lambda entry: entry.verdict)
-    said = []
-    if tied := by_verdict.get("tied"):
-        said.append(f"Tied with that variant: {few(tied, 'others')}.")
-    if (unclear := by_verdict.get("unclear")) and (gap := unclear[0].gap):
-        said.append(
-            f"Too close to call: {few(unclear, 'others')}. "
-            f"For the nearest, {remedy(ranking, gap, best)} would tell."
-        )
-    if not said and others and (gap := others[0].gap):
-        said.append(f"The next, {others[0].title}, is {behind(ranking, others[0], best, gap)}.")
-    if said:
+    tied, unclear = by_verdict.get("tied", []), by_verdict.get("unclear", [])
+    score = f"a validation {label(ranking)} of {figure(best.score)}"
+    if tied or unclear:
+        said = f"No single variant is clearly best. The leaderboard starts at {score}."
+        if tied:
+            said += f" Tied there: {few([best, *tied], 'variants')}."
+        if unclear and (gap := unclear[0].gap):
+            said += (
+                f" Unclear: {few(unclear, 'variants')}; for the nearest, "
+                f"{remedy(ranking, gap, ranking.margin)} would tell."
+            )
+        yield said
+    elif others and (gap := others[0].gap):
         yield (
-            f"The best single variant is {best.title}, with a validation {label(ranking)} of "
-            f"{figure(best.score)}. {' '.join(said)}"
+            f"The best single variant is {best.title}, with {score}. The next, {others[0].title}, "
+            f"is worse {by(ranking, gap, best)}."
         )
 
 
 def optimizers(ranking: Ranking) -> Iterator[str]:
-    """Among networks that differ in nothing else."""
-    networks = (e for e in ranking.variants if e.has_optimizer and e.role in ("grid", "tuned"))
-    groups = grouped(networks, lambda e: (e.features, e.study, e.circumstances))
-    races = [
-        [rivals[0] for rivals in grouped(g, lambda e: e.method).values()] for g in groups.values()
-    ]
-    races = [race for race in races if len(race) > 1]
-    for study in list(dict.fromkeys(race[0].study for race in races))[:2]:
-        own = [race for race in races if race[0].study == study]
-        best, *others = own[0]
-        wins = sum(race[0].method == best.method for race in own)
-        yield (
-            f"Optimizer: in the study {study}, {best.method} scores best on the {best.features} "
-            f"features ({figure(best.score)}); "
-            + listing(
-                f"{entry.method} is {behind(ranking, entry, best, gap)}"
-                for entry, gap in zip(others, ranking.against_the_first(own[0]), strict=True)
-            )
-            + f". Of the study's {len(own)} comparisons, {best.method} leads in {wins}"
-            * (len(own) > 1)
-            + "."
-        )
+    """Among networks that differ in nothing else. The best network's study comes first."""
+    networks = (e for e in ranking.entries if e.has_optimizer and e.role in ("grid", "tuned"))
+    groups = grouped(networks, lambda e: (e.features, e.study, e.circumstances)).values()
+    alike = [[own[0] for own in grouped(group, lambda e: e.method).values()] for group in groups]
+    by_study = {own[0].study: own for own in reversed(alike) if len(own) > 1 and own[0].evidence}
+    for rivals in sorted(by_study.values(), key=alike.index)[:2]:
+        scope = f"{_network(rivals[0])} with the {rivals[0].features} features"
+        yield _answer(ranking, "optimizer", {_name(entry): entry for entry in rivals}, scope)
 
 
 def normalization(ranking: Ranking) -> Iterator[str]:
-    """Among feature sets with the same columns, each with its best optimizer and all else equal."""
+    """Among feature sets with the same columns, under the best optimizer that had several."""
     sets = ranking.feature_sets
     networks = (
-        e for e in ranking.variants if e.has_optimizer and e.role == "grid" and e.features in sets
+        e for e in ranking.entries if e.has_optimizer and e.role == "grid" and e.features in sets
     )
     for group in grouped(
-        networks, lambda e: (*sorted(sets[e.features].columns), e.study, e.circumstances)
+        networks, lambda e: (*sorted(sets[e.features].columns), e.study, e.circumstances, e.method)
     ).values():
-        best, *others = (rivals[0] for rivals in grouped(group, lambda e: e.features).values())
-        if others:
-            gaps = dict(
-                zip(
-                    (e.features for e in others),
-                    ranking.against_the_first([best, *others]),
-                    strict=True,
-                )
-            )
-            raw = [entry for entry in others if sets[entry.features].is_raw]
-            shown = {entry.features: entry for entry in [others[0], (raw or others)[-1]]}
-            verdicts = [
-                f"{name}{' (no normalization)' * sets[name].is_raw} is "
-                + behind(ranking, entry, best, gaps[name])
-                for name, entry in shown.items()
-            ]
-            yield (
-                f"Normalization: in the study {best.study}, {best.features} scores best "
-                f"({figure(best.score)}); {listing(verdicts)}."
-            )
+        rivals = {
+            name + " (none)" * sets[name].is_raw: own[0]
+            for name, own in grouped(group, lambda e: e.features).items()
+        }
+        if len(rivals) > 1 and group[0].evidence:
+            scope = f"{_network(group[0])} with {_name(group[0])}"
+            yield _answer(ranking, "normalization", rivals, scope)
             return
+
+
+def _answer(ranking: Ranking, what: str, rivals: dict[str, Entry], scope: str) -> str:
+    """`rivals` go by their names, the best first. Among those that are level, none leads."""
+    learned = {n: e for n, e in rivals.items() if e.evidence and e.verdict != UNLEARNED}
+    failed = [name for name, entry in rivals.items() if name not in learned and not entry.stopped]
+    where = f"on {scope}, in the study {next(iter(rivals.values())).study}"
+    no_result = f" There is no result for {listing(failed)}." if failed else ""
+    if len(learned) < 2:
+        return f"There is no answer on the {what}, {where}.{no_result}"
+
+    (first, leader), *others = learned.items()
+    gaps = dict(zip(dict(others), ranking.against_the_first(list(learned.values())), strict=True))
+    level = {name: gap for name, gap in gaps.items() if not gap.is_real}
+    beaten = [f"{name} {by(ranking, gap, leader)}" for name, gap in gaps.items() if gap.is_real]
+    measure = f"Gaps are in {_error(ranking)}, with {LEVEL:.0%} intervals."
+    if not level:
+        said = f"The best {what} is {first}: it beats {listing(beaten)}, {where}. {measure}"
+        return said + no_result
+
+    widest = max(level.values(), key=lambda gap: gap.worse_by(ranking.task.sign)[1])
+    reach = widest.worse_by(ranking.task.sign)[1]
+    margin = tie_margin(gaps.values(), ranking.task.error(leader.score))
+    names, most = listing(sorted([first, *level], key=str.lower)), share(ranking, reach, leader)
+    if beaten:
+        among = "which are level within" if reach <= margin else "which may differ by up to"
+        said = (
+            f"The best {what} is among {names}, {among} {most}. It beats "
+            f"{listing(beaten)}, {where}. {measure}"
+        )
+    elif reach <= margin:
+        said = (
+            f"The {what} makes no difference here: any gap among {names} is at most {most} in "
+            f"{_error(ranking)}, {where}."
+        )
+    else:
+        said = (
+            f"These rows cannot tell which {what} is best: a gap among {names} may be as large as "
+            f"{most} in {_error(ranking)}, {where}. It would take "
+            f"{remedy(ranking, widest, margin)}."
+        )
+    return said + no_result
+
+
+def _name(entry: Entry) -> str:
+    return _NAMES.get(entry.method, entry.method)
+
+
+def _network(entry: Entry) -> str:
+    if (hidden := entry.printed.get("hidden")) is None:
+        return entry.model
+    return (
+        "a linear network" if hidden == "none" else f"a network of {hidden.replace('x', '×')} units"
+    )
+
+
+def _error(ranking: Ranking) -> str:
+    perfect = ranking.task.perfect()
+    return f"the distance of {label(ranking)} from {perfect:g}" if perfect else label(ranking)
 
 
 def location(ranking: Ranking) -> Iterator[str]:
@@ -104,9 +154,14 @@ def tuning(ranking: Ranking) -> Iterator[str]:
     winners = [entry for entry in ranking.variants if entry.role in ("combination", "tuned")]
     for entry in winners[:3]:
         if base := by_title.get(f"{entry.study}/{entry.parent}"):
-            verdict = behind(ranking, entry, base, ranking.gap(entry, base))
+            gap = ranking.gap(entry, base)
+            low, high = gap.worse_by(ranking.task.sign)
+            better, worse = (share(ranking, size, base) for size in (-low, high))
+            outcome = f"may be {better} better or {worse} worse"
+            if gap.is_real:
+                outcome = f"is {'worse' if low > 0 else 'better'} {by(ranking, gap, base)}"
             yield (
                 f"The study {entry.study} chose {changes(entry) or 'to change nothing'}. Against "
-                f"the starting point ({figure(base.score)}), that choice is {verdict}. "
+                f"the starting point ({figure(base.score)}), that choice {outcome}. "
                 "These rows did the choosing, so expect less on new rows."
             )

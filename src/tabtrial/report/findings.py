@@ -6,18 +6,21 @@ import numpy as np
 
 from tabtrial.evaluation.comparisons import LEVEL
 from tabtrial.evaluation.evaluate import INTERVAL
-from tabtrial.evaluation.ranking import Evaluation, Ranking, grouped
+from tabtrial.evaluation.ranking import UNLEARNED, Evaluation, Ranking, Shipment, grouped
 from tabtrial.evaluation.summary import figure, is_useless
 from tabtrial.report import comparisons
 from tabtrial.report.wording import few, label, listing
 
 
-def findings(ranking: Ranking, evaluation: Evaluation) -> list[str]:
-    """First the champion, then what its score means in practice, then which optimizer won."""
+def findings(ranking: Ranking, evaluation: Evaluation, shipment: Shipment) -> list[str]:
+    """First which optimizer won, unless nothing was learned; then the champion, and what ships."""
+    champion = " ".join([_champion(ranking, evaluation), *evaluation.remarks, shipment.said])
+    answer, *further = [*comparisons.optimizers(ranking), ""]
+    first = [champion, answer] if is_useless(ranking, evaluation) else [answer, champion]
     return [
-        " ".join([_champion(ranking, evaluation), *evaluation.remarks]),
+        *filter(None, first),
         *_in_practice(ranking, evaluation),
-        *comparisons.optimizers(ranking),
+        *filter(None, further),
         *comparisons.normalization(ranking),
         *comparisons.best_variant(ranking),
         *ranking.notes,
@@ -129,6 +132,11 @@ def _unfinished(ranking: Ranking) -> Iterator[str]:
         yield (
             f"Training diverged, to errors beyond all measure, for {few(diverged, 'variants')}. "
             "A lower learning rate, or normalized features, may mend that."
+        )
+    if unlearned := by_verdict.get(UNLEARNED):
+        yield (
+            f"The search found no learning rate at which {few(unlearned, 'variants')} beat a "
+            "constant prediction, so that is no result. More steps, or other features, may help."
         )
     if stopped := by_verdict.get("stopped"):
         yield f"Stopped after a few fits, having lost a race: {few(stopped, 'variants')}."

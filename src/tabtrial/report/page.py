@@ -16,7 +16,7 @@ from tabtrial.core.digests import TENSORFLOW, XGBOOST, installed
 from tabtrial.core.errors import redact
 from tabtrial.data.table import Origin
 from tabtrial.evaluation.comparisons import LEVEL
-from tabtrial.evaluation.ranking import Evaluation, Ranking
+from tabtrial.evaluation.ranking import Evaluation, Ranking, Shipment
 from tabtrial.evaluation.summary import difference, figure
 from tabtrial.features.derive import with_derived
 from tabtrial.report import bars, columns, training_charts
@@ -41,6 +41,7 @@ class Material:
     test: pd.DataFrame
     ranking: Ranking
     evaluation: Evaluation
+    shipment: Shipment
 
 
 def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
@@ -65,7 +66,7 @@ def build_report(material: Material) -> tuple[str, dict[str, bytes]]:
     page = _template().render(
         vars(material),
         folds=folds,
-        findings=findings(ranking, material.evaluation),
+        findings=findings(ranking, material.evaluation, material.shipment),
         metric=ranking.task.about().label,
         unit=score_label(ranking, "Validation"),
         level=f"{LEVEL:.0%}",

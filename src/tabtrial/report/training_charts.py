@@ -53,15 +53,9 @@ def rate_searches(ranking: Ranking) -> list[Chart]:
                 rates, scores = np.array(entry.search).T
                 scores[np.abs(scores) > 20 * max(abs(best), ranking.task.sign < 0)] = np.nan
                 lines += axes.plot(rates, scores, ".-", color=colour)
-                axes.plot(
-                    entry.rate or np.nan,
-                    entry.scores[ranking.task.metric],
-                    "*",
-                    color=colour,
-                    ms=11,
-                    mec="white",
-                    mew=0.5,
-                )
+                if rate := entry.shown_rate:
+                    height = np.interp(np.log(rate), np.log(rates), scores)
+                    axes.plot(rate, height, "*", color=colour, ms=11, mec="white", mew=0.5)
             log_scale(axes, "x")
             _scale_scores(axes, ranking)
             legend(axes, lines, _names(entries))

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from tabtrial.evaluation.comparisons import LEVEL, Gap
+from tabtrial.evaluation.comparisons import Gap
 from tabtrial.evaluation.ranking import Entry, Ranking
-from tabtrial.evaluation.summary import difference, figure
+from tabtrial.evaluation.summary import difference
 
 
 def label(ranking: Ranking) -> str:
@@ -24,23 +24,22 @@ def changes(entry: Entry) -> str:
     return ", ".join(f"{name} {value}" for name, value in entry.changes.items())
 
 
-def behind(ranking: Ranking, entry: Entry, leader: Entry, gap: Gap) -> str:
-    """To follow "X is"."""
-    if gap.is_real:
-        low, high = gap.worse_by(ranking.task.sign)
-        size, least, most = (
-            difference(one, leader.score) for one in (abs(gap.size), *sorted([abs(low), abs(high)]))
-        )
-        return (
-            f"{'worse' if low > 0 else 'better'} by {size} ({LEVEL:.0%} interval {least} to {most})"
-        )
-    if ranking.verdict(gap, leader) == "tied":
-        return f"tied ({figure(entry.score)})"
-    return f"unclear ({figure(entry.score)}; {remedy(ranking, gap, leader)} would tell)"
+def share(ranking: Ranking, size: float, of: Entry) -> str:
+    """A difference of scores, as a share of that variant's error."""
+    if not (error := ranking.task.error(of.score)) or abs(size) > 10 * error:
+        return difference(size, of.score)
+    return f"{size / error:z.{int(abs(size) < 0.0095 * error)}%}"
 
 
-def remedy(ranking: Ranking, gap: Gap, leader: Entry) -> str:
-    times = gap.to_settle(ranking.task.sign, ranking.task.error(leader.score))
+def by(ranking: Ranking, gap: Gap, leader: Entry) -> str:
+    """A real gap's size, with its interval."""
+    sizes = (abs(gap.size), *sorted([abs(gap.low), abs(gap.high)]))
+    size, least, most = (share(ranking, one, leader) for one in sizes)
+    return f"by {size} ({least} to {most})"
+
+
+def remedy(ranking: Ranking, gap: Gap, margin: float) -> str:
+    times = gap.to_settle(ranking.task.sign, margin)
     what = "seeds" if gap.from_seeds else ranking.blocks.noun
     return (
         f"about {max(round(times), 2)} times as many {what}" if times < 50 else f"far more {what}"

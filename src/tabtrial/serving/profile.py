@@ -51,7 +51,7 @@ def describe_columns(dev: DevSet) -> dict[str, ColumnProfile]:
     rows, table = dev.rows, dev.folds.table
     pools, profile = _pools(rows, table.target), {}
     for name, column in rows.frame.drop(columns=table.target).items():
-        usual = seen_in(column, table, rows.unit)
+        usual = seen_in(column, table, rows.source)
         profile[name] = usual.model_copy(
             update={
                 "empty": float((column.isna().sum() + 1) / (len(column) + 2)),
@@ -66,7 +66,7 @@ def _odd_share(column: pd.Series[Any], dev: DevSet) -> float:
     """Held-out rows show how odd ordinary new ones are: in time, every date is out of range."""
     odd = held = 0
     for fold in dev.folds.folds:
-        usual = seen_in(column.take(fold.train), dev.folds.table, dev.rows.unit[fold.train])
+        usual = seen_in(column.take(fold.train), dev.folds.table, dev.rows.source[fold.train])
         odd += int(usual.is_odd(column.take(fold.validation)).sum())
         held += len(fold.validation)
     return (odd + 2) / (held + 3)

@@ -43,6 +43,7 @@ def with_metadata(frame: pd.DataFrame, schema: Schema, data: Data, split: Split)
         weight=weight if exposure is None else weight * (exposure > 0),
         exposure=exposure,
         unit=unit,
+        original=_equal_rows(table) if split.copies == "apart" and not split.is_grouped else None,
         time=times(frame, split),
     )
 
@@ -88,9 +89,13 @@ def times(frame: pd.DataFrame, split: Split) -> Array | None:
 def _copies(table: pd.DataFrame, split: Split) -> Array:
     if split.copies == "apart":
         return np.arange(len(table))
-    copies = pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
+    copies = _equal_rows(table)
     together = split.copies == "together" or _accidental(table, copies)
     return copies if together else np.arange(len(table))
+
+
+def _equal_rows(table: pd.DataFrame) -> Array:
+    return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
 
 
 def _accidental(table: pd.DataFrame, copies: Array) -> bool:

@@ -70,10 +70,11 @@ class TestSet:
     rows: Rows
     blocks: Blocks
     new_rows: str  # Which rows to come the test rows stand for, such as "random rows like these".
+    is_given: bool  # Whether the user set them aside.
 
     def save(self, folder: Path) -> None:
         _save_rows(folder, self.rows)
-        _Purpose(blocks=self.blocks, new_rows=self.new_rows).save(folder)
+        _Purpose(blocks=self.blocks, new_rows=self.new_rows, is_given=self.is_given).save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -83,6 +84,7 @@ class TestSet:
 class _Purpose(Record):
     blocks: Blocks
     new_rows: str
+    is_given: bool
 
 
 def _save_rows(folder: Path, rows: Rows) -> None:

@@ -15,7 +15,7 @@ from tabtrial.core import limits
 from tabtrial.core.rows import Rows
 from tabtrial.core.store import Array
 from tabtrial.data.names import label_key, require
-from tabtrial.data.table import Origin, Schema
+from tabtrial.data.table import Origin, RawTable, Schema
 from tabtrial.split.ordered import GroupsInTime, InTime
 from tabtrial.split.row_metadata import with_metadata
 from tabtrial.split.sets import AnySplitter, DevSet, Folds, TestSet
@@ -71,16 +71,22 @@ def split_table(frame: pd.DataFrame, origin: Origin, data: Data, split: Split) -
     if split.is_grouped and (shared := np.isin(rows.unit[test], rows.unit[kept])).any():
         purpose += f", {shared.mean():.0%} of them from groups that also train"
     tested = _on_their_own(rows, test)
-    test_set = TestSet(tested, splitter.blocks(tested), purpose)
+    test_set = TestSet(tested, splitter.blocks(tested), purpose, is_given)
     copies = len(frame) - len(np.unique(rows.unit)) if splitter.is_random else 0
     return TrainTestSplit(DevSet(_on_their_own(rows, kept), folds), test_set, copies)
 
 
-def every_row(frame: pd.DataFrame, origin: Origin, data: Data, split: Split, folds: Folds) -> Rows:
-    """The test rows too, for a model that ships. A class that only they hold is left out."""
-    schema, test_rows = origin.table, origin.test_rows
+def every_row(raw: RawTable, data: Data, split: Split, folds: Folds, with_given: bool) -> Rows:
+    """For the model that ships. Test rows that the user set aside count only `with_given`.
+
+    A class that only test rows hold is left out.
+    """
+    frame, schema = raw.frame, raw.origin.table
     rows = with_metadata(frame, schema, data, split)
-    used = np.sort(np.concatenate(_in_use(rows, folds.splitter, split, test_rows)))
+    own, separate = _in_use(rows, folds.splitter, split, raw.origin.test_rows)
+    if split.column and not with_given:
+        own = np.concatenate(_marked(frame, rows, own, split)[:2])
+    used = np.sort(np.concatenate([own, separate]) if with_given else own)
     rows = rows.model_copy(update={"target": schema.truth_of(frame[schema.target], folds.classes)})
     return _on_their_own(rows, used[rows.target[used] >= 0] if folds.classes else used)
 
@@ -127,6 +133,7 @@ def _on_their_own(rows: Rows, positions: Array) -> Rows:
         "frame": taken.frame.reset_index(drop=True),
         "weight": taken.weight / (taken.weight.mean() if len(taken) else 1),
         "unit": renumbered(taken.unit),
+        "original": None if taken.original is None else renumbered(taken.original),
         "time": None if taken.time is None else np.unique(taken.time, return_inverse=True)[1],
     }
     return taken.model_copy(update=afresh)

@@ -43,13 +43,13 @@ def run_job(job: Job, data: FoldData, report: Report = lambda _: None) -> list[F
         fits = job.recipe.family.fit(job.recipe.settings, data, job.specs, report)
         seconds = (time.perf_counter() - start) / len(fits)
         fits = [
-            replace(fit, member=None) if spec.search else _validated(fit, data)
+            replace(fit, member=None) if spec.search else validated(fit, data)
             for fit, spec in zip(fits, job.specs, strict=True)
         ]
     return [replace(fit, seconds=seconds) for fit in fits]
 
 
-def _validated(fit: Fit, data: FoldData) -> Fit:
+def validated(fit: Fit, data: FoldData) -> Fit:
     """With its bounds and its validation predictions, which the code that serves it makes."""
     if fit.member is None or not np.isfinite(fit.score):
         return replace(fit, member=None)

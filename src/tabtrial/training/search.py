@@ -1,4 +1,7 @@
-"""`learning_rate: auto`: the same search for every variant, on validation rows."""
+"""The searches for a learning rate. Every variant gets the same one, on validation rows.
+
+`auto` is a wide grid, refined on more seeds. `climb` is hill climbing, in a third of the fits.
+"""
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -12,6 +15,8 @@ from tabtrial.models.task import Task
 # Rates are 10 ** (notch / 4).
 FIRST_GRID = range(-18, 2, 2)  # Ten rates, from 3e-5 to 1.
 LOWEST, HIGHEST = -48, 6
+_FIRST_STEPS = range(-10, -2, 2)  # Of a climb: four rates, from 0.003 to 0.1.
+_CLIMBED_ROWS, _CLIMBED_FOLDS = 1000, 3  # It scores the last folds: enough rows, or so many.
 _FINE_TRIALS = range(2, 7)
 _MOST_REFINED = 12
 _PLATEAU = 0.005  # Scores within this share of each other are alike.
@@ -24,7 +29,9 @@ Scores = dict[int, float]  # By notch.
 @dataclass(frozen=True)
 class Search:
     rates: list[float]  # The best first. After it, the ones to fall back on if it diverges.
-    tried: list[tuple[float, float]]  # Each rate with its mean score.
+    tried: list[
+        tuple[float, float]
+    ]  # Rates with their mean scores, all on the same seeds and folds.
     at_edge: bool
 
 
@@ -32,14 +39,19 @@ def rate_at(notch: int) -> float:
     return float(f"{10 ** (notch / 4):.3g}")
 
 
-async def search_rate(run: Run, task: Task, folds: int, seed: int) -> Search:
-    searcher = _Searcher(run, task, folds, seed)
-    coarse = await searcher.sweep()
-    fine = await searcher.refine(coarse)
-    chosen = searcher.best(fine)
+async def search_rate(method: str, run: Run, task: Task, folds: list[int], seed: int) -> Search:
+    """`folds` has the number of validation rows in each."""
+    searcher = _Searcher(run, task, len(folds), seed)
+    if method == "climb":
+        enough = int(np.cumsum(folds[::-1]).searchsorted(_CLIMBED_ROWS)) + 1
+        tried = await searcher.climb(range(len(folds))[-min(enough, _CLIMBED_FOLDS) :])
+        chosen = searcher.best(tried)
+    else:
+        tried = await searcher.sweep()
+        chosen = searcher.best(await searcher.refine(tried))
     return Search(
         rates=[rate_at(chosen - fall) for fall in (0, 1, 2, 4)],
-        tried=[(rate_at(notch), score) for notch, score in sorted((coarse | fine).items())],
+        tried=[(rate_at(notch), score) for notch, score in sorted(tried.items())],
         at_edge=not LOWEST < chosen < HIGHEST,
     )
 
@@ -66,6 +78,16 @@ class _Searcher:
             else:
                 break
         return scores
+
+    async def climb(self, trials: range) -> Scores:
+        """By half decades until the best has a worse rate on each side, then by a quarter."""
+        scores: Scores = {}
+        notches: Iterable[int] = _FIRST_STEPS
+        while found := await self.measure(notches, trials):
+            scores |= found
+            low, high, best = min(scores), max(scores), self.best(scores)
+            notches = [low - 2, low - 4] if best == low else [high + 2] if best == high else []
+        return scores | await self.measure([best - 1, best + 1], trials)
 
     async def refine(self, coarse: Scores) -> Scores:
         """Small steps on more seeds. Where they do not bear the first seed out, go lower."""

@@ -19,6 +19,7 @@ from tabtrial.core.store import Record
 from tabtrial.models.family import Fit
 from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.split.sets import DevSet
+from tabtrial.training.early_stopping import stopped_by_other_folds
 from tabtrial.training.grid import Variant
 from tabtrial.training.jobs import Job, make_jobs
 from tabtrial.training.normalize import Normalized
@@ -113,20 +114,22 @@ class Trainer:
         recipe = variant.recipe
         run, folds = partial(self.run, variant.name, recipe), len(self.folds)
         search = None
-        if recipe.rate == "auto":
-            search = await search_rate(run, self.task.built_in, folds, recipe.seeds[0])
-        fixed = None if search or recipe.rate is None else float(recipe.rate)
-        rates: list[float | None] = [*search.rates] if search else [fixed]
+        if isinstance(recipe.rate, str):
+            sizes = list(map(len, self.folds))
+            search = await search_rate(recipe.rate, run, self.task.built_in, sizes, recipe.seeds[0])
+        rates: list[Any] = search.rates if search else [recipe.rate and float(recipe.rate)]
         planned = list(itertools.product(recipe.seeds, range(folds)))
 
         first = planned[-race.folds :] if race else planned
         rate, fits = await _fit_until_sound(run, rates, first)
-        if advanced := bool(race and await race.advances(variant, fits)):
+        if advanced := bool(race and await race.advances(variant, self._settled(recipe, fits))):
             rate, fits = await _fit_until_sound(run, rates[rates.index(rate) :], planned, fits)
+        fits = self._settled(recipe, fits)
 
         is_sound = all(fit.member for fit in fits)
         is_stopped = is_sound and len(fits) < len(planned)
         lengths = [fit.length for fit in fits if fit.member and fit.length]
+        stopped_itself = bool(lengths) and (folds == 1 or not all(fit.checkpoints for fit in fits))
         return TrainedVariant(
             **self._described(recipe, rate),
             **summarize(fits, self.task, self.folds) if is_sound and not is_stopped else {},
@@ -136,7 +139,7 @@ class Trainer:
             changes={name: spelt(name, value) for name, value in variant.changes.items()},
             search=search.tried if search else [],
             length=round(np.quantile(lengths, _REFIT_LENGTH)) if lengths else None,
-            chosen_on_validation=_chosen(search, bool(lengths), role, advanced),
+            chosen_on_validation=_chosen(search, stopped_itself, role, advanced),
             curve=mean_curve(fits),
             stopped=f"after {len(fits)} of {len(planned)} fits" if is_stopped else None,
         )
@@ -159,18 +162,21 @@ class Trainer:
         jobs = (self._run(job, data) for job in make_jobs(recipe, data, specs))
         fits = [fit for own in await asyncio.gather(*jobs) for fit in own]
         self.log.seconds[name] = self.log.seconds.get(name, 0) + sum(fit.seconds for fit in fits)
-        return list(map(self._as_totals, fits, specs, strict=True)) if self.task.exposure else fits
+        return fits
 
-    def _as_totals(self, fit: Fit, spec: FitSpec) -> Fit:
+    def _settled(self, recipe: Recipe, fits: list[Fit]) -> list[Fit]:
+        """As they are scored: stopped by the other folds, and with totals in place of rates."""
+        fits = stopped_by_other_folds(fits, self.data_for(recipe))
+        return list(map(self._as_totals, fits)) if self.task.exposure else fits
+
+    def _as_totals(self, fit: Fit) -> Fit:
         """A deviance of weighted rates is that of the totals, but for one factor."""
-        truth = self.folds[spec.fold]
+        if fit.member is None:
+            return fit
+        truth = self.folds[fit.member.fold]
         factor = truth.mean(np.asarray(truth.exposure) ** self.task.degree)
-        return replace(
-            fit,
-            score=fit.score * factor,
-            curve=fit.curve * [1, factor, factor],
-            predicted=truth.totals(fit.predicted) if fit.member else fit.predicted,
-        )
+        curve = fit.curve * [1, factor, factor]
+        return replace(fit, curve=curve, predicted=truth.totals(fit.predicted))
 
     async def _run(self, job: Job, data: FoldData) -> list[Fit]:
         shown = 0.0

@@ -53,10 +53,10 @@ def test_it_says_and_writes_what_it_decided_and_commits_without_a_git_user(table
         ["noise", "id", "tax"],
     )
     assert (params.data.kinds["area: m² #1"], params.data.kinds["no"]) == ("number", "category")
-    assert (params.split.column, params.split.folds) == ("part", 10)
+    assert (params.split.column, params.split.folds) == ("part", 5)
     assert made.run("git", "status", "--short") == ""
     assert "data/sources/my_houses.csv.dvc" in made.run("git", "ls-files").split()
-    assert "180 training and 20 validation rows" in made.run("dvc", "repro", "normalize@best")
+    assert "160 training and 40 validation rows" in made.run("dvc", "repro", "normalize@best")
 
 
 @pytest.mark.slow

@@ -29,7 +29,7 @@ def test_an_unused_setting_is_commented_out_and_no_other_line_changes():
   trees:
     features: plain
     model: xgboost
-    {0}loss: absolute  # Robust.
+    {0}dropout: 0.1  # Robust.
     {0}hidden:
     {0}- 8
 
@@ -40,7 +40,7 @@ def test_an_unused_setting_is_commented_out_and_no_other_line_changes():
 """
     text, _, notes = upgraded(study.format(""))
     assert text == HEAD + study.format("# ")
-    assert all(f"studies.trees.{key} is now" in notes for key in ("loss", "hidden", "schedule"))
+    assert all(f"studies.trees.{key} is now" in notes for key in ("dropout", "hidden", "schedule"))
 
 
 def test_a_setting_in_braces_is_given_a_line_of_its_own():

@@ -39,7 +39,11 @@ def label_levels(column: pd.Series[Any], unit: Array, keep_case: bool | None) ->
 
 
 def _levels(training: TrainingRows, column: str) -> Levels:
-    cells, unit, keep_case = training.frame[column], training.rows.unit, training.keeps_case(column)
+    cells, unit, keep_case = (
+        training.frame[column],
+        training.rows.source,
+        training.keeps_case(column),
+    )
     return training.view.once((Levels, column), lambda: label_levels(cells, unit, keep_case))
 
 

@@ -76,8 +76,8 @@ class NeighbourFeatures(Transformer):
         """The training rows' inputs, and which rows have any. `among` fits on some of them."""
         training, points = sources.training, sources.points
         if training.plan.exact and training.dev.folds.splitter.is_random:  # Leave one out.
-            units = pd.Index(training.rows.unit[sources.single(sources.everything)])
-            return self._summarize(points, units.get_indexer(training.rows.unit)), sources.located
+            units = pd.Index(training.rows.source[sources.single(sources.everything)])
+            return self._summarize(points, units.get_indexer(training.rows.source)), sources.located
         inputs = np.zeros((len(self.feature_names), len(points)), np.float32)
         known = np.zeros(len(points), bool)
         for fold in (fold for fold in training.inner if sources.suffice(fold.train)):

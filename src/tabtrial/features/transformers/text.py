@@ -80,7 +80,7 @@ class TextFeatures(Transformer):
             corpus = dev.once((cls, column), lambda: _count_terms(dev.rows.frame[column]))
             for analyzer, (terms, in_all_folds) in corpus.items():
                 present = in_all_folds[training.among]
-                if len(kept := _common(present, training.rows.unit)):
+                if len(kept := _common(present, training.rows.source)):
                     own = cls._fit_terms(training, column, analyzer, terms[kept], present[:, kept])
                     yield analyzer, own
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from tabtrial.config.settings import Count, NonNegative
 from tabtrial.core.store import Array
-from tabtrial.models.family import Family, Fit, Iterative, Rate, Report
+from tabtrial.models.family import Checkpoints, Family, Fit, Iterative, Rate, Report
 from tabtrial.models.fold_data import FitSpec, FoldData
 from tabtrial.models.metrics import METRICS
 from tabtrial.models.predictor import Predictor
@@ -115,21 +115,29 @@ class XGBoost(Family):
         stopping = None if spec.length else settings.early_stopping
         total, metric = spec.length or settings.trees, settings.stop_metric(task)
         every = settings.evaluate_every or min(-(-total // 20), 10)
-        curve, kept, least, kept_score = [], 0, np.inf, np.nan
+        curve, losses, kept, kept_score = [], dict[int, float](), 0, np.nan
         for trees in range(1, total + 1):
             booster.update(training, trees - 1)
             if trees % every and trees < total:
                 continue
             report(trees / total)
             curve.append([trees, score(0, task.metric), validated := score(1, task.metric)])
-            loss = METRICS[metric].sign * (validated if metric == task.metric else score(1, metric))
-            if stopping is None or loss < least:
-                kept, least, kept_score = trees, loss, validated
+            followed_score = validated if metric == task.metric else score(1, metric)
+            losses[trees] = METRICS[metric].sign * followed_score
+            if stopping is None or losses[trees] < losses.get(kept, np.inf):
+                kept, kept_score = trees, validated
             elif trees - kept >= stopping.patience:
                 break
-        saved = np.frombuffer(booster[: max(kept, 1)].save_raw("ubj"), np.uint8)
-        member = data.member(Trees(inputs=data.x.shape[1], booster=saved), spec.fold)
-        return Fit(member, kept_score, np.array(curve), kept if stopping else None)
+
+        member = data.member(_first_trees(booster, data.x.shape[1], max(kept, 1)), spec.fold)
+        checkpoints = None
+        if stopping and data.wants_checkpoints(spec):  # A slice is free of the training rows.
+            checkpoints = Checkpoints(losses, partial(_first_trees, booster[0:trees], x.shape[1]))
+        return Fit(member, kept_score, np.array(curve), kept if stopping else None, checkpoints)
+
+
+def _first_trees(booster: Any, inputs: int, count: int) -> Trees:
+    return Trees(inputs=inputs, booster=np.frombuffer(booster[:count].save_raw("ubj"), np.uint8))
 
 
 def _parameters(settings: TreeSettings, data: FoldData, spec: FitSpec) -> dict[str, Any]:

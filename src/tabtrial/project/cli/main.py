@@ -96,6 +96,7 @@ def main() -> None:
 @click.option("--time", metavar="COLUMN", multiple=True, help="Test on the latest rows.")
 @click.option("--group", metavar="COLUMN", help="Keep the rows of a group together.")
 @click.option("--independent", is_flag=True, default=None, help="Split the rows at random.")
+@click.option("--copies", type=click.Choice(["together", "apart"]), help="Where equal rows fall.")
 @click.option("--weight", metavar="COLUMN", help="Holds a weight for each row.")
 @click.option("--cost", "costs", metavar="LABEL=COST", multiple=True, help="Of missing this class.")
 @click.option("--effort", metavar="LEVEL", help="quick, normal (the default) or thorough.")

@@ -15,9 +15,10 @@ def run(work: Workspace) -> None:
     params, dev = work.params, work.load(paths.SPLIT, DevSet.load)
     studies = [work.load(paths.STUDIES / name, TrainedStudy.load) for name in params.studies]
     ranking, finalists = choose(params, studies, dev)
-    if params.refits:
+    if params.tests_a_refit:
         with closing(open_runner()) as runner:
-            finalists = refitted(finalists, ranking, params, dev.rows, dev.folds, runner)
+            refits = refitted(finalists, ranking, params, dev.rows, dev.folds, runner)
+        finalists = [refit or model for refit, model in zip(refits, finalists, strict=True)]
     work.save(paths.RANKING, ranking)
     for number, model in enumerate(finalists):
         work.save(paths.FINALISTS / str(number), model)

@@ -2,7 +2,7 @@
 
 from tabtrial.core import paths
 from tabtrial.data.table import RawTable
-from tabtrial.evaluation.ranking import Evaluation, Ranking
+from tabtrial.evaluation.ranking import Evaluation, Ranking, Shipment
 from tabtrial.project.pipeline import Workspace
 from tabtrial.report.page import Material, build_report
 from tabtrial.split.sets import DevSet, TestSet
@@ -17,5 +17,6 @@ def run(work: Workspace) -> tuple[str, dict[str, bytes]]:
         test=work.load(paths.TEST, TestSet.load).rows.frame,
         ranking=work.load(paths.RANKING, Ranking.load),
         evaluation=work.load(paths.EVALUATION, Evaluation.load),
+        shipment=work.load(paths.SHIPMENT, Shipment.load),
     )
     return build_report(material)

@@ -14,7 +14,7 @@ from tabtrial.core import paths, store
 from tabtrial.core.errors import redact
 from tabtrial.data.table import Origin, load_rows
 from tabtrial.evaluation.champion_challenger import Challenger
-from tabtrial.evaluation.ranking import Evaluation, Ranking
+from tabtrial.evaluation.ranking import Evaluation, Ranking, Shipment
 from tabtrial.project.dvc.earlier_tables import table_md5
 from tabtrial.project.tracking.runs import TrackedResult
 from tabtrial.report.findings import findings
@@ -25,6 +25,7 @@ from tabtrial.split.sets import Folds
 def gather(root: Path, params: Params, fingerprint: str) -> TrackedResult:
     ranking = Ranking.load(root / paths.RANKING)
     evaluation = Evaluation.load(root / paths.EVALUATION)
+    shipment = Shipment.load(root / paths.SHIPMENT)
     seconds: dict[str, float] = {}
     for study in params.studies:
         timings = paths.timings(store.digest(root / paths.STUDIES / study))
@@ -47,7 +48,8 @@ def gather(root: Path, params: Params, fingerprint: str) -> TrackedResult:
         ),
         evaluation=evaluation,
         settings=dict(_flat(read_params(root / paths.PARAMS))),
-        findings=findings(ranking, evaluation),
+        findings=findings(ranking, evaluation, shipment),
+        shipment=shipment,
         seconds=seconds,
         project=root,
         files=[

@@ -96,7 +96,7 @@ def register(client: MlflowClient, name: str, parent: Run, result: TrackedResult
         made = int(mlflow.register_model(source, name).version)
     ranking, rows = result.challenger.ranking, result.challenger.origin.rows
     about = [f"{ranking.champion_title}, from {result.name}, on a table of {rows:,} rows."]
-    about += [*_changes(client, name, made - 1, parent), *result.findings[:1]]
+    about += [*_changes(client, name, made - 1, parent), *result.findings[:2]]
     client.update_model_version(name, str(made), f"{_scores(result)}\n\n{markdown(about)}"[:5000])
     return str(made)
 

@@ -21,10 +21,11 @@ from tabtrial.evaluation.ranking import Ranking
 from tabtrial.evaluation.summary import figure
 from tabtrial.project.dvc.earlier_tables import cached_table
 from tabtrial.project.tracking.registry import load_registered
+from tabtrial.serving.loading import load_model
 from tabtrial.serving.model import Model
 
 CHAMPION, CHALLENGER = "champion", "challenger"
-TRAIL = "trail"  # Among a result's artifacts.
+TRAIL, TESTED_MODEL = "trail", "tested_model"  # Among a result's artifacts.
 _PAST_TAGS = {alias: f"tabtrial.was_{alias}" for alias in (CHAMPION, CHALLENGER)}
 
 
@@ -65,13 +66,18 @@ def _judge(
     if ranking.is_useless:
         return True, "on validation rows it cannot be told from a constant"
 
+    run = client.get_model_version(name, version).run_id
+
     @cache
     def load_incumbent() -> Model | None:
-        with suppress(Problem):  # Such as one that needs trust.
+        """As it was tested. Its refit has had more rows than the challenger's fits."""
+        with suppress(Problem), TemporaryDirectory() as scratch:  # It may need trust.
+            if run and client.list_artifacts(run, TESTED_MODEL):
+                return load_model(Path(client.download_artifacts(run, TESTED_MODEL, scratch)))
             return load_registered(f"models:/{name}/{version}")
         return None
 
-    if trail := _trail(client, client.get_model_version(name, version).run_id):
+    if trail := _trail(client, run):
         incumbent = Incumbent(trail, load_incumbent, cache(lambda: cached_table(trail.table_md5)))
         if found := challenger.against(incumbent):
             return _verdict(*found, ranking, version)

@@ -13,9 +13,9 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, Run
 
 from tabtrial.core import paths
 from tabtrial.evaluation.champion_challenger import Challenger
-from tabtrial.evaluation.ranking import Entry, Evaluation
+from tabtrial.evaluation.ranking import Entry, Evaluation, Shipment
 from tabtrial.project.tracking.models import log_model
-from tabtrial.project.tracking.promotion import TRAIL
+from tabtrial.project.tracking.promotion import TESTED_MODEL, TRAIL
 from tabtrial.project.tracking.search import CHAMPION_TAG, PARENT_TAG, RESULT_TAG
 
 _LONGEST_NAME = 250  # Of a run, on PostgreSQL and MySQL.
@@ -26,6 +26,7 @@ class TrackedResult:
     fingerprint: str
     challenger: Challenger
     evaluation: Evaluation
+    shipment: Shipment
     settings: dict[str, str]  # params.yaml, flat.
     findings: list[str]
     seconds: dict[str, float]  # By variant's title.
@@ -52,6 +53,7 @@ def log_result(client: MlflowClient, experiment_id: str, result: TrackedResult) 
     own = {
         "champion": ranking.champion_title,
         "test_rows": result.evaluation.new_rows,
+        "shipped": result.shipment.said,
         "mlflow.note.content": markdown(result.findings),
     }
     parent = client.create_run(experiment_id, now, shared | own, run_name(result.name)).info.run_id
@@ -64,6 +66,9 @@ def log_result(client: MlflowClient, experiment_id: str, result: TrackedResult) 
         for path in result.files:  # They may be links into DVC's cache, which MLflow refuses.
             (shutil.copytree if path.is_dir() else shutil.copyfile)(path, Path(scratch, path.name))
         result.challenger.trail().save(Path(scratch, TRAIL))
+        if result.shipment.rows:  # The next challenger will be compared with this one.
+            tested = result.project / paths.FINALISTS / "0"
+            shutil.copytree(tested, Path(scratch, TESTED_MODEL), copy_function=shutil.copyfile)
         client.log_artifacts(parent, scratch)
 
     bests = {entry.study: entry for entry in reversed(ranking.variants)}

@@ -134,7 +134,7 @@ def _trace(shape: Shape, example: Any) -> Any:
 def _run(
     shape: Shape, stack: Stack, chunk: Chunk, learner: Learner, kept: Kept
 ) -> tuple[Learner, Kept, Tensor]:
-    """Train through a chunk. The curve is (segments, fits, 2): training and validation scores."""
+    """Train through a chunk. The curve is (segments, fits, 3), as `_evaluate` gives them."""
     first = learner.step
 
     def learn(learner: Learner) -> tuple[Learner]:
@@ -146,10 +146,10 @@ def _run(
     def segment(i: Tensor, learner: Learner, kept: Kept, curve: Tensor) -> tuple[Any, ...]:
         end = chunk.ends[i]
         [learner] = tf.while_loop(lambda learner: learner.step < end, learn, (learner,))
-        weights = learner.averaged if shape.average else _result(shape, stack, learner)
+        weights = scored_weights(shape, stack, learner)
         scores = _evaluate(shape, stack, weights, learner.memory)
         live = kept.running & chunk.counts[i]
-        point = tf.where(live[:, None], scores[:, :2], np.nan)
+        point = tf.where(live[:, None], scores, np.nan)
         curve = tf.where(tf.range(curve.shape[0])[:, None, None] == i, point, curve)
         candidate = Kept(weights, learner.memory, scores[:, 1], scores[:, 2], end, live)
         return i + 1, learner, _keep(shape, stack, kept, candidate), curve
@@ -157,7 +157,7 @@ def _run(
     def unfinished(i: Tensor, learner: Learner, kept: Kept, curve: Tensor) -> Tensor:
         return (i < chunk.segments) & tf.reduce_any(kept.running)
 
-    curve = tf.fill((chunk.ends.shape[0], stack.rates.shape[0], 2), np.nan)
+    curve = tf.fill((chunk.ends.shape[0], stack.rates.shape[0], 3), np.nan)
     _, learner, kept, curve = tf.while_loop(unfinished, segment, (0, learner, kept, curve))
     return learner, kept, curve
 
@@ -201,6 +201,10 @@ def _step(shape: Shape, stack: Stack, learner: Learner, rows: Tensor, factor: Te
     share = 1 - tf.minimum(settings["average"], step / (step + 9))
     change = share * (_result(shape, stack, learner) - learner.averaged)
     return learner._replace(averaged=learner.averaged + change)
+
+
+def scored_weights(shape: Shape, stack: Stack, learner: Learner) -> Tensor:
+    return learner.averaged if shape.average else _result(shape, stack, learner)
 
 
 def _result(shape: Shape, stack: Stack, learner: Learner) -> Tensor:

@@ -21,11 +21,13 @@ from tabtrial.models.families.network.loop import (
     Shape,
     Stack,
     run_chunk,
+    scored_weights,
 )
 from tabtrial.models.families.network.optimizer import Now, State, Tensor
 from tabtrial.models.families.network.settings import TrainingConfig
-from tabtrial.models.family import Fit, Report
+from tabtrial.models.family import Checkpoints, Fit, Report
 from tabtrial.models.fold_data import FitSpec, FoldData
+from tabtrial.models.metrics import METRICS
 from tabtrial.models.predictor import Predictor
 
 EVALUATIONS = 20
@@ -33,6 +35,8 @@ _SEGMENTS = 32
 _CHUNK_STEPS = 2048
 _CHUNK_ROWS = 2**18
 _UNDO_KNOTS = 2049
+_CHECKPOINTS = 3, 20  # Of one fit: at least, and at most...
+_CHECKPOINT_WEIGHTS = 2_000_000  # ...or as many as hold these.
 
 _converting = threading.Lock()
 
@@ -78,6 +82,7 @@ class _Lengths:
     total: int
     every: int  # Between evaluations.
     patience: float
+    checkpoint: int  # Between those. 0 for none.
 
 
 def train_stack(
@@ -97,7 +102,7 @@ def train_stack(
         weighted=data.is_weighted,
         edition=edition() if any(map(is_users_own, settings.needs)) else 0,
     )
-    lengths = _lengths(settings, data, specs[0])
+    lengths = _lengths(settings, data, specs[0], start.weights.shape[1])
     scalars = {
         "dropout": start.dropout,
         "clip_norm": settings.clip_norm or 0,
@@ -108,11 +113,14 @@ def train_stack(
     stack = _stack(data, stacked, scalars, optimizer_settings)
     learner, kept = _begin(start, shape, stack)
 
-    steps, points = [], []
+    steps, points, saved = [], [], {}
     for chunk, ends in _chunks(settings, data, stacked, lengths):
         learner, kept, curve = run_chunk(shape, stack, chunk, learner, kept)
         steps.append(ends)
         points.append(curve.numpy()[: len(ends)])
+        if lengths.checkpoint and (ends[-1] % lengths.checkpoint == 0 or ends[-1] == lengths.total):
+            state = scored_weights(shape, stack, learner), learner.memory
+            saved[int(ends[-1])] = tf.nest.map_structure(np.array, state)
         report(ends[-1] / lengths.total)
         if not kept.running.numpy().any():
             break
@@ -120,14 +128,22 @@ def train_stack(
     kept, curves, fits = tf.nest.map_structure(np.asarray, kept), np.concatenate(points), []
     for i, spec in enumerate(specs):
         curve = np.column_stack([np.concatenate(steps), curves[:, i]])
-        stopped_at = int(kept.step[i]) if np.isfinite(lengths.patience) else None
-        member = data.member(start.save(kept.weights[i].copy(), kept.memory), spec.fold)
-        finite = np.isfinite(curve).all(axis=1)
-        fits.append(Fit(member, float(kept.score[i]), curve[finite], stopped_at))
+        curve = curve[np.isfinite(curve).all(axis=1)]
+        sign = METRICS[shape.stop_metric].sign
+        losses = {int(step): sign * loss for step, *_, loss in curve if step in saved}
+        predictors = {step: start.save(saved[step][0][i].copy(), saved[step][1]) for step in losses}
+        fit = Fit(
+            member=data.member(start.save(kept.weights[i].copy(), kept.memory), spec.fold),
+            score=float(kept.score[i]),
+            curve=curve[:, :3],
+            length=int(kept.step[i]) if np.isfinite(lengths.patience) else None,
+            checkpoints=Checkpoints(losses, predictors.__getitem__) if losses else None,
+        )
+        fits.append(fit)
     return fits
 
 
-def _lengths(settings: TrainingConfig, data: FoldData, spec: FitSpec) -> _Lengths:
+def _lengths(settings: TrainingConfig, data: FoldData, spec: FitSpec, weights: int) -> _Lengths:
     rows, stopping = data.training_rows, None if spec.length else settings.early_stopping
     unit = math.ceil(rows / settings.batch(rows)) if settings.epochs else 1
     planned = (settings.epochs or settings.steps) * unit
@@ -135,7 +151,12 @@ def _lengths(settings: TrainingConfig, data: FoldData, spec: FitSpec) -> _Length
     every = (settings.evaluate_every or math.ceil(planned / unit / EVALUATIONS)) * unit
     if spec.search and not stopping:
         every = total
-    return _Lengths(unit, planned, total, every, stopping.patience * unit if stopping else np.inf)
+    count = int(np.clip(_CHECKPOINT_WEIGHTS // weights, *_CHECKPOINTS))
+    checkpoint = every * math.ceil(total / every / count)
+    if not stopping:
+        return _Lengths(unit, planned, total, every, np.inf, 0)
+    wanted = checkpoint if data.wants_checkpoints(spec) else 0
+    return _Lengths(unit, planned, total, every, stopping.patience * unit, wanted)
 
 
 def _begin(start: Start, shape: Shape, stack: Stack) -> tuple[Learner, Kept]:
@@ -204,6 +225,8 @@ def _chunks(
     start = 0
     while start < total:
         stop = min(start + room, total)
+        if lengths.checkpoint:
+            stop = min(stop, (start // lengths.checkpoint + 1) * lengths.checkpoint)
         ends = np.append(np.arange((start // every + 1) * every, stop, every), stop)[:_SEGMENTS]
         batches = np.zeros((len(specs), room, size), np.int32)
         for i, stream in enumerate(streams):
