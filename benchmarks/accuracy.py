@@ -8,6 +8,7 @@ table's columns, and on the inputs that our `auto` feature set makes of them.
 
 import io
 import sys
+import warnings
 from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -65,7 +66,7 @@ class Finished:
         self.dev, self.task = DevSet.load(folder / "data/split"), self.ranking.task
         self.rows, self.test = (
             rows.with_frame(with_derived(rows.frame, self.params.data.derive))
-            for rows in (self.dev.rows, TestSet.load(folder / "data/test").test)
+            for rows in (self.dev.rows, TestSet.load(folder / "data/test").rows)
         )
 
     def tested(self, title: str) -> float:
@@ -135,14 +136,17 @@ def pooling(scratch: Path) -> None:
 def one_split(
     frame: pd.DataFrame, test: Any
 ) -> tuple[dict[str, float], dict[str, float], float | None]:
-    """In this process, so that 20 splits compile once."""
+    """In this process, so that 20 splits compile once. `fit` is not given the test rows."""
     target, is_test = frame.columns[-1], np.isin(np.arange(len(frame)), test)
     with redirect_stdout(io.StringIO()):
-        model = tabtrial.fit(frame[~is_test], target, frame[is_test], independent=True).model
+        model = tabtrial.fit(frame[~is_test], target, independent=True).model
+    with warnings.catch_warnings(action="ignore"):
+        found = tabtrial.evaluate(frame[is_test], model).scores.set_index("metric").score
     labels = frame[target].astype("str") if model.task.classes else frame[target]
     every = Rows(frame=frame, **dict(independent(truth_of(labels, model.task.classes))))
     train, rows = every.take(~is_test), every.take(is_test)
-    return model.tested.scores, on_columns(model.task, target, train, rows), model.tested.coverage
+    coverage = found.filter(like="coverage").mean()
+    return found.to_dict(), on_columns(model.task, target, train, rows), coverage
 
 
 def small(scratch: Path) -> None:

@@ -1,6 +1,7 @@
 """What the benchmarks share: running commands, making projects, and plain Keras as the peer."""
 
 import itertools
+import json
 import os
 import re
 import signal
@@ -10,7 +11,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -144,6 +145,16 @@ def together(runs: Sequence[Ran]) -> Ran:
 
 def show(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print(f"\n{tabulate(rows, header, 'github', disable_numparse=True)}", flush=True)
+
+
+def remembered(name: str, key: str, measure: Callable[[], Any]) -> Any:
+    """So that a long benchmark can resume. Delete benchmarks/.NAME.json to measure afresh."""
+    file = Path(__file__).with_name(f".{name}.json")
+    known = json.loads(file.read_text()) if file.exists() else {}
+    if key not in known:
+        known[key] = measure()
+        file.write_text(json.dumps(known))
+    return known[key]
 
 
 def practice_data(name: str) -> Path | None:

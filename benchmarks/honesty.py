@@ -57,16 +57,20 @@ def measure(name: str, scratch: Path) -> list[str]:
     ranking = Ranking.load(project / "models/ranking")
     evaluation = Evaluation.load(project / "reports/evaluation")
     found = tabtrial.evaluate(frame[held], tabtrial.load(project / "models/champion")).scores
-    truth, (low, high) = found.score.iloc[0], evaluation.interval
+    truth, (low, high) = found.score.iloc[0], evaluation.interval or (None, None)
+    reach, outcome = "too few groups", ""
+    if evaluation.interval:
+        reach = f"{figure(low)} to {figure(high)}"
+        outcome = "cautious" if truth < low else "within" if truth <= high else "**missed**"
     coverage = found.score[found.metric.str.startswith("coverage")]
     return [
         f"`{Path(name).name}`",
         evaluation.new_rows,
         ranking.task.metric,
-        f"{figure(found.promised.iloc[0])} ({figure(low)} to {figure(high)})"
+        f"{figure(found.promised.iloc[0])} ({reach})"
         + ", useless" * is_useless(ranking, evaluation),
         figure(truth),
-        "cautious" if truth < low else "within" if truth <= high else "**missed**",
+        outcome,
         f"{coverage.iloc[0]:.0%}" if len(coverage) else "",
     ]
 

@@ -3,11 +3,10 @@
     python benchmarks/kept.py [normal] [quick] [thorough] [TABLE]...
 
 Each table gets a process of its own. The times are its first split's, so they include compiling,
-and importing TensorFlow.
+and importing TensorFlow. A run resumes from benchmarks/.ours.json.
 """
 
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -16,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from common import show
-from ours import SUMMARY, Measured, measure, summary
+from ours import SUMMARY, at_the_defaults, summary
 from tables import KEPT, LONG, Split, Table
 
 TABLES = {table.name: table for table in KEPT}
@@ -47,16 +46,11 @@ def autogluon(name: str, limit: int) -> float:
     return AUTOGLUON[(AUTOGLUON.table == name) & (AUTOGLUON.limit == limit)].error.mean()
 
 
-def ours(name: str, effort: str) -> list[Measured]:
-    return [measure(TABLES[name], split, {"effort": effort}) for split in TABLES[name].splits()]
-
-
 def compare(effort: str, chosen: list[str]) -> None:
     names, limit = (LONG, 600) if effort == "thorough" else (TABLES, 120)
     rows, ratios, waits = [], [], []
     for name in chosen or names:
-        with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
-            runs = process.submit(ours, name, effort).result()
+        runs = at_the_defaults(TABLES[name], effort)
         error, peers = (
             np.mean([run.error for run in runs]),
             (autogluon(name, limit), cat_boost(name)),

@@ -7,12 +7,11 @@ test rows aside within them. A run resumes from benchmarks/.objectives.json.
 """
 
 import io
-import json
 import sys
 import warnings
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import catboost
@@ -28,11 +27,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import tabtrial
-from common import practice_data, show
+from common import practice_data, remembered, show
 from ours import SUMMARY, summary
 from tables import SMALL
 
-KEPT = Path(__file__).with_name(".objectives.json")
 QUANTILE = 0.9
 POWERS = {"poisson": 1, "tweedie": 1.5}
 
@@ -148,12 +146,10 @@ def measure(case: Case) -> dict[str, float]:
 
 
 def compare(name: str) -> None:
-    kept = json.loads(KEPT.read_text()) if KEPT.exists() else {}
-    for case in CASES[name]:
-        if repr(case) not in kept:
-            kept[repr(case)] = measure(case)
-            KEPT.write_text(json.dumps(kept))
-    found = pd.DataFrame({case.table: kept[repr(case)] for case in CASES[name]}).T
+    found = pd.DataFrame(
+        [remembered("objectives", repr(case), partial(measure, case)) for case in CASES[name]],
+        index=[case.table for case in CASES[name]],
+    )
     errors = found.drop(columns=["below", "not above", "rows"])
     ratios = errors.tabtrial / errors.drop(columns="tabtrial").min(axis=1)
     show([name, *errors, "ratio"], errors.assign(ratio=ratios).map("{:.4g}".format).to_records())

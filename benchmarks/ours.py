@@ -3,8 +3,9 @@
 import io
 import time
 import warnings
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 from unittest.mock import patch
@@ -13,6 +14,7 @@ import numpy as np
 from ruamel.yaml import YAML
 
 import tabtrial
+from common import remembered
 from tables import Split, Table
 from tabtrial.auto.decide import decide
 from tabtrial.auto.starter import starter_params
@@ -52,6 +54,20 @@ def measure(table: Table, split: Split, options: dict[str, Any] | None = None) -
     error, coverage = _scores(table, split, model)
     tested_error, _ = _scores(table, split, shipping.call_args.args[0])
     return Measured(error, tested_error, seconds, sum(training), coverage)
+
+
+def at_the_defaults(table: Table, effort: str = "normal") -> list[Measured]:
+    """For each split, in a process of their own. The results are kept in benchmarks/.ours.json."""
+
+    def in_new_process() -> list[dict[str, Any]]:
+        with ProcessPoolExecutor(1, max_tasks_per_child=1) as process:
+            return process.submit(_each_split, table, effort).result()
+
+    return [Measured(**run) for run in remembered("ours", f"{table.name} {effort}", in_new_process)]
+
+
+def _each_split(table: Table, effort: str) -> list[dict[str, Any]]:
+    return [asdict(measure(table, split, {"effort": effort})) for split in table.splits()]
 
 
 def _scores(table: Table, split: Split, model: Any) -> tuple[float, float | None]:

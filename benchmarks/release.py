@@ -58,6 +58,12 @@ class Project:
     def run(self, *command: object) -> Ran:
         return run(*command, cwd=self.folder if self.folder.exists() else None, env=self.env)
 
+    @property
+    def one_change(self) -> str:
+        """To Adam's rate, or to AdamW's where `compare` has that."""
+        has_adam = "      adam:" in (self.folder / "params.yaml").read_text()
+        return CHANGE if has_adam else "+studies.compare.variants.adamw.learning_rate=0.05"
+
     def test_error(self) -> float:
         scores = json.loads((self.folder / "reports/metrics.json").read_text())["champion"]
         return list(scores.values())[1]
@@ -111,7 +117,9 @@ class Contest:
         note(f"{name}: test error", f"{old:.5g}", f"{new:.5g}", old / new)
 
     def one_change(self, name: str, pair: list[Project]) -> None:
-        timed(f"{name}: `dvc exp run`", pair, lambda p: p.run("dvc", "exp", "run", "-S", CHANGE))
+        timed(
+            f"{name}: `dvc exp run`", pair, lambda p: p.run("dvc", "exp", "run", "-S", p.one_change)
+        )
 
     def one_row(self, file: Path, pair: list[Project]) -> None:
         old, new = (

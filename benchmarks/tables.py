@@ -44,6 +44,8 @@ class Table:
     def read(self) -> pd.DataFrame:
         if not (folder := os.environ.get("TABTRIAL_DATA")):
             sys.exit("Set TABTRIAL_DATA to the folder that docs/accuracy.md describes.")
+        if self.file.endswith(".parquet"):
+            return pd.read_parquet(Path(folder, "corpus/tables", self.file))
         path = Path(folder, "tables", self.file)
         frame = pd.read_csv(path, na_values=["?", " "], **self.reading)
         frame = frame.rename(columns=str).drop(columns=list(self.drop)).dropna(subset=self.target)
@@ -106,6 +108,16 @@ KEPT = [
     Table("cpu-activity.csv", "usr", _NUMBER),
     Table("electrical-grid.csv", "stabf", _CLASS),
     Table("telescope.csv", "Class", _CLASS),
+]
+
+# More numeric targets, for the coverage of intervals. Nothing is chosen on these either.
+NUMERIC = [
+    Table("college-graduation.parquet", "Grad.Rate", _NUMBER),
+    Table("sacramento-homes.parquet", "price", _NUMBER),
+    Table("coffee-ratings.parquet", "total_cup_points", _NUMBER),
+    Table("county-turnout.parquet", "ln(VOTES/POP)", _NUMBER),
+    Table("pc-prices.parquet", "price", _NUMBER),
+    Table("loan-interest.parquet", "interest_rate", _NUMBER),
 ]
 
 TEXTS = [
