@@ -151,3 +151,11 @@ def test_folds_count_by_their_rows_and_not_at_all_where_the_metric_is_undefined(
     assert gather_evidence(TASKS["rmse"], folds, [fits]).score == pytest.approx(2)
     folds = [independent(np.array([0.0, 1])), independent(np.zeros(2))]
     assert gather_evidence(TASKS["auc"], folds, [[np.eye(2)] * 2]).score == 1
+
+
+@pytest.mark.parametrize("metric", ["rmse", "r2"])
+def test_rounding_alone_is_no_real_gap(metric):
+    task, truth = Task(metric=metric), independent(np.random.default_rng(0).normal(size=30))
+    a, b = (gather_evidence(task, [truth], [[np.full((30, 1), guess)]]) for guess in (1, 1 + 1e-14))
+    assert a.score != b.score
+    assert not compare(a, b, AtRandom().blocks(truth)).is_real

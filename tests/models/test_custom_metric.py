@@ -84,8 +84,8 @@ def test_it_shows_in_dvc_and_mlflow_reruns_on_an_edit_and_needs_trust_later(tmp_
     (tmp_path / "plugins.py").write_text(PLUGINS)
     houses().to_csv(tmp_path / "houses.csv", index=False)
     options = ["--data", "houses.csv", "--target", "price", "--metric", "plugins.margin"]
-    assert "higher is better" in command("tabtrial", "init", "mine", *options, cwd=tmp_path)
-    project = Project(tmp_path / "mine")
+    assert "higher is better" in command("tabtrial", "init", "houses", *options, cwd=tmp_path)
+    project = Project(tmp_path / "houses")
     with project.params() as params:
         params["studies"] = {"simple": SIMPLE | {"features": "zscore"}}
     project.repro()

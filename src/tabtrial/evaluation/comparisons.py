@@ -17,6 +17,7 @@ MATTERS = 0.05  # A gap matters from this share of the best's error.
 FEWEST_BLOCKS = 5  # For an interval around one score.
 _FEWEST_STRETCHES, _MOST_STRETCHES = 5, 20
 _TINY = 1e-9
+_ROUNDING = 1e-7  # Scores within this share of each other differ by no more than float32 does.
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,7 @@ class _Difference:
     def gap(self, chances: int) -> Gap:
         size = self.a - self.b
         reach = _critical(self.noise.freedom, chances) * math.sqrt(self.noise.variance)
+        reach = max(reach, _ROUNDING * (1 if self.as_ratio else abs(self.b)))
         if not self.as_ratio:
             return Gap(size, size - reach, size + reach, self.from_seeds)
         factor = math.exp(min(reach, 20))
