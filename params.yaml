@@ -99,7 +99,7 @@ studies:
     average: 0.99
     batch_size: 256
     steps: 1500
-    seeds: 2
+    seeds: 5
     variants:
       momentum:
         optimizer: momentum

@@ -9,7 +9,7 @@ import pytest
 from helpers import QUICK, graded, houses, settings, to_yaml, trial
 from tabtrial.evaluation import tables
 from tabtrial.evaluation.summary import difference
-from tabtrial.report import bars
+from tabtrial.report import bars, comparisons
 from tabtrial.report.findings import findings
 from tabtrial.report.page import Material, build_report
 
@@ -53,7 +53,7 @@ def test_findings_say_what_the_scores_say():
     assert text.startswith("The best optimizer is Adam: it beats SGD by ")
     assert f"by {score['plain-sgd'] / score['plain-adam'] - 1:.0%} (" in text
     assert "on a network of 8 units with the plain features" in text
-    assert "raw (none)" in text
+    assert "raw (no normalization)" in text
     assert f"Location alone reaches a validation RMSE of {score['place-adam']:.1f}" in text
     assert "leans most on area" in text
 
@@ -65,6 +65,15 @@ def test_among_ties_no_optimizer_leads_and_each_has_its_metric():
     first = findings(result.ranking, result.evaluation, result.shipment)[0]
     assert first.startswith("The optimizer makes no difference here: any gap among Adam and AdamW")
     assert {"adam", "adamw"} < set(tables.metrics(result.ranking, result.evaluation)["main"])
+
+
+def test_what_geography_gains_is_not_credited_to_the_normalization():
+    features = {"plain": {}, "auto": {"normalize": "auto"}}
+    study = QUICK | {"features": list(features)}
+    result = trial(houses(), settings(study, {"coordinates": ["lat", "lon"]}, features=features))
+    [said] = comparisons.normalization(result.ranking)
+    assert "feature set" in said
+    assert "auto (with geography)" in said
 
 
 def test_a_search_that_learned_nothing_is_no_result():

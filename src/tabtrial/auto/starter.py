@@ -65,7 +65,7 @@ def sizes(decisions: Decisions) -> dict[str, Any]:
         return max(round(effort.seeds * usual), 1)
 
     return {
-        "compare_seeds": seeds(2 if fits == 1 else 1),
+        "compare_seeds": seeds(4 if fits == 1 else 1),
         "compare_steps": min(networks["steps"], 2000) // (2 if effort.is_quick else 1),
         "compare_layers": 2 if effort.is_quick else 3,
         "compare_width": 32 if effort.is_quick else 64,

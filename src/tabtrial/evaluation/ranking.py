@@ -48,10 +48,16 @@ class SetSummary(Record):
 
     columns: list[str]
     numbers: list[NumericFeature]
+    added: list[str]  # Beside the columns themselves: ratios, geography.
 
     @classmethod
     def of(cls, features: Features) -> SetSummary:
-        return cls(columns=features.columns, numbers=features.numbers)
+        has = {
+            "ratios": any(number.per for number in features.numbers),
+            "geography": any(one.kind == "neighbours" for one in features.transformers),
+        }
+        added = [name for name in has if has[name]]
+        return cls(columns=features.columns, numbers=features.numbers, added=added)
 
     @property
     def is_raw(self) -> bool:

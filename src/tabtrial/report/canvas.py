@@ -22,7 +22,7 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK, GREY = (
     *("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#222222", "#888888"),
 )
 PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK]
-_METHODS = ["adam", "sgd", "momentum", "muon", "rmsprop", "adamw", "adagrad"]
+_METHODS = ["adam", "sgd", "momentum", "muon", "schedule_free", "adamw", "rmsprop"]
 
 _STYLE: Any = {
     "svg.fonttype": "none",  # Text stays text, and the browser finds a font for any script.

@@ -6,7 +6,7 @@ A variant's one verdict is against the best of all. These give sizes instead, so
 from collections.abc import Iterator
 
 from tabtrial.evaluation.comparisons import LEVEL, tie_margin
-from tabtrial.evaluation.ranking import UNLEARNED, Entry, Ranking, grouped
+from tabtrial.evaluation.ranking import UNLEARNED, Entry, Ranking, SetSummary, grouped
 from tabtrial.evaluation.summary import figure
 from tabtrial.report.wording import by, changes, few, label, listing, remedy, share
 
@@ -65,13 +65,13 @@ def normalization(ranking: Ranking) -> Iterator[str]:
     for group in grouped(
         networks, lambda e: (*sorted(sets[e.features].columns), e.study, e.circumstances, e.method)
     ).values():
-        rivals = {
-            name + " (none)" * sets[name].is_raw: own[0]
-            for name, own in grouped(group, lambda e: e.features).items()
-        }
-        if len(rivals) > 1 and group[0].evidence:
+        bests = [own[0] for own in grouped(group, lambda e: e.features).values()]
+        if len(bests) > 1 and group[0].evidence:
+            # What added inputs gain must not be credited to the normalization.
+            is_alone = len({tuple(sets[entry.features].added) for entry in bests}) == 1
+            rivals = {_set_name(e.features, sets[e.features], is_alone): e for e in bests}
             scope = f"{_network(group[0])} with {_name(group[0])}"
-            yield _answer(ranking, "normalization", rivals, scope)
+            yield _answer(ranking, "normalization" if is_alone else "feature set", rivals, scope)
             return
 
 
@@ -119,6 +119,12 @@ def _answer(ranking: Ranking, what: str, rivals: dict[str, Entry], scope: str) -
 
 def _name(entry: Entry) -> str:
     return _NAMES.get(entry.method, entry.method)
+
+
+def _set_name(name: str, summary: SetSummary, is_alone: bool) -> str:
+    if summary.added and not is_alone:
+        return f"{name} (with {listing(summary.added)})"
+    return name + " (no normalization)" * summary.is_raw
 
 
 def _network(entry: Entry) -> str:
