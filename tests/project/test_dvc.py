@@ -34,6 +34,7 @@ def test_no_stage_before_evaluate_depends_on_the_test_rows():
 
 
 @pytest.mark.xdist_group("finished")
+@pytest.mark.slow
 def test_only_what_an_edit_touches_is_trained_again(finished, tmp_path):
     assert not re.search("tensorflow|WARNING|Warning", finished.output)
     project = finished.copy(tmp_path / "copy")
@@ -138,6 +139,7 @@ def test_push_clone_and_pull_give_a_working_champion(finished, tmp_path):
 
 
 @pytest.mark.xdist_group("finished")
+@pytest.mark.slow
 def test_keys_that_dvc_mishandles_work_or_are_refused_in_one_line(finished, tmp_path):
     project = finished.copy(tmp_path / "copy")
     with project.params() as params:

@@ -61,6 +61,7 @@ def replace(path, before, after):
     path.write_text(text.replace(before, after, 1))
 
 
+@pytest.mark.slow
 def test_an_old_project_runs_on_its_own_copy_and_keeps_everything_when_upgraded(old, tmp_path):
     with old.params() as params:
         params["features"] = {"plain": {"normalize": "zscore"}, "few": {"columns": ["area"]}}

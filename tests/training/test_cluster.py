@@ -77,6 +77,7 @@ def test_a_cluster_gives_the_local_leaderboard_even_if_a_worker_dies(dask):
     assert list(dask.statuses()) == ["two"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("imported_by", ["an earlier run", "a preload"])
 def test_a_worker_is_judged_by_the_code_that_it_imported(dask, tmp_path, imported_by):
     other = shutil.copytree(LIBRARY, tmp_path / "other/tabtrial")
@@ -128,6 +129,7 @@ def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
         open_runner(f"tcp://127.0.0.1:{free_port()}")
 
 
+@pytest.mark.slow
 def test_a_worker_needs_the_same_plugins_only_for_a_study_that_names_one(
     dask, tmp_path, monkeypatch
 ):
