@@ -57,9 +57,10 @@ def measure(name: str, scratch: Path) -> list[str]:
     ranking = Ranking.load(project / "models/ranking")
     evaluation = Evaluation.load(project / "reports/evaluation")
     found = tabtrial.evaluate(frame[held], tabtrial.load(project / "models/champion")).scores
-    truth, (low, high) = found.score.iloc[0], evaluation.interval or (None, None)
+    truth = found.score.iloc[0]
     reach, outcome = "too few groups", ""
     if evaluation.interval:
+        low, high = evaluation.interval
         reach = f"{figure(low)} to {figure(high)}"
         outcome = "cautious" if truth < low else "within" if truth <= high else "**missed**"
     coverage = found.score[found.metric.str.startswith("coverage")]
