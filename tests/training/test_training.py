@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from helpers import QUICK, ROOT, data_of, fit_once, graded, houses, settings, trial
 from projects import command
-from tabtrial.models.families.network import loop, stacks
+from tabtrial.models.families.network import loop, programs, stacks
 from tabtrial.models.families.network.backend import tf
 from tabtrial.models.families.network.draws import Batches
 from tabtrial.models.task import Task
@@ -80,11 +80,11 @@ def test_chunks_do_not_change_a_fit(monkeypatch):
 
 
 def test_unequal_folds_rates_lengths_and_optimizer_settings_share_one_program():
-    loop.PROGRAMS.clear()
+    programs.PROGRAMS.clear()
     study = {"hidden": [3], "seeds": 2, "vary": {"epochs": [1, 2], "beta1": [0.5, 0.9]}}
     result = trial(houses(), settings(study, split={"folds": 7}, champion={"refit": False}))
     assert len({len(fold.train) for fold in result.parts.dev.folds.folds}) == 2
-    assert len(loop.PROGRAMS) == 1
+    assert len(programs.PROGRAMS) == 1
 
 
 def test_a_variant_s_numbers_depend_on_neither_its_neighbours_nor_the_cores():

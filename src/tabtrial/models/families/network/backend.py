@@ -1,6 +1,5 @@
 """TensorFlow, quiet and set up for small compiled loops, under NumPy's names."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
@@ -11,9 +10,11 @@ set_up_tensorflow()
 
 import tensorflow as tf  # noqa: E402
 from tensorflow.compiler.tf2xla.python import xla  # noqa: E402
+from tensorflow.core.protobuf.config_pb2 import CallableOptions  # noqa: E402
+from tensorflow.python.eager import record  # noqa: E402
 from tensorflow.python.eager.context import context  # noqa: E402
 
-__all__ = ["dense", "on_cpu", "tf", "xp"]
+__all__ = ["CallableOptions", "dense", "on_cpu", "tf", "xp"]
 
 with suppress(RuntimeError):  # A notebook, or a plugin, has started TensorFlow already.
     tf.config.set_visible_devices([], "GPU")
@@ -26,8 +27,7 @@ def on_cpu() -> Any:
     return tf.device("/CPU:0")
 
 
-@tf.custom_gradient  # type: ignore[untyped-decorator]
-def dense(matrix: Any, bias: Any, x: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+def dense(matrix: Any, bias: Any, x: Any) -> Any:
     """`matrix @ x + bias`, with its gradient written as the products that XLA does fastest."""
 
     def gradient(upstream: Any) -> tuple[Any, ...]:
@@ -37,7 +37,11 @@ def dense(matrix: Any, bias: Any, x: Any) -> tuple[Any, Callable[[Any], tuple[An
         to_bias = tf.reshape(upstream, (-1, x.shape[-1])) @ tf.ones((x.shape[-1], 1))
         return tf.matmul(upstream, x, transpose_b=True), tf.reshape(to_bias, bias.shape), to_x
 
-    return matrix @ x + bias, gradient
+    # `tf.custom_gradient` would also enter it in a global table, which keeps each graph for ever.
+    with record.stop_recording():
+        units = matrix @ x + bias
+    record.record_operation("dense", [units], [matrix, bias, x], gradient)
+    return units
 
 
 def _searchsorted(ladder: Any, values: Any, side: str) -> Any:

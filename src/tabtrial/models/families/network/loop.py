@@ -4,9 +4,9 @@ A stack of fits trains side by side on a leading axis. Only a new `Shape`, or ne
 compile again: rates, seeds, folds, lengths and the optimizer's settings are all tensors.
 """
 
-import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from tabtrial.models.families.network.backend import tf, xp
 from tabtrial.models.families.network.forward import WeightLayout
 from tabtrial.models.families.network.optimizer import Now, Optimizer, State, Tensor
+from tabtrial.models.families.network.programs import run_compiled
 from tabtrial.models.metrics import METRICS
 from tabtrial.models.objective import Objective
 from tabtrial.models.task import Task
@@ -99,36 +100,12 @@ class Kept(NamedTuple):
     running: Tensor
 
 
-PROGRAMS: dict[Hashable, Any] = {}
-_tracing = threading.Lock()
-
-
 def run_chunk(
     shape: Shape, stack: Stack, chunk: Chunk, learner: Learner, kept: Kept
 ) -> tuple[Learner, Kept, Tensor]:
-    """`_run`, compiled. The arguments hold arrays or tensors."""
-    arguments = stack, chunk, learner, kept
-    flat = tf.nest.flatten(arguments)
-    # `tf.function`'s own look-up and checks take milliseconds.
-    key = shape, *(tuple(value.shape) for value in flat)
-    if key not in PROGRAMS:
-        with _tracing:
-            if key not in PROGRAMS:
-                PROGRAMS[key] = _trace(shape, arguments)
-    program = PROGRAMS[key]
-    results = program.inference_fn.call_flat(*map(tf.constant, flat), *program.captured_inputs)
+    """`_run`, compiled. It takes and gives NumPy's arrays."""
+    results = run_compiled(shape, partial(_run, shape), (stack, chunk, learner, kept))
     return tf.nest.pack_sequence_as((learner, kept, None), results)
-
-
-def _trace(shape: Shape, example: Any) -> Any:
-    specs = [tf.TensorSpec(value.shape, value.dtype) for value in tf.nest.flatten(example)]
-    skeleton = tf.nest.map_structure(lambda _: None, example)
-
-    def program(*flat: Tensor) -> Any:
-        return tf.nest.flatten(_run(shape, *tf.nest.pack_sequence_as(skeleton, flat)))
-
-    compiled = tf.function(program, jit_compile=True, autograph=False)
-    return compiled.get_concrete_function(*specs)
 
 
 def _run(

@@ -24,6 +24,7 @@ from tabtrial.models.families.network.loop import (
     scored_weights,
 )
 from tabtrial.models.families.network.optimizer import Now, State, Tensor
+from tabtrial.models.families.network.programs import aligned
 from tabtrial.models.families.network.settings import TrainingConfig
 from tabtrial.models.family import Checkpoints, Fit, Report
 from tabtrial.models.fold_data import FitSpec, FoldData
@@ -117,15 +118,15 @@ def train_stack(
     for chunk, ends in _chunks(settings, data, stacked, lengths):
         learner, kept, curve = run_chunk(shape, stack, chunk, learner, kept)
         steps.append(ends)
-        points.append(curve.numpy()[: len(ends)])
+        points.append(curve[: len(ends)])
         if lengths.checkpoint and (ends[-1] % lengths.checkpoint == 0 or ends[-1] == lengths.total):
             state = scored_weights(shape, stack, learner), learner.memory
             saved[int(ends[-1])] = tf.nest.map_structure(np.array, state)
         report(ends[-1] / lengths.total)
-        if not kept.running.numpy().any():
+        if not kept.running.any():
             break
 
-    kept, curves, fits = tf.nest.map_structure(np.asarray, kept), np.concatenate(points), []
+    curves, fits = np.concatenate(points), []
     for i, spec in enumerate(specs):
         curve = np.column_stack([np.concatenate(steps), curves[:, i]])
         curve = curve[np.isfinite(curve).all(axis=1)]
@@ -177,7 +178,7 @@ def _stack(data: FoldData, specs: list[FitSpec], *settings: dict[str, float]) ->
     with _converting:
         if "tensors" not in data.cache:
             folds = [_scoring(data, fold) for fold in range(len(data.train))]
-            columns = map(tf.constant, (data.x, data.y, data.weight.astype("f")))
+            columns = map(aligned, (data.x, data.y, data.weight.astype("f")))
             data.cache["tensors"] = *columns, folds
     x, y, row_weights, folds = data.cache["tensors"]
     rates = np.array([[spec.rate] for spec in specs], "f")
