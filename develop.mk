@@ -1,5 +1,5 @@
 # For work on tabtrial itself. The Makefile reads this file, and a project gets only the Makefile.
-.PHONY: test test-slow lint lock peers autogluon
+.PHONY: test test-slow lint lock peers
 
 test: setup
 	"$(BIN)/pytest" --numprocesses 2 --dist loadgroup $(ARGS)
@@ -22,9 +22,3 @@ peers: setup
 	"$(BIN)/uv" venv -q --clear -p "$(BIN)/python" benchmarks/.venv
 	"$(BIN)/uv" pip install -q -p benchmarks/.venv --compile-bytecode \
 		-r requirements.lock -r benchmarks/peers.txt -e .
-
-# AutoGluon needs other releases of our libraries. Its errors are stored, so few will need this.
-autogluon: setup
-	"$(BIN)/uv" venv -q --clear -p "$(BIN)/python" benchmarks/.autogluon
-	"$(BIN)/uv" pip install -q -p benchmarks/.autogluon --compile-bytecode \
-		'autogluon.tabular[all]==1.6.3'

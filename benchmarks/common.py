@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 import requests
 from tabulate import tabulate
@@ -145,6 +146,19 @@ def together(runs: Sequence[Ran]) -> Ran:
 
 def show(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print(f"\n{tabulate(rows, header, 'github', disable_numparse=True)}", flush=True)
+
+
+def summary(ratios: list[float]) -> list[str]:
+    """The geometric mean, the median, the wins and the worst of our errors over another's."""
+    return [
+        f"{np.exp(np.mean(np.log(ratios))):.3f}",
+        f"{np.median(ratios):.3f}",
+        f"{sum(ratio < 1 for ratio in ratios)} of {len(ratios)}",
+        f"{max(ratios):.3f}",
+    ]
+
+
+SUMMARY = ["geometric mean", "median", "wins", "worst"]
 
 
 def remembered(name: str, key: str, measure: Callable[[], Any]) -> Any:

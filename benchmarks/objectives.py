@@ -22,14 +22,12 @@ from sklearn import metrics
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import TweedieRegressor
-from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import tabtrial
-from common import practice_data, remembered, show
-from ours import SUMMARY, summary
-from tables import SMALL
+from common import SUMMARY, remembered, show, summary
+from tables import Table
 
 QUANTILE = 0.9
 POWERS = {"poisson": 1, "tweedie": 1.5}
@@ -132,12 +130,9 @@ def peers(case: Case, train: pd.DataFrame, new: pd.DataFrame) -> dict[str, np.nd
 
 
 def measure(case: Case) -> dict[str, float]:
-    """A small table is scored over three splits."""
-    frame = pd.read_parquet(practice_data(f"corpus/tables/{case.table}.parquet") or sys.exit())
-    splits = list(KFold(5, shuffle=True, random_state=0).split(frame))
     scored = []
-    for train, test in splits[: 3 if len(frame) < SMALL else 1]:
-        train, new = frame.iloc[train], frame.iloc[test]
+    for split in Table(f"{case.table}.parquet", "", "regression").splits():
+        train, new = split.train, split.test
         truth, own = new.iloc[:, -1].to_numpy(), ours(case, train, new)
         predicted = {"tabtrial": own} | peers(case, train, new)
         shares = {"below": (truth < own).mean(), "not above": (truth <= own).mean()}

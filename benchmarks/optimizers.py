@@ -12,22 +12,39 @@ from contextlib import redirect_stdout
 from typing import Any
 
 import tabtrial
-from common import show
-from ours import SUMMARY, default_studies, summary
-from tables import KEPT, PRACTICE, Table
+from common import SUMMARY, show, summary
+from ours import default_studies
+from tables import ASSORTED, PRACTICE, Table
 
-TABLES = {table.name: table for table in (*PRACTICE, *KEPT)}
+TABLES = {table.name: table for table in (*PRACTICE, *ASSORTED)}
 
-# Named before any was scored: the ten smallest of the kept tables.
-NAMED = [table.name for table in KEPT if table.name not in ("melbourne", "telescope")]
+# Named before any was scored: the ten smallest of these.
+NAMED = [table.name for table in ASSORTED if table.name not in ("melbourne", "telescope")]
 
 
-def recipes(best: dict[str, Any]) -> dict[str, Any]:
-    smooth, embedded = (best["variants"][name] for name in ("smooth", "embedded"))
-    ranked = {key: value for key, value in embedded.items() if key != "embedding"}
-    ranked |= {"learning_rate": 0.04, "hidden": [64] * 3}
-    variants = {"smooth": smooth, "ranked": ranked, "embedded": embedded}
-    return {key: value for key, value in best.items() if key != "race"} | {"variants": variants}
+def recipes(rows: int) -> dict[str, Any]:
+    """As release 0.2 wrote them for so many training rows, up to 10,000."""
+    steps = 1000 if rows < 1000 else 1500
+
+    def network(rate: float, layers: int, steps: int, waits: int) -> dict[str, Any]:
+        stopping = {"evaluate_every": steps // 40, "early_stopping": {"patience": steps // waits}}
+        return {"learning_rate": rate, "hidden": [64] * layers, "steps": steps} | stopping
+
+    return {
+        "features": "auto",
+        "optimizer": "muon",
+        "activation": "silu",
+        "gates": True,
+        "weight_decay": 0.15,
+        "schedule": {"kind": "linear", "warmup": 0.05},
+        "average": 0.99,
+        "batch_size": 32 if rows < 1000 else 128,
+        "variants": {
+            "smooth": network(0.025, 3, 3 * steps, 3) | {"features": "zscore"},
+            "ranked": network(0.04, 3, steps, 2),
+            "embedded": network(0.04, 2, steps, 2) | {"embedding": 16},
+        },
+    }
 
 
 def measure(table: Table) -> tuple[list[str], float]:
@@ -41,7 +58,7 @@ def measure(table: Table) -> tuple[list[str], float]:
             task=table.task,
             metric=metric,
             independent=True,
-            studies={"compare": studies["compare"], "recipes": recipes(studies["best"])},
+            studies={"compare": studies["compare"], "recipes": recipes(len(split.train) * 4 // 5)},
             champion={"blend": 1, "test_all": True, "refit": False},
         )
     leaders = result.leaderboard.groupby("study").first().loc[["compare", "recipes"]]

@@ -2,7 +2,7 @@
 
     python benchmarks/refit.py [TABLE]...
 
-It shares its runs with kept.py, in benchmarks/.ours.json.
+A run resumes from benchmarks/.ours.json.
 """
 
 import sys
@@ -10,12 +10,12 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from common import show
-from ours import SUMMARY, at_the_defaults, summary
-from tables import KEPT, NUMERIC
+from common import SUMMARY, show, summary
+from ours import at_the_defaults
+from tables import ASSORTED, NUMERIC
 
 if __name__ == "__main__":
-    tables = [one for one in (*KEPT, *NUMERIC) if one.name in sys.argv[1:] or not sys.argv[1:]]
+    tables = [one for one in (*ASSORTED, *NUMERIC) if one.name in sys.argv[1:] or not sys.argv[1:]]
     runs = {table.name: pd.DataFrame(map(asdict, at_the_defaults(table))) for table in tables}
     found = pd.DataFrame({name: own.astype(float).mean() for name, own in runs.items()}).T
     found["ratio"] = found.error / found.tested_error

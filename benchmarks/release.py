@@ -1,6 +1,6 @@
-"""The whole wait, beside the first release: each with its own environment and its own defaults.
+"""The whole wait, beside release 0.2: each with its own environment and its own defaults.
 
-    python benchmarks/release.py [small] [medium] [california] [wide] [large] [huge]
+    python benchmarks/release.py [small] [medium] [large] [predicting] [california] [wide] [huge]
 
 Neither keeps compiled programs between runs, so every run compiles from nothing.
 """
@@ -13,23 +13,25 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 
 import pandas as pd
 import requests
 
+from arena import rows_of
 from common import ROOT, Ran, disk_used, run, served, show, together
 from predict import million_rows
 from scale import generate, xgboost_error
-from tables import KEPT, PRACTICE
+from tables import CORPUS
 
-RELEASE, PYTHONS = "03a3361", ">=3.11,<3.14"
+RELEASE, PYTHONS = "6a7d838", ">=3.11,<3.14"
 CHANGE = "studies.compare.optimizers.adam.learning_rate=0.05"
+PARTS = ["small", "medium", "large", "predicting", "california", "wide", "huge"]
 CLIENTS, SERVING_SECONDS = 8, 10
 
 FIT = """
 import sys, pandas, tabtrial
-tabtrial.fit(pandas.read_csv(sys.argv[1]), "y", task=sys.argv[2])
+tabtrial.fit(pandas.read_csv(sys.argv[1]), "y", task=sys.argv[2], effort=sys.argv[3])
 """
 ONE_ROW = """
 import sys, time, statistics, pandas, tabtrial
@@ -74,12 +76,10 @@ def note(what: str, old: object, new: object, ratio: float) -> None:
     print(*ROWS[-1], sep=" | ", flush=True)
 
 
-def timed(what: str, pair: list[Project], work: Callable[[Project], Ran]) -> Ran:
-    """Gives the release's."""
+def timed(what: str, pair: list[Project], work: Callable[[Project], Ran]) -> None:
     old, new = map(work, pair)
     note(what, old, new, old.seconds / new.seconds)
     print({stage: round(seconds, 1) for stage, seconds in new.stages.items()}, flush=True)
-    return old
 
 
 class Contest:
@@ -89,27 +89,29 @@ class Contest:
     def projects(self, name: str) -> list[Project]:
         return [Project(p, self.scratch / str(i) / name) for i, p in enumerate(self.programs)]
 
-    def table(self, name: str) -> tuple[Path, str]:
-        """A file whose target is `y`, and its task."""
-        table, file = (
-            next(t for t in KEPT + PRACTICE if t.name == name),
-            self.scratch / f"{name}.csv",
-        )
-        table.read().rename(columns={table.target: "y"}).to_csv(file, index=False)
+    def table(self, name: str, most: int | None = None) -> tuple[Path, str]:
+        """A file whose target is `y`, and its task. No recipe was chosen on these tables."""
+        if table := next((one for one in CORPUS if one.name == name), None):
+            frame = table.read()
+        else:
+            table, *parts = rows_of(name)
+            frame = pd.concat(parts).sample(frac=1, random_state=0)
+        file = self.scratch / f"{name}.csv"
+        frame[:most].rename(columns={table.target: "y"}).to_csv(file, index=False)
         return file, table.task
 
     def generated(self, name: str, **shape: int) -> tuple[Path, str]:
         generate(file := self.scratch / f"{name}.csv", **shape)
         return file, "regression"
 
-    def first_run(self, name: str, *options: object) -> tuple[list[Project], Ran]:
+    def first_run(self, name: str, *options: object) -> list[Project]:
         for project in (pair := self.projects(name)):
             project.run("tabtrial", "init", project.folder, *options)
-        old = timed(f"{name}: first `dvc repro`", pair, lambda p: p.run("dvc", "repro"))
+        timed(f"{name}: first `dvc repro`", pair, lambda p: p.run("dvc", "repro"))
         self.errors(name, pair)
-        return pair, old
+        return pair
 
-    def on_table(self, file: Path, task: str) -> tuple[list[Project], Ran]:
+    def on_table(self, file: Path, task: str) -> list[Project]:
         return self.first_run(file.stem, "--data", file, "--target", "y", "--task", task)
 
     def errors(self, name: str, pair: list[Project]) -> None:
@@ -127,42 +129,53 @@ class Contest:
         )
         note(f"{file.stem}: one row", f"{old:.1f} ms", f"{new:.1f} ms", old / new)
 
+    def quick(self, file: Path, task: str, pair: list[Project]) -> None:
+        old = pair[0].run("python", "-c", FIT, file, task, "normal")
+        for effort in ("normal", "quick"):
+            new = pair[1].run("python", "-c", FIT, file, task, effort)
+            note(f"{file.stem}: `tabtrial.fit`, {effort}", old, new, old.seconds / new.seconds)
+
     def small(self) -> None:
-        tables = [self.table("energy"), self.table("blood"), self.generated("generated", rows=700)]
+        tables = [*map(self.table, ["fish-toxicity", "anneal"]), self.generated("700", rows=700)]
         for file, task in tables:
-            pair, old = self.on_table(file, task)
-            self.one_change(file.stem, pair)
-            new = run(sys.executable, "-c", FIT, file, task)
-            note(f"{file.stem}: `tabtrial.fit`", old, new, old.seconds / new.seconds)
+            self.one_change(file.stem, pair := self.on_table(file, task))
+        self.quick(*tables[0], pair)
 
     def medium(self) -> None:
-        self.on_table(*self.table("electrical-grid"))
-        pair, _ = self.on_table(*(table := self.table("cpu-activity")))
-        self.one_row(table[0], pair)
-        old, new = (answers_a_second(project, table[0]) for project in pair)
-        note(
-            f"cpu-activity: served to {CLIENTS} clients", f"{old:.0f}/s", f"{new:.0f}/s", new / old
-        )
+        for file, task in map(self.table, ["coupons", "bank-churn"]):
+            self.one_change(file.stem, pair := self.on_table(file, task))
+        self.quick(file, task, pair)
+
+    def large(self) -> None:
+        self.on_table(*self.table("open-payments"))
+        self.on_table(*self.generated("50000", rows=50_000))
+
+    def predicting(self) -> None:
+        file, task = self.table("wine-quality", most=5000)
+        pair, rows = self.on_table(file, task), self.scratch / "million.csv"
+        new_rows = pd.read_csv(file).drop(columns="y")
+        new_rows.sample(1_000_000, replace=True, random_state=0).to_csv(rows, index=False)
+        self.million(file.stem, rows, pair)
+        self.one_row(file, pair)
+        old, new = (answers_a_second(project, file) for project in pair)
+        note(f"{file.stem}: served to {CLIENTS} clients", f"{old:.0f}/s", f"{new:.0f}/s", new / old)
+
+    def million(self, name: str, rows: Path, pair: list[Project]) -> None:
+        predict = ("tabtrial", "predict", rows, "--output", self.scratch / "out.csv")
+        timed(f"{name}: a million rows", pair, lambda project: project.run(*predict))
 
     def california(self) -> None:
-        pair, _ = self.first_run("california", "--example", "california")
+        pair = self.first_run("california", "--example", "california")
         million_rows(rows := self.scratch / "million.csv")
-        predict = ("tabtrial", "predict", rows, "--output", self.scratch / "out.csv")
-        timed("california: a million rows", pair, lambda project: project.run(*predict))
+        self.million("california", rows, pair)
         self.one_change("california", pair)
 
     def wide(self) -> None:
         file, task = self.generated("wide", rows=400, numbers=497)
-        self.one_row(file, self.on_table(file, task)[0])
-
-    def large(self) -> None:
-        self.whole_way("large", rows=200_000)
+        self.one_row(file, self.on_table(file, task))
 
     def huge(self) -> None:
-        self.whole_way("huge", rows=2_000_000)
-
-    def whole_way(self, name: str, rows: int) -> None:
-        file, _ = self.generated(name, rows=rows)
+        name, (file, _) = "huge", self.generated("huge", rows=2_000_000)
 
         def whole(project: Project) -> Ran:
             steps = [
@@ -199,17 +212,19 @@ def answers_a_second(project: Project, file: Path) -> float:
         return answers / (time.perf_counter() - start)
 
 
-def install_release(folder: Path) -> Path:
-    run("git", "clone", "--quiet", ROOT, folder)
-    run("git", "checkout", "--quiet", RELEASE, cwd=folder)
+def install_release() -> Path:
+    """It stays in the temporary folder, for the next run."""
+    if not (folder := Path(gettempdir(), f"tabtrial-{RELEASE}")).exists():
+        run("git", "clone", "--quiet", ROOT, folder)
+        run("git", "checkout", "--quiet", RELEASE, cwd=folder)
     python = run("uv", "python", "find", "--no-project", "--system", PYTHONS).output
-    run("make", "setup", f"PYTHON={python.strip()}", cwd=folder)
+    run("make", "setup", f"PYTHON={python.split()[-1]}", cwd=folder)
     return folder / ".venv/bin"
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        contest = Contest(Path(scratch), install_release(Path(scratch, "release")))
-        for part in sys.argv[1:] or ["small", "medium", "california", "wide", "large", "huge"]:
+        contest = Contest(Path(scratch), install_release())
+        for part in sys.argv[1:] or PARTS:
             getattr(contest, part)()
-    show(["", "0.1.0", "now", "ratio"], ROWS)
+    show(["", "0.2", "now", "ratio"], ROWS)

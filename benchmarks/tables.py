@@ -1,7 +1,4 @@
-"""The public tables that accuracy is measured on, their test rows, and the error on those.
-
-This imports no tabtrial, so that peers can use it in environments of their own.
-"""
+"""The public tables that accuracy is measured on, their test rows, and the error on those."""
 
 import os
 import sys
@@ -45,10 +42,13 @@ class Table:
         if not (folder := os.environ.get("TABTRIAL_DATA")):
             sys.exit("Set TABTRIAL_DATA to the folder that docs/accuracy.md describes.")
         if self.file.endswith(".parquet"):
-            return pd.read_parquet(Path(folder, "corpus/tables", self.file))
-        path = Path(folder, "tables", self.file)
-        frame = pd.read_csv(path, na_values=["?", " "], **self.reading)
-        frame = frame.rename(columns=str).drop(columns=list(self.drop)).dropna(subset=self.target)
+            frame = pd.read_parquet(Path(folder, "corpus/tables", self.file))
+        else:
+            frame = pd.read_csv(
+                Path(folder, "tables", self.file), na_values=["?", " "], **self.reading
+            )
+            frame = frame.rename(columns=str).drop(columns=list(self.drop))
+            frame = frame.dropna(subset=self.target)
         return frame.astype({self.target: str} if self.has_classes else {})
 
     def splits(self) -> Iterator[Split]:
@@ -69,7 +69,6 @@ class Table:
 
 _NUMBER, _CLASS = "regression", "classification"
 
-# Defaults are chosen on these.
 PRACTICE = [
     Table("auto_imports.csv", "25", _NUMBER, reading={"header": None}),
     Table("wages.csv", "WAGE", _NUMBER),
@@ -89,8 +88,8 @@ PRACTICE = [
     Table("card-default.csv", "default", _CLASS),
 ]
 
-# Nothing is chosen on these: they give the published figures.
-KEPT = [
+# The smaller benchmarks run on these.
+ASSORTED = [
     Table("energy.csv", "Heating Load", _NUMBER, ("Cooling Load",)),
     Table("orange-juice.csv", "Purchase", _CLASS, ("Id",)),
     Table("contraception.csv", "Contraceptive_method_used", _CLASS),
@@ -110,20 +109,73 @@ KEPT = [
     Table("telescope.csv", "Class", _CLASS),
 ]
 
-# More numeric targets, for the coverage of intervals. Nothing is chosen on these either.
-NUMERIC = [
-    Table("college-graduation.parquet", "Grad.Rate", _NUMBER),
-    Table("sacramento-homes.parquet", "price", _NUMBER),
+CORPUS = [
+    Table("alcohol-abuse.parquet", "abuse", _CLASS),
+    Table("alzheimer-biomarkers.parquet", "Class", _CLASS),
+    Table("arrhythmia.parquet", "class", _CLASS),
+    Table("bird-strikes.parquet", "effect", _CLASS),
+    Table("birth-weight.parquet", "weight", _NUMBER),
+    Table("boating-trips.parquet", "trips", _NUMBER),
+    Table("body-weight.parquet", "wgt", _NUMBER),
+    Table("breast-cancer-diagnostic.parquet", "y", _CLASS),
+    Table("cell-segmentation.parquet", "class", _CLASS),
+    Table("census-house-prices.parquet", "price", _NUMBER),
+    Table("charity-gifts.parquet", "gift", _NUMBER),
+    Table("chess-endgame.parquet", "class", _CLASS),
+    Table("chicago-airbnb.parquet", "price", _NUMBER),
+    Table("chile-vote.parquet", "vote", _CLASS),
     Table("coffee-ratings.parquet", "total_cup_points", _NUMBER),
+    Table("college-graduation.parquet", "Grad.Rate", _NUMBER),
     Table("county-turnout.parquet", "ln(VOTES/POP)", _NUMBER),
-    Table("pc-prices.parquet", "price", _NUMBER),
+    Table("cran-check-times.parquet", "check_time", _NUMBER),
+    Table("crash-deaths.parquet", "dead", _CLASS),
+    Table("credit-approval.parquet", "class", _CLASS),
+    Table("cylinder-bands.parquet", "band_type", _CLASS),
+    Table("doctor-visits.parquet", "visits", _NUMBER),
+    Table("ecoli.parquet", "class", _CLASS),
+    Table("email-spam.parquet", "spam", _CLASS),
+    Table("eucalyptus.parquet", "Utility", _CLASS),
+    Table("gm-car-prices.parquet", "Price", _NUMBER),
+    Table("grant-success.parquet", "class", _CLASS),
+    Table("gss-happiness.parquet", "happy", _CLASS),
+    Table("health-cover.parquet", "whi", _CLASS),
+    Table("heart-disease.parquet", "Disease", _CLASS),
+    Table("horse-colic.parquet", "surgical_lesion", _CLASS),
+    Table("hotel-cancellations.parquet", "is_canceled", _CLASS),
+    Table("hpc-job-length.parquet", "class", _CLASS),
+    Table("hr-leavers.parquet", "left", _CLASS),
+    Table("ibm-attrition.parquet", "Attrition", _CLASS),
+    Table("injury-claim-size.parquet", "AggClaim", _NUMBER),
+    Table("ionosphere.parquet", "class", _CLASS),
+    Table("leaf-species.parquet", "species", _CLASS),
+    Table("lego-prices.parquet", "price", _NUMBER),
     Table("loan-interest.parquet", "interest_rate", _NUMBER),
+    Table("midwest-survey.parquet", "Census_Region", _CLASS),
+    Table("mortgage-denial.parquet", "deny", _CLASS),
+    Table("oil-spill.parquet", "class", _CLASS),
+    Table("open-payments.parquet", "status", _CLASS),
+    Table("optical-digits.parquet", "class", _CLASS),
+    Table("page-blocks.parquet", "class", _CLASS),
+    Table("pc-prices.parquet", "price", _NUMBER),
+    Table("phd-articles.parquet", "articles", _NUMBER),
+    Table("pole-telecom.parquet", "foo", _NUMBER),
+    Table("policy-lapse.parquet", "lapse", _CLASS),
+    Table("remote-developers.parquet", "Remote", _CLASS),
+    Table("sacramento-homes.parquet", "price", _NUMBER),
+    Table("saratoga-houses.parquet", "price", _NUMBER),
+    Table("soybean.parquet", "class", _CLASS),
+    Table("spanish-credit.parquet", "Status", _CLASS),
+    Table("taxi-tips.parquet", "tip", _CLASS),
+    Table("tecator-fat.parquet", "fat", _NUMBER),
 ]
+
+# More numeric targets, for the coverage of intervals.
+_NUMERIC = (
+    "college-graduation sacramento-homes coffee-ratings county-turnout pc-prices loan-interest"
+)
+NUMERIC = [table for table in CORPUS if table.name in _NUMERIC.split()]
 
 TEXTS = [
     Table("app-reviews.csv", "Positive", _CLASS),
     Table("clothing-reviews.csv", "Rating", _NUMBER, ("Recommended IND",)),
 ]
-
-# The kept tables on which the long runs are compared, named before any was scored.
-LONG = ("spambase", "satellite", "melbourne", "cpu-activity")

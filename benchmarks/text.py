@@ -42,11 +42,8 @@ def linear(table: Table, split: Split) -> float:
             "neg_mean_squared_error",
         )
         if table.has_classes:
-            model, scoring = (
-                LogisticRegression(solver="liblinear", dual=True, max_iter=2000),
-                "neg_log_loss",
-            )
-            grid = {"C": np.geomspace(1, 64, 7)}
+            model, scoring = LogisticRegression(solver="newton-cg"), "neg_log_loss"
+            grid = {"alpha": np.geomspace(1 / 64, 1, 7)}
         search = GridSearchCV(model, grid, scoring=scoring, n_jobs=-1)
         searches.append(
             (search.fit(inputs.fit_transform(train), split.train[table.target]), inputs)

@@ -181,7 +181,7 @@ def training_rows(frame, target, unit=None, weight=None, **plan):
         folds=[Fold(train=everything, validation=everything[:0])],
         positions=everything,
     )
-    plan = {"ratios": False, "coordinates": None, "exact": False} | plan
+    plan = {"ratios": False, "arithmetic": 0, "coordinates": None, "exact": False} | plan
     chains = dict.fromkeys(kinds, ZSCORE)
     return TrainingRows(
         FeaturePlan("plain", kinds, chains, **plan), DevSet(rows, folds), everything

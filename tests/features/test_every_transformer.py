@@ -27,7 +27,9 @@ TRAIN, NEW = table(600, 0), table(300, 1)
 
 def fit_transform(kind, target=TRAIN.price):
     frame = TRAIN.drop(columns="price")
-    rows = training_rows(frame, target, kinds={"note": "text"}, coordinates=["lat", "lon"])
+    rows = training_rows(
+        frame, target, kinds={"note": "text"}, coordinates=["lat", "lon"], arithmetic=20
+    )
     fitted, cross_fitted = kind.fit_transform(rows)
     return fitted, inputs(fitted, frame) if cross_fitted is None else cross_fitted
 

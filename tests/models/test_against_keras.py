@@ -142,7 +142,7 @@ def test_the_compiled_loop_follows_keras_fit(labels, changes, last, loss):
         [keras.Input((network.inputs,)), *layers, keras.layers.Dense(network.outputs, last)]
     )
     first = network.layout.unflatten(
-        np, draws.first_weights(network.layout, own.initializer, fit.random(WEIGHTS))
+        np, draws.first_weights(network, own.initializer, fit.random(WEIGHTS))
     )
     model.set_weights([tensor[:, 0] if i % 2 else tensor.T for i, tensor in enumerate(first)])
     rate = keras.optimizers.schedules.CosineDecay(0.01, 60) if "schedule" in changes else 0.01

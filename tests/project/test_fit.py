@@ -1,6 +1,7 @@
 """`tabtrial.fit`, and models from Python."""
 
 import asyncio
+import gc
 import html
 
 import numpy as np
@@ -120,3 +121,12 @@ def test_a_model_reads_the_frame_that_it_learned_from_whatever_its_names():
     frame = houses().rename(columns={"rooms": "Area", "noise": "area "})
     model = tabtrial.fit(frame, "price", studies=LINEAR).model
     assert np.corrcoef(model.predict(frame).prediction, frame.price)[0, 1] > 0.9
+
+
+def test_a_fit_frees_what_earlier_ones_compiled_and_traced():
+    def alive_after_a_fit(rows):
+        tabtrial.fit(houses(rows), "price", studies={"a": {"features": "zscore", **QUICK}})
+        gc.collect()
+        return sum(type(one).__name__ in ("Session", "FuncGraph") for one in gc.get_objects())
+
+    assert 0 < alive_after_a_fit(110) >= alive_after_a_fit(120)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tabtrial.auto.effort import Effort, effort_named
+from tabtrial.auto.portfolio import most_folds
 from tabtrial.auto.split_plan import SplitPlan, Unsplit, overlaid, plan_split
 from tabtrial.auto.structure import vocabulary
 from tabtrial.auto.structure.sample import is_whole
@@ -38,7 +38,7 @@ class Decisions:
     champion: dict[str, Any]
     table: Table
     plan: SplitPlan
-    effort: Effort
+    effort: str
     training: pd.DataFrame  # The rows that a decision may rest on.
 
 
@@ -53,7 +53,8 @@ def data_settings(options: dict[str, Any]) -> Data:
 
 def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {}) -> Decisions:
     """`own_split` is laid over the settings of the split that is chosen."""
-    data, effort = data_settings(options), effort_named(options.get("effort", "normal"))
+    data, effort = data_settings(options), options.get("effort", "normal")
+    folds = most_folds(effort)
     table, origin = read(data)
     if data.stated_task is None and _holds_class_codes(table):
         table, origin = read(data.model_copy(update={"task": "classification"}))
@@ -69,7 +70,7 @@ def decide(options: dict[str, Any], read: Read, own_split: Mapping[str, Any] = {
 
     # Ids go first: with them, no two rows would be copies.
     ids = screening.identifiers(frame, doubtful)
-    plan = plan_split(options, unsplit := Unsplit(frame, origin, data, ids, effort.folds))
+    plan = plan_split(options, unsplit := Unsplit(frame, origin, data, ids, folds))
     plan = overlaid(plan, unsplit, own_split) if own_split else plan
     rows, [first, *more] = plan.parts.dev.rows.frame, plan.parts.dev.folds.folds
     training = rows if more else rows.iloc[first.train]

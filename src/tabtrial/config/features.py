@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from tabtrial.config.settings import Name, Names, Settings, listed, rule
 
@@ -42,4 +42,5 @@ class FeatureSet(Settings):
     normalize: Chain = ZSCORE
     overrides: dict[Name, Chain] = {}
     ratios: bool | None = None  # By default, both are on with `normalize: auto`.
+    arithmetic: Annotated[int, Field(ge=0, le=1000)] = 0
     geography: Annotated[bool | str, rule(_is_geography, "true, false or exact")] | None = None

@@ -20,6 +20,7 @@ class FeaturePlan:
     kinds: dict[str, str]
     chains: dict[str, list[NormalizerStep]]
     ratios: bool
+    arithmetic: int
     coordinates: list[str] | None
     exact: bool  # Whether geography keeps single rows.
 
@@ -65,8 +66,9 @@ def plan_features(
     auto = any(step.name == "auto" for step in wanted.normalize)
     geography = located and (auto if wanted.geography is None else wanted.geography)
     ratios = auto if wanted.ratios is None else wanted.ratios
+    position = coordinates if geography else None
     return FeaturePlan(
-        name, chosen, chains, ratios, coordinates if geography else None, geography == "exact"
+        name, chosen, chains, ratios, wanted.arithmetic, position, geography == "exact"
     )
 
 

@@ -26,7 +26,7 @@ def check_against_table(
     """`wanted` has the feature sets that each study will fit."""
     frame = with_derived(dev.rows.frame, params.data.derive)
     inputs = {
-        name: estimated_inputs(frame, plan.kinds, bool(plan.coordinates))
+        name: estimated_inputs(frame, plan.kinds, bool(plan.coordinates)) + plan.arithmetic
         for name, plan in plans.items()
     }
     for name, own in studies.items():

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tabtrial.core.rows import Targets
+from tabtrial.core.store import Array
 from tabtrial.models.family import Fit
 from tabtrial.models.task import Task
 from tabtrial.training.blend import EnsembleSelection
@@ -22,9 +23,7 @@ class Race:
         self._first_fits: dict[str, list[Fit]] = {}
         self._winners: list[str] = []
         self._is_judged = asyncio.Event()
-        # It is judged on the last folds, which in time are the most like new rows; half at most.
-        rows = np.cumsum(list(map(len, reversed(folds))))
-        self.folds = min(max(int(rows.searchsorted(_ENOUGH_ROWS)) + 1, 2), -(-len(rows) // 2))
+        self.folds = judged_folds(list(map(len, folds)))
 
     async def advances(self, variant: Variant, fits: list[Fit]) -> bool:
         """Waits until every variant has made its `fits` on those folds."""
@@ -38,14 +37,32 @@ class Race:
         return variant.name in self._winners
 
     def _judge(self, rivals: list[Variant]) -> list[str]:
-        """The best by itself, and the others that a blend of these fits gives most to."""
-        task, truth = self._task, Targets.joined(self._folds[-self.folds :])
         predictions = [
             np.concatenate([fit.predicted for fit in self._first_fits[rival.name]])
             for rival in rivals
         ]
-        best = int(np.argmin([task.signed_loss(task.score(truth, p)) for p in predictions]))
+        truth = Targets.joined(self._folds[-self.folds :])
         methods = [rival.recipe.settings.method for rival in rivals]
-        shares = EnsembleSelection(task, truth, predictions, methods).shares(self._places)
-        blended = [i for i in np.argsort(-shares, kind="stable").tolist() if shares[i]]
-        return [rivals[i].name for i in dict.fromkeys([best, *blended])][: self._places]
+        places = winners(self._task, truth, predictions, methods, self._places)
+        return [rivals[i].name for i in places]
+
+
+def judged_folds(sizes: list[int]) -> int:
+    """How many of the last folds, which in time are the most like new rows; half at most."""
+    rows = np.cumsum(sizes[::-1])
+    return min(max(int(rows.searchsorted(_ENOUGH_ROWS)) + 1, 2), -(-len(rows) // 2))
+
+
+def winners(
+    task: Task,
+    truth: Targets,
+    predictions: list[Array],
+    methods: list[str],
+    places: int,
+    thinning: int = 1,
+) -> list[int]:
+    """The best by itself, and the others that a blend of these predictions gives most to."""
+    best = int(np.argmin([task.signed_loss(task.score(truth, one)) for one in predictions]))
+    shares = EnsembleSelection(task, truth, predictions, methods).shares(places, thinning=thinning)
+    blended = [i for i in np.argsort(-shares, kind="stable").tolist() if shares[i]]
+    return list(dict.fromkeys([best, *blended]))[:places]

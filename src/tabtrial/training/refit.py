@@ -21,7 +21,7 @@ from tabtrial.training.trained import TrainedStudy, TrainedVariant
 from tabtrial.training.trainer import Trainer
 
 _WATCHED_ROWS = 256
-_FITS = 5  # Of a whole model, or one for each seed if that is more. A variant gets its share.
+REFITS = 5  # Of a whole model, or one for each seed if that is more. A variant gets its share.
 
 
 def refit(
@@ -44,7 +44,7 @@ def refit(
         recipe = Recipe.of(layer(variant.recipe))
         count, first = len(recipe.seeds), recipe.seeds[0]
         if "seeds" in recipe.settings.reads(None):
-            count = max(count, min(count * len(folds.folds), _FITS))
+            count = max(count, min(count * len(folds.folds), REFITS))
         count = math.ceil(share * count - 1e-9)
         specs = [FitSpec(variant.rate, first + i, 0, length=variant.length) for i in range(count)]
         fits = await trainer.run(variant.title, recipe, specs)

@@ -42,9 +42,7 @@ class Networks(CompiledFamily):
         from tabtrial.models.families.network.stacks import Dense, Start, train_stack
 
         network = architecture(settings, data.task, data.x.shape[1], data.numbers)
-        weights = [
-            first_weights(network.layout, settings.initializer, f.random(WEIGHTS)) for f in specs
-        ]
+        weights = [first_weights(network, settings.initializer, f.random(WEIGHTS)) for f in specs]
         start = Start(
             body=Dense(network),
             weights=np.stack(weights + weights[-1:] * (self.together(settings, data) - len(specs))),
@@ -71,7 +69,7 @@ class Networks(CompiledFamily):
             message = f"{weights:,} weights are more than the limit of {limits.WEIGHTS:,}."
             raise BadSetting("hidden", f"{message} Use fewer or narrower layers.")
         units = layout.shapes[0][1] + sum(layout.shapes[i][0] for i in layout.matrices)
-        rows = max(settings.batch(size.training_rows), size.scored_rows)
+        rows = max(settings.batch(size.training_rows), size.scored_rows * settings.ensemble)
         limits.require_memory(
             rows * units * limits.BYTES_PER_ACTIVATION,
             f"{units:,} units on {rows:,} rows at once",
@@ -88,6 +86,8 @@ def architecture(settings: NetworkSettings, task: Task, inputs: int, numbers: in
         activation=settings.activation,
         embedded=numbers if settings.embedding else 0,
         bins=settings.embedding,
+        periodic=settings.periodic,
+        ensemble=settings.ensemble,
         gates=settings.gates,
     )
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, model_validator
 
 from tabtrial.config.settings import Fraction, Kind, NonNegative, Positive, listed, one_of
 from tabtrial.core.store import Array
-from tabtrial.models.families.network.forward import GATE_GAIN, WeightLayout
+from tabtrial.models.families.network.forward import GATE_GAIN, Architecture
 
 Random = np.random.Generator
 Size = tuple[int, ...]  # (units out, units in)
@@ -75,16 +75,24 @@ class Schedule(Kind):
         return self
 
 
-def first_weights(layout: WeightLayout, initializer: Initializer, random: Random) -> Array:
-    draw = INITIALIZERS[initializer.kind]
+_FIRST_EXTRAS: dict[str, Callable[[Random, Size], Array]] = {
+    "frequencies": lambda r, size: r.normal(size=size),
+    "phases": lambda r, size: r.uniform(-2, 2, size),  # In quarter turns.
+    "adapters": lambda r, size: r.choice([-1.0, 1.0], size),
+    "heads": lambda r, size: r.choice([-1.0, 1.0], size),
+    "gates": lambda r, size: np.full(size, 1 / GATE_GAIN),  # They start open.
+}
+
+
+def first_weights(network: Architecture, initializer: Initializer, random: Random) -> Array:
+    draw, layout = INITIALIZERS[initializer.kind], network.layout
     tensors = [
         draw(random, size, initializer)
         if i in layout.matrices or initializer.biases
         else np.zeros(size)
-        for i, size in enumerate(layout.shapes)
+        for i, size in enumerate(layout.shapes[: 2 * len(layout.matrices)])
     ]
-    if layout.gates:  # They start open.
-        tensors[layout.gates] = np.full(layout.shapes[layout.gates], 1 / GATE_GAIN)
+    tensors += [_FIRST_EXTRAS[name](random, size) for name, size in network.extras.items()]
     return np.concatenate([tensor.ravel() for tensor in tensors]).astype(np.float32)
 
 

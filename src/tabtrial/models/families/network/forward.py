@@ -7,14 +7,14 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from statistics import NormalDist
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
 
 from tabtrial.config.settings import one_of
 from tabtrial.core.store import Record
+from tabtrial.models.families.network.embeddings import periodic, piecewise_linear
 from tabtrial.models.objectives.cross_entropy import softplus
 
 GATE_GAIN = 4.0  # A gate is stored this much smaller than it acts, so that it learns faster.
@@ -74,19 +74,34 @@ class Architecture(Record):
     hidden: tuple[int, ...] = ()
     outputs: int
     activation: Activation = "relu"
-    embedded: int = 0  # How many of the first inputs are also cut into `bins` pieces each.
+    embedded: int = 0  # How many of the first inputs also give `bins` inputs each.
     bins: int = 0
+    periodic: float | None = None  # If those are waves: the unit of their stored frequencies.
+    ensemble: int = 1  # Submodels that share every matrix, as in TabM (Gorishniy et al. 2025).
     gates: bool = False
 
     @cached_property
+    def extras(self) -> dict[str, tuple[int, ...]]:
+        """The shapes of the tensors that follow the layers'."""
+        first, last = self._widths[0], self._widths[-2]
+        shapes: dict[str, tuple[int, ...]] = {}
+        if self.periodic and self.embedded:
+            shapes |= dict.fromkeys(["frequencies", "phases"], (self.embedded, self.bins, 1))
+        if self.ensemble > 1:  # Each submodel's factors on what enters the first and last matrix.
+            shapes |= {"adapters": (first, self.ensemble, 1), "heads": (last, self.ensemble, 1)}
+        return shapes | ({"gates": (self.inputs, 1)} if self.gates else {})
+
+    @cached_property
     def layout(self) -> WeightLayout:
-        """Each layer's matrix, (units out, units in), and bias, (units out, 1); then any gates."""
-        widths = [self.inputs + self.embedded * self.bins, *self.hidden, self.outputs]
-        shapes = [shape for a, b in itertools.pairwise(widths) for shape in ((b, a), (b, 1))]
-        matrices = tuple(range(0, len(shapes), 2))
-        if self.gates:
-            return WeightLayout((*shapes, (self.inputs, 1)), matrices, gates=len(shapes))
-        return WeightLayout(tuple(shapes), matrices)
+        """Each layer's matrix, (units out, units in), and bias, (units out, 1); then `extras`."""
+        layers = [shape for a, b in itertools.pairwise(self._widths) for shape in ((b, a), (b, 1))]
+        shapes = (*layers, *self.extras.values())
+        gates = len(shapes) - 1 if self.gates else None
+        return WeightLayout(shapes, tuple(range(0, len(layers), 2)), gates)
+
+    @property
+    def _widths(self) -> list[int]:
+        return [self.inputs + self.embedded * self.bins, *self.hidden, self.outputs]
 
 
 def forward(
@@ -95,20 +110,43 @@ def forward(
     tensors: Sequence[Any],
     x: Any,
     dense: Callable[[Any, Any, Any], Any] = lambda matrix, bias, x: matrix @ x + bias,
-    drop: Callable[[Any, int], Any] = lambda units, layer: units,
+    drop: Callable[[Any, int], Any] | None = None,
 ) -> Any:
     """x: (..., inputs, rows) -> (..., outputs, rows), before any sigmoid or softmax.
 
-    `tensors` have been `gated`.
+    `tensors` have been `gated`. `drop` is given in training, where each submodel of an ensemble
+    takes its own part of the rows. Otherwise each takes all of them, and they are averaged.
     """
+    count = 2 * len(network.hidden) + 2
+    *hidden, last = itertools.batched(tensors[:count], 2, strict=True)
+    extras, parts = dict(zip(network.extras, tensors[count:], strict=False)), network.ensemble
     if network.embedded * network.bins:
-        x = xp.concatenate(
-            [x, _piecewise_linear(xp, x[..., : network.embedded, :], network.bins)], -2
+        x = xp.concatenate([x, _embedded(xp, network, extras, x)], -2)
+    if parts > 1:
+        x = _scaled(xp, x, extras["adapters"], parts if drop else 1)
+    for number, layer in enumerate(hidden):
+        x = ACTIVATIONS[network.activation](xp, dense(*layer, x))
+        x = drop(x, number) if drop else x
+    if parts == 1:
+        return dense(*last, x)
+    x = dense(*last, _scaled(xp, x, extras["heads"], parts))
+    return x if drop else xp.sum(xp.reshape(x, (*x.shape[:-1], parts, -1)), -2) / parts
+
+
+def _embedded(xp: Any, network: Architecture, extras: dict[str, Any], x: Any) -> Any:
+    numbers = x[..., : network.embedded, :]
+    if network.periodic:
+        pieces = periodic(
+            xp, numbers, extras["frequencies"] * network.periodic, extras["phases"] / 4
         )
-    for layer in range(len(network.hidden)):
-        x = dense(tensors[2 * layer], tensors[2 * layer + 1], x)
-        x = drop(ACTIVATIONS[network.activation](xp, x), layer)
-    return dense(tensors[-2], tensors[-1], x)
+    else:
+        pieces = piecewise_linear(xp, numbers, network.bins)
+    return xp.reshape(pieces, (*x.shape[:-2], network.embedded * network.bins, x.shape[-1]))
+
+
+def _scaled(xp: Any, x: Any, factors: Any, parts: int) -> Any:
+    """The rows in `parts`, each times its submodel's factors. One part is repeated for all."""
+    return xp.reshape(xp.reshape(x, (*x.shape[:-1], parts, -1)) * factors, (*x.shape[:-1], -1))
 
 
 def gated(xp: Any, network: Architecture, tensors: Sequence[Any]) -> Sequence[Any]:
@@ -125,16 +163,3 @@ def _gains(xp: Any, network: Architecture, gates: Any) -> Any:
         shared = gates[..., : network.embedded, None] * np.ones(network.bins, "f")
         gates = xp.concatenate([gates, xp.reshape(shared, (*gates.shape[:-1], -1))], -1)
     return GATE_GAIN * gates
-
-
-def _piecewise_linear(xp: Any, x: Any, bins: int) -> Any:
-    """A piecewise-linear embedding (Gorishniy et al. 2022), between a normal's quantiles."""
-    centres, slopes = _centres_and_slopes(bins)
-    pieces = xp.clip((x[..., None, :] - centres) * slopes, -0.5, 0.5)
-    return xp.reshape(pieces, (*x.shape[:-2], x.shape[-2] * bins, x.shape[-1]))
-
-
-@cache
-def _centres_and_slopes(bins: int) -> tuple[Any, Any]:
-    edges = np.array([NormalDist().inv_cdf(p) for p in np.linspace(0.004, 0.996, bins + 1)], "f")
-    return (edges[1:] + edges[:-1])[:, None] / 2, 1 / np.diff(edges)[:, None]

@@ -39,7 +39,7 @@ class Network(Predictor):
         weights = np.stack([predictor.weights for predictor in predictors])
         tensors = gated(np, network, network.layout.unflatten(np, weights))
         tensors = [np.ascontiguousarray(tensor) for tensor in tensors]
-        widest = max(map(max, network.layout.shapes))
+        widest = max(map(max, network.layout.shapes)) * network.ensemble
 
         def outputs(inputs: Sequence[Array]) -> Array:
             rows = inputs[0].shape[1]

@@ -35,7 +35,9 @@ class _Program:
             outputs = traced(*inputs)
         call = CallableOptions(feed=[t.name for t in inputs], fetch=[t.name for t in outputs])
         # The session's own `run` checks its arguments, which takes milliseconds.
-        self.run = tf.compat.v1.Session(graph=graph, config=_CONFIG)._make_callable_from_options(call)
+        self.run = tf.compat.v1.Session(graph=graph, config=_CONFIG)._make_callable_from_options(
+            call
+        )
         self.last_used = edition()
 
 

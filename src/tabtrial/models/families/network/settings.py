@@ -1,6 +1,7 @@
 """The settings of anything that trains in the compiled loop, and of our own network."""
 
 import json
+import math
 from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -146,12 +147,19 @@ class NetworkSettings(TrainingConfig):
     hidden: Annotated[list[Count], BeforeValidator(listed), Field(max_length=64)] = [10, 10]
     activation: Activation = "relu"
     embedding: Annotated[int, Field(ge=0, le=64)] = 0
+    periodic: Positive | None = None
+    ensemble: Annotated[int, Field(ge=1, le=64)] = 1
     initializer: Initializer = Initializer()
     dropout: Fraction = 0
     gates: bool = False
 
     def reads(self, task: str | None) -> set[str]:
-        return super().reads(task) - (set() if self.hidden else {"activation", "dropout"})
+        unused = set() if self.hidden else {"activation", "dropout", "ensemble"}
+        return super().reads(task) - unused - (set() if self.embedding else {"periodic"})
+
+    def batch(self, training_rows: int) -> int:
+        """The submodels get equal parts of it."""
+        return math.ceil(super().batch(training_rows) / self.ensemble) * self.ensemble
 
     @property
     def is_shallow(self) -> bool:
