@@ -52,6 +52,10 @@ features:
   auto:  # Quantiles, ratios of related amounts, and geography.
     normalize: auto
     geography: exact  # The model keeps each row's position and value. This census is public.
+  arithmetic:  # For trees: also products, ratios and differences of two numbers.
+    normalize: auto
+    geography: exact
+    arithmetic: 28
   geography:
     columns:
     - latitude
@@ -87,9 +91,10 @@ studies:
     features: auto
     learning_rate: climb
     hidden:
-    - 64
-    - 64
-    - 64
+    - 32
+    - 32
+    - 32
+    ensemble: 4
     activation: silu
     gates: true
     weight_decay: 0.12
@@ -98,7 +103,8 @@ studies:
       warmup: 0.05
     average: 0.99
     batch_size: 256
-    steps: 1500
+    steps: 400
+    evaluate_every: 50
     seeds: 5
     variants:
       momentum:
@@ -116,9 +122,6 @@ studies:
       muon-raw:
         optimizer: muon
         features: raw
-      muon-position:
-        optimizer: muon
-        features: geography
 
   baselines:
     features: zscore
@@ -151,35 +154,47 @@ studies:
         column_share: 0.4
         early_stopping:
           patience: 40
-    seeds: 2
 
   # The strongest recipes. The champion is usually a blend of these.
   best:
     features: auto
-    models:
-      network:
-        optimizer: muon
+    optimizer: muon
+    activation: silu
+    schedule:
+      kind: linear
+      warmup: 0.05
+    average: 0.99
+    steps: 1500
+    batch_size: 256
+    early_stopping:
+      patience: 300
+    seeds: 2
+    variants:
+      embedded:
         learning_rate: 0.012
         weight_decay: 0.1
         hidden:
         - 128
         - 128
-        activation: silu
         embedding: 16
-        schedule:
-          kind: linear
-          warmup: 0.05
-        average: 0.99
-        steps: 1500
-        batch_size: 256
-        early_stopping:
-          patience: 300
-        seeds: 4
-      xgboost:
-        learning_rate: 0.04
-        trees: 1500
+      periodic:
+        learning_rate: 0.025
+        weight_decay: 0.05
+        hidden:
+        - 64
+        - 64
+        ensemble: 4
+        gates: true
+        embedding: 8
+        periodic: 1
+      trees:
+        model: xgboost
+        features: arithmetic
+        learning_rate: 0.06
+        trees: 1000
+        bins: 64
         row_share: 0.7
-        column_share: 0.4
+        column_share: 0.2
         early_stopping:
-          patience: 80
-        seeds: 2
+          patience: 50
+        seeds: 1

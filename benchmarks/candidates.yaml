@@ -117,15 +117,15 @@ compared: [tabm, tabm-zscore]
 
 # The rest goes into the portfolio. A size is the most rows that one fit trains on.
 sizes: {small: 900, medium: 3000, large: 20000}
-most_recipes: 9
+ordered_recipes: 9  # The others follow as they are listed.
 
 # A budget is in CPU-seconds, for `best` and the refit. `fits` are the fewest that a variant gets.
 efforts:
   quick:
-    budget: {small: 3, medium: 6, large: 10}
+    budget: {small: 7, medium: 9, large: 14}
     folds: 5
     fits: {compare: 2, best: 1}
-    compare: {hidden: [32, 32], steps: 150, early_stopping: {patience: 75}}
+    compare: {hidden: [32, 32], steps: 150, evaluate_every: 30, early_stopping: {patience: 75}}
   normal:
     budget: {small: 16, medium: 24, large: 36}
     folds: 5
@@ -148,15 +148,16 @@ compare:
   average: 0.99
   batch_size: {small: 128, large: 256, huge: 512}
   steps: {small: 300, medium: 500, large: 600, larger: 800, huge: 1200}
+  evaluate_every: {small: 30, medium: 50, large: 60, larger: 80, huge: 120}
   early_stopping: {patience: {small: 150, medium: 250, large: 300, larger: 400, huge: 600}}
 
 # No practice table has these sizes, so their recipes are set by hand.
 larger:
   sizes: {larger: 100000, huge: 500000, vast: .inf}
   efforts:
-    quick: {recipes: [long-embedded, long-trees], blend: 4}
-    normal: {recipes: [long-smooth, long-embedded, long-trees], blend: 4}
-    thorough: {recipes: [long-smooth, long-embedded, long-trees], blend: 4}
+    quick: {recipes: [long-periodic, long-trees], blend: 4}
+    normal: {recipes: [long-smooth, long-periodic, long-trees], blend: 4}
+    thorough: {recipes: [long-smooth, long-periodic, long-embedded, long-trees, fine-trees], blend: 6}
   recipes:
     long-smooth: &long-network
       <<: *network
@@ -166,14 +167,24 @@ larger:
       batch_size: {larger: 256, huge: 512}
       steps: {larger: 3000, huge: 6000, vast: 20000}
       early_stopping: {patience: {larger: 1000, huge: 2000, vast: 6600}}
-    long-embedded:
+    long-periodic:
       <<: *long-network
       features: auto
-      learning_rate: 0.015
-      hidden: [128, 128]
-      embedding: 16
+      hidden: {larger: [32, 32, 32], huge: [64, 64]}
+      ensemble: 4
+      embedding: 4
+      periodic: 0.3
       steps: {larger: 1500, huge: 6000, vast: 20000}
-    long-trees: {<<: *trees, depth: {larger: 7, huge: 9}, seeds: 1}
+    long-embedded: {<<: *long-network, features: auto, learning_rate: 0.015, hidden: [128, 128], embedding: 16}
+    long-trees:
+      <<: *trees
+      learning_rate: 0.12
+      trees: 600
+      depth: {larger: 7, huge: 9}
+      bins: 64
+      column_share: 0.3
+      seeds: 1
+    fine-trees: {<<: *arithmetic, learning_rate: 0.04, trees: 2000, depth: 8, seeds: 1}
 
 # For tables that are wider than the practice tables, or have more classes.
 limits:

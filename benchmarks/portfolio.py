@@ -22,7 +22,7 @@ from tabtrial.auto.portfolio import FILE, for_size
 from tabtrial.core.threads import one_blas_thread
 
 SIZES = list(GIVEN_ROWS)
-RACES, BLENDS = (None, 3, 4, 6), (4, 6, 8)
+RACES, BLENDS = (None, 4, 6), (4, 6)
 _PARTS = 3  # Of the tables, for cross-validation.
 _OTHER_SIZES = 0.3  # The weight of a table of another size.
 _LARGEST_GAP = 0.15  # So that a table with almost no noise cannot decide alone.
@@ -61,10 +61,10 @@ class Jury:
             return gained / seconds if gained > 0 else gained * seconds
 
         rest = [name for name in ENTRANTS if CANDIDATES["recipes"][name].get("model") == "xgboost"]
-        while rest and len(order) < CANDIDATES["most_recipes"]:
+        while len(order) < CANDIDATES["ordered_recipes"]:
             order.append(max(rest, key=gain))
             rest = [name for name in ENTRANTS if name not in order]
-        return order
+        return order + rest
 
     def within(self, budget: float, order: list[str], race: int | None, blend: int) -> Lineup:
         """The first two, and as many more as there is time for."""
@@ -97,7 +97,7 @@ def choose(replays: list[Replay], size: str) -> tuple[dict[str, Lineup], list[li
         ratios = [f"{np.exp(middle(gaps)):.3f}" for middle in (np.median, np.mean)]
         seconds = f"{everyone.seconds(lineups[effort]):.0f}"
         rows.append([size, effort, ", ".join(lineups[effort].recipes), *way, seconds, *ratios])
-        print(*rows[-1], {key: round(100 * one[0], 2) for key, one in judged.items()}, flush=True)
+        print(*rows[-1], flush=True)
     return lineups, rows
 
 
