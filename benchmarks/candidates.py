@@ -1,14 +1,13 @@
 """Train each recipe of candidates.yaml once on each practice table, and keep its predictions.
 
-    python benchmarks/candidates.py screen|survivors [RECIPE]...
+    python benchmarks/candidates.py screen|survivors
 
-`screen` trains every recipe on 15 tables, and `survivors` those that the file names on the rest.
+`screen` trains every recipe on 15 tables, and `survivors` those that the file names on all of them.
 A run resumes from benchmarks/.candidates/. `portfolio.py` chooses from what is kept there.
 """
 
 import hashlib
 import multiprocessing
-import os
 import sys
 import time
 import warnings
@@ -43,13 +42,17 @@ from tabtrial.training.normalize import fit_sets, plain_task
 from tabtrial.training.recipe import Recipe, layer
 
 CANDIDATES = YAML(typ="safe").load(Path(__file__).with_name("candidates.yaml"))
-KEPT_IN = Path(os.environ.get("KEPT_IN") or Path(__file__).with_name(".candidates"))
+KEPT_IN = Path(__file__).with_name(".candidates")
 FOLDS = 5
 _REFITS = 2
 GIVEN_ROWS = {"small": 900, "medium": 3000, "large": 10_000}  # At most, by size.
 _HELD_OUT = 0.3, 5000  # At least this share of the rows, and at most so many.
 _IN_THE_ARENA = ("blood", "splice", "winequality-white")
 TABLES = {t.name: t for t in (*PRACTICE, *ASSORTED, *CORPUS) if t.name not in _IN_THE_ARENA}
+
+
+class Diverged(Exception):
+    pass
 
 
 class Answers(Record):
@@ -88,6 +91,8 @@ class Trial:
         settings = for_size(CANDIDATES["recipes"][recipe], self.size)
         if TABLES[self.name].has_classes:
             settings.pop("normalize_target", None)
+            if "model" in settings:
+                settings["model"] = settings["model"].replace("Regressor", "Classifier")
         return settings
 
     def place_of(self, recipe: str) -> Path:
@@ -162,7 +167,7 @@ class Bench:
             [FitSpec(recipe.rate, s, FOLDS, length=length) for s in range(_REFITS)]
         )
         if not all(one.member for one in fits + refits):
-            raise ArithmeticError("it diverged")
+            raise Diverged
 
         predicted = []
         for member in (one.member for one in fits + refits):
@@ -204,21 +209,17 @@ def train_all(job: tuple[Trial, list[str]]) -> str:
     start, bench = time.process_time(), Bench(TABLES[trial.name], trial.size)
     bench.answers().save(trial.folder / "answers")
     for recipe in (one for one in recipes if not trial.place_of(one).exists()):
-        settings = trial.settings(recipe)
-        if "Trees" in settings.get("model", "") and bench.task.classes:
-            settings["model"] = settings["model"].replace("Regressor", "Classifier")
         try:
-            bench.train(settings).save(trial.place_of(recipe))
-        except Exception as fault:
-            print(f"{trial.name}, {recipe}: {fault!r}", flush=True)
+            bench.train(trial.settings(recipe)).save(trial.place_of(recipe))
+        except Diverged:
+            print(f"{trial.name}: {recipe} diverged.", flush=True)
     return f"{trial.folder.name}: {time.process_time() - start:.0f} CPU-seconds"
 
 
-def main(stage: str, *named: str) -> None:
-    recipes = named or CANDIDATES["recipes" if stage == "screen" else "survivors"]
-    jobs = [
-        (t, [r for r in recipes if not t.place_of(r).exists()]) for t in trials(*stage.split(","))
-    ]
+def main(stage: str) -> None:
+    recipes = CANDIDATES["recipes" if stage == "screen" else "survivors"]
+    chosen = trials("screen") if stage == "screen" else trials("screen", "survivors")
+    jobs = [(one, [name for name in recipes if not one.place_of(name).exists()]) for one in chosen]
     confine_threads()
     with multiprocessing.get_context("spawn").Pool(cores(), maxtasksperchild=1) as pool:
         for said in pool.imap_unordered(train_all, [job for job in jobs if job[1]]):

@@ -6,6 +6,7 @@ features:
   soft: {normalize: [zscore, soften]}
   arithmetic: {normalize: auto, arithmetic: 60}
 
+# A table is cut to its size's rows. Three of them stand at two sizes.
 tables:
   screen:
     small: [vehicle, energy, eucalyptus, credit-approval, lego-prices, chess-endgame]

@@ -36,19 +36,19 @@ class Jury:
     """Some tables, as they judge lineups for one size."""
 
     def __init__(self, replays: Sequence[Replay], size: str) -> None:
-        self.replays, self.size = replays, size
-        self._own = [one for one in replays if one.trial.size == size]
+        self.replays = replays
+        self.own = [one for one in replays if one.trial.size == size]  # They give the times.
 
     def gaps(self, lineup: Lineup) -> np.ndarray:
         """For each table: the logarithm of its error over that with every recipe."""
         return np.log([r.outcome(lineup).error / r.outcome(EVERYTHING).error for r in self.replays])
 
     def loss(self, lineup: Lineup) -> float:
-        weights = [1 if one in self._own else _OTHER_SIZES for one in self.replays]
+        weights = [1 if one in self.own else _OTHER_SIZES for one in self.replays]
         return _LARGEST_GAP * np.average(np.tanh(self.gaps(lineup) / _LARGEST_GAP), weights=weights)
 
     def seconds(self, lineup: Lineup) -> float:
-        return np.mean([one.outcome(lineup).seconds for one in self._own])
+        return np.mean([one.outcome(lineup).seconds for one in self.own])
 
     def in_order(self) -> list[str]:
         """Trees come first, since they alone suit every objective and constraint."""
@@ -68,10 +68,8 @@ class Jury:
 
     def within(self, budget: float, order: list[str], race: int | None, blend: int) -> Lineup:
         """The first two, and as many more as there is time for."""
-        lineups = (Lineup(tuple(order[:n]), race, blend) for n in range(len(order), 1, -1))
-        return next((one for one in lineups if self.seconds(one) <= budget), None) or Lineup(
-            tuple(order[:2]), race, blend
-        )
+        lineups = [Lineup(tuple(order[:n]), race, blend) for n in range(len(order), 1, -1)]
+        return next((one for one in lineups if self.seconds(one) <= budget), lineups[-1])
 
 
 def choose(replays: list[Replay], size: str) -> tuple[dict[str, Lineup], list[list[Any]]]:
@@ -90,7 +88,7 @@ def choose(replays: list[Replay], size: str) -> tuple[dict[str, Lineup], list[li
         budget, judged = own["budget"][size], {}
         for way in itertools.product(RACES, BLENDS):
             chosen = [(jury, mine.within(budget, its, *way)) for mine, its, jury in folds]
-            gaps = [Jury(jury._own, size).gaps(lineup) for jury, lineup in chosen]
+            gaps = [Jury(jury.own, size).gaps(lineup) for jury, lineup in chosen]
             judged[way] = np.mean([jury.loss(one) for jury, one in chosen]), np.concatenate(gaps)
         way = min(judged, key=lambda way: judged[way][0])
         lineups[effort], gaps = everyone.within(budget, order, *way), judged[way][1]

@@ -13,9 +13,9 @@ from tabtrial.auto.decide import decide
 from tabtrial.auto.portfolio import SIZES, TableShape, for_size, studies_for
 from tabtrial.auto.starter import starter_params
 from tabtrial.config.params import parse_params
+from tabtrial.config.study import Study
 from tabtrial.data.block import FRAME
 from tabtrial.data.fetch import read_frames
-from tabtrial.config.study import Study
 from tabtrial.training.check import check_params
 from tabtrial.training.grid import grid, recipes, require_all_used
 
@@ -83,7 +83,7 @@ def test_a_wide_table_of_many_classes_gets_no_kernel_fewer_trees_and_more_units(
     usual, wide = best("thorough"), best("thorough", inputs=500, numbers=500, classes=40)
 
     def values(recipes, setting):
-        return [getattr(one.settings, setting) for one in recipes if setting in one.stated]
+        return [getattr(one.settings, setting) for one in recipes if setting in one.used()]
 
     assert "kernel" in set(values(usual, "model")) - set(values(wide, "model"))
     assert max(values(wide, "trees")) < 100 < min(values(usual, "trees"))

@@ -44,7 +44,7 @@ def test_logistic_regression_is_scikit_learn_s(rng, classes):
     chosen = (labels[:, None] == np.arange(classes == 2, classes)).astype(float)
     design = DesignMatrix.of(x, weight)
     ours = design.rotation @ design.logistic(chosen, 0.5, np.zeros(chosen.shape[1]))
-    theirs = LogisticRegression(C=2, fit_intercept=False, tol=1e-9).fit(x, labels, weight)
+    theirs = LogisticRegression(alpha=0.5, fit_intercept=False, tol=1e-9).fit(x, labels, weight)
     np.testing.assert_allclose(ours.T, theirs.coef_, atol=2e-3)
 
 

@@ -25,10 +25,10 @@ class _Program:
         specs = [tf.TensorSpec(value.shape, value.dtype) for value in tf.nest.flatten(example)]
         skeleton = tf.nest.map_structure(lambda _: None, example)
 
-        def on_flat(*flat: Any) -> Any:
+        def program(*flat: Any) -> Any:
             return tf.nest.flatten(function(*tf.nest.pack_sequence_as(skeleton, flat)))
 
-        compiled = tf.function(on_flat, jit_compile=True, autograph=False)
+        compiled = tf.function(program, jit_compile=True, autograph=False)
         traced = compiled.get_concrete_function(*specs)
         with tf.Graph().as_default() as graph:
             inputs = [tf.compat.v1.placeholder(spec.dtype, spec.shape) for spec in specs]
