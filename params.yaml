@@ -154,6 +154,7 @@ studies:
         column_share: 0.4
         early_stopping:
           patience: 40
+    seeds: 2
 
   # The strongest recipes. The champion is usually a blend of these.
   best:
